@@ -1,8 +1,9 @@
 """`ongpu doctor` beside the bare driver's start-up and the peers, and what each says of planted faults.
 
 Run it on a machine with a GPU, with the interpreter that has the frameworks, and with env-doctor and cuda-doctor
-importable. `--faults` needs root, for `unshare -m`. A fault lives in one process's variables or in a private mount
-namespace, so the machine stays as it is. `--keep DIR` saves every answer, to be read.
+importable. If ongpu has an environment of its own, as with `uv tool install`, name that one's Python in ONGPU_PYTHON.
+`--faults` needs root, for `unshare -m`. A fault lives in one process's variables or in a private mount namespace,
+so the machine stays as it is. `--keep DIR` saves every answer, to be read.
 """
 
 import argparse
@@ -29,7 +30,8 @@ from env_doctor.cli import main
 sys.argv[1:] = ["check"]
 main()
 """
-DOCTOR = [sys.executable, "-m", "ongpu", "doctor", "--python", sys.executable, "torch", "jax", "cupy"]
+ONGPU_PYTHON = os.environ.get("ONGPU_PYTHON", sys.executable)
+DOCTOR = [ONGPU_PYTHON, "-m", "ongpu", "doctor", "--python", sys.executable, "torch", "jax", "cupy"]
 PEERS = {
     "env-doctor": [sys.executable, "-c", ENV_DOCTOR],
     "cuda-doctor": [sys.executable, "-c", "from cuda_doctor.cli import main; main()"],

@@ -26,6 +26,12 @@ def framework_of(name: str) -> Framework | None:
     return None
 
 
+@cache
 def is_essential(file_name: str) -> bool:
     """Whether some framework cannot work without this library's code."""
-    return any(fnmatchcase(file_name, pattern) for one in frameworks().values() for pattern in one.essential)
+    return any(fnmatchcase(file_name, pattern) for pattern in _essential_patterns())
+
+
+@cache
+def _essential_patterns() -> set[str]:
+    return {pattern for one in frameworks().values() for pattern in one.essential}

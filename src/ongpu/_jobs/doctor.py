@@ -6,7 +6,7 @@ read meanwhile.
 
 import importlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ongpu._jobs.meanwhile import Meanwhile
@@ -36,7 +36,7 @@ def examine(python: str | None = None, *, to_diagnose: bool = False) -> "Snapsho
     """This machine and one of its environments. Paths are real: `redact` it before others see it."""
     from ongpu._probe.machine import probe_machine
 
-    reading = Meanwhile(lambda: (_read_and_prepare if to_diagnose else environment_fact)(python))
+    reading = Meanwhile(lambda: environment_fact(python, meanwhile=_prepare_diagnosis if to_diagnose else None))
     facts = probe_machine(os.environ, meanwhile=reading.start)
     environment = reading.result()
     from ongpu._jobs.snapshot import snapshot_of
@@ -57,25 +57,33 @@ def _with_environment(machine: "Machine", python: str | None) -> "tuple[Snapshot
     return replace(machine.snapshot, environment=environment_fact(python, {**os.environ, **settings})), machine.file
 
 
-def _read_and_prepare(python: str | None) -> "Fact[Environment]":
-    environment = environment_fact(python)
+def _prepare_diagnosis() -> None:
     for module in ("ongpu._jobs.snapshot", "ongpu._jobs.snapshot_gpus", "ongpu._diagnose.environment"):
         importlib.import_module(module)
     from ongpu._diagnose.cause import causes
 
     causes()
-    return environment
 
 
-def environment_fact(python: str | None, env: Mapping[str, str] | None = None) -> "Fact[Environment]":
-    """A machine need not have a Python to be diagnosed, but one that was named must be there."""
-    from ongpu._jobs.environment import find_interpreter
-    from ongpu._jobs.installations.job import survey_environment
+def environment_fact(
+    python: str | None, env: Mapping[str, str] | None = None, meanwhile: Callable[[], None] | None = None
+) -> "Fact[Environment]":
+    """A machine need not have a Python to be diagnosed, but one that was named must be there.
+
+    `meanwhile` is called while that Python starts, which its .pth files can make slow.
+    """
+    from ongpu._jobs.environment import find_interpreter, read_environment
+
+    reading = Meanwhile(lambda: read_environment(find_interpreter(python), even_if_it_fails=True))
+    reading.start()
+    from ongpu._jobs.installations.job import with_installations
     from ongpu._model.errors import InputError
     from ongpu._model.fact import present, unknown
 
+    if meanwhile:
+        meanwhile()
     try:
-        return present(survey_environment(find_interpreter(python), env))
+        return present(with_installations(reading.result(), env))
     except InputError as error:
         if python is not None:
             raise
