@@ -58,6 +58,7 @@ def haskell(tmp_path_factory):
         ("jax_sum", COMPUTED),
         ("jax_profiled_from_start", WEAKER),
         ("cupy_sum", COMPUTED),
+        ("cupy_recorded", COMPUTED),
     ],
 )
 def test_framework_jobs(job, expected):
@@ -66,7 +67,9 @@ def test_framework_jobs(job, expected):
     assert judged(sys.executable, JOBS / "frameworks.py", job) == expected
 
 
-@pytest.mark.parametrize("how", ["kernel", "extended", "cooperative", "graph", "race", "latecomers"])
+@pytest.mark.parametrize(
+    "how", ["kernel", "extended", "cooperative", "graph", "race", "latecomers", "waiting", "beside_capture"]
+)
 def test_cuda_c_that_launches(cuda_c, how):
     assert judged(cuda_c, how) == COMPUTED
 

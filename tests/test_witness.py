@@ -82,6 +82,10 @@ def test_a_launch_is_reported_whatever_the_job_does_around_it(env, steps):
     assert verdict(steps, env) == ("yes", "launches")
 
 
+def test_a_profiler_waits_for_the_hook_to_finish_leaving(env):
+    assert verdict("context launch_in_a_thread start_profiler", env, STANDIN_CUPTI="slow") == ("yes", "launches")
+
+
 @pytest.mark.parametrize(
     ("steps", "held"),
     [

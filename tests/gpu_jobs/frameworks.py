@@ -1,7 +1,9 @@
 """Jobs that do or do not compute on the GPU. The argument names one; each fails if it did not do as its name says."""
 
+import ctypes
 import importlib
 import multiprocessing
+import os
 import sys
 import time
 from pathlib import Path
@@ -98,6 +100,34 @@ def jax_profiled_from_start(jax):
 
 def cupy_sum(cupy):
     assert cupy.arange(64).sum() == 2016
+
+
+def cupy_recorded(cupy):
+    """A tool may record through CUPTI without subscribing, and must lose nothing when the hook leaves."""
+    cupti, records, buffers = ctypes.CDLL(os.environ["ONGPU_CUPTI"].split(":")[0]), [], []
+    word, words = ctypes.c_size_t, ctypes.POINTER(ctypes.c_size_t)
+    driver_call, kernel, launch = 4, 10, 307
+
+    @ctypes.CFUNCTYPE(None, words, words, words)
+    def lend(buffer, size, most_records):
+        buffers.append(ctypes.create_string_buffer(1 << 20))
+        buffer[0], size[0], most_records[0] = ctypes.addressof(buffers[-1]), 1 << 20, 0
+
+    @ctypes.CFUNCTYPE(None, word, ctypes.c_uint32, word, word, word)
+    def read(_context, _stream, buffer, _size, filled):
+        record = ctypes.POINTER(ctypes.c_uint32)()
+        while not cupti.cuptiActivityGetNextRecord(word(buffer), word(filled), ctypes.byref(record)):
+            records.append((record[0], record[1]))
+
+    assert not cupti.cuptiActivityRegisterCallbacks(lend, read)
+    assert not any(map(cupti.cuptiActivityEnable, (driver_call, kernel)))
+    total = cupy.empty(1)
+    for _ in range(5):
+        total += 1
+    cupy.cuda.Device().synchronize()
+    assert not any(map(cupti.cuptiActivityDisable, (driver_call, kernel)))
+    cupti.cuptiActivityFlushAll(1)
+    assert (records.count((driver_call, launch)), sum(kind == kernel for kind, _ in records)) == (5, 5), records
 
 
 if __name__ == "__main__":

@@ -53,6 +53,39 @@ static int latecomers(int *total) {
     return 1 + 8 * 500;
 }
 
+// Gives up after some seconds, so that a fault does not hold the GPU.
+__global__ void count_when_told(volatile int *told, int *total) {
+    for (long long start = clock64(); !*told && clock64() - start < 4000000000;) {}
+    if (*told) atomicAdd(total, 1);
+}
+
+// The first kernel waits for the host, so the hook must not wait for the kernel.
+static int waiting(int *total) {
+    int *told;
+    MUST(cudaMallocHost(&told, sizeof *told));
+    *told = 0;
+    count_when_told<<<1, 1>>>(told, total);
+    *(volatile int *)told = 1;
+    return 1;
+}
+
+// The first launch comes while another stream is being captured, which most CUDA calls of the hook's would spoil.
+static int beside_capture(int *total) {
+    cudaStream_t captured, other;
+    cudaGraph_t graph;
+    cudaGraphExec_t ready;
+    MUST(cudaStreamCreateWithFlags(&captured, cudaStreamNonBlocking));
+    MUST(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    MUST(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
+    count<<<1, 1, 0, captured>>>(total);
+    count<<<1, 1, 0, other>>>(total);
+    count<<<1, 1, 0, captured>>>(total);
+    MUST(cudaStreamEndCapture(captured, &graph));
+    MUST(cudaGraphInstantiateWithFlags(&ready, graph, 0));
+    MUST(cudaGraphLaunch(ready, captured));
+    return 3;
+}
+
 // Prints the microseconds that a launch takes, for each of many short rounds.
 static int time_launches(int *total) {
     const int rounds = 40, launches = 2500;
@@ -73,6 +106,8 @@ static int work(const std::string &how, int *total) {
     cudaLaunchConfig_t config = {dim3(1), dim3(1), 0, stream, nullptr, 0};
     if (how == "race") return race(total);
     if (how == "latecomers") return latecomers(total);
+    if (how == "waiting") return waiting(total);
+    if (how == "beside_capture") return beside_capture(total);
     if (how == "timed") return time_launches(total);
     if (how == "kernel") { count<<<1, 1>>>(total); return 1; }
     if (how == "extended") { MUST(cudaLaunchKernelEx(&config, count, total)); return 1; }

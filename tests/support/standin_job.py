@@ -4,6 +4,7 @@ import ctypes
 import os
 import resource
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -77,6 +78,13 @@ def finalize():
 
 def must_be_let_go():
     assert not cupti().standin_is_subscribed()
+    assert not cupti().standin_has_enabled()
+
+
+def launch_in_a_thread():
+    threading.Thread(target=launch).start()
+    while cupti().standin_has_enabled():
+        time.sleep(0.001)
 
 
 def enter_nvml():

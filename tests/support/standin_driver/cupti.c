@@ -1,4 +1,4 @@
-/* A libcupti for launching.c: one subscriber at a time. STANDIN_CUPTI is "refuses", "old", or "deaf" (no reports). */
+/* A libcupti for launching.c: one subscriber at a time. STANDIN_CUPTI is "refuses", "old", "slow" or "deaf". */
 #include "common.h"
 
 extern void (*standin_listener)(int domain, unsigned id, const void *data);
@@ -23,11 +23,13 @@ int cuptiEnableCallback(unsigned on, void *subscriber, int domain, unsigned id) 
     return 0;
 }
 
+/* As with the real one, the driver's reports stay enabled. */
 int cuptiUnsubscribe(void *subscriber) {
+    if (is("STANDIN_CUPTI", "slow")) usleep(200000);
     callback = NULL;
-    memset(enabled, 0, sizeof enabled);
     return 0;
 }
 
 int cuptiFinalize(void) { return cuptiUnsubscribe(NULL); }
 int standin_is_subscribed(void) { return callback != NULL; }
+int standin_has_enabled(void) { return memchr(enabled, 1, sizeof enabled) != NULL; }

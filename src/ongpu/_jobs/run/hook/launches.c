@@ -38,6 +38,7 @@ static int (*unsubscribe)(void *subscriber);
 static int (*finalize)(void);
 static int (*is_capturing)(void *stream, int *capturing);
 static void *subscription;
+static int has_left;
 static char *channels; /* One folder for each `ongpu run` above this process. Copied, as a job may clear its variables. */
 
 /* A note is an empty folder: making one needs no descriptor, waits for no reader and raises no signal. */
@@ -53,26 +54,37 @@ static void note(const char *event) {
     errno = saved;
 }
 
-/* cuptiFinalize is not called: it races with the job's other threads. */
+/* The driver goes on reporting a call to CUPTI until that call is disabled by its number, subscriber or not.
+ * cuptiFinalize would save a little more, but it waits for running kernels and can crash other threads. */
 static void leave(const char *why) {
     void *mine = __atomic_exchange_n(&subscription, NULL, __ATOMIC_SEQ_CST);
     if (!mine) return;
     note(why);
+    for (size_t i = 0; i < COUNT(launches); i++) enable(0, mine, DOMAIN_DRIVER, launches[i].id);
+    enable(0, mine, DOMAIN_RESOURCE, CONTEXT_CREATED);
+    enable(0, mine, DOMAIN_STATE, FATAL_ERROR);
     unsubscribe(mine);
+    __atomic_store_n(&has_left, 1, __ATOMIC_SEQ_CST);
+}
+
+/* Another thread may be in the middle of leaving. The wait has an end, since after a fork that thread is gone. */
+static void make_way(void) {
+    leave("profiler");
+    for (int waits = 0; waits < 1000 && !__atomic_load_n(&has_left, __ATOMIC_SEQ_CST); waits++) usleep(1000);
 }
 
 static int subscribe_in_our_place(void **subscriber, Callback *callback, void *user) {
-    leave("profiler");
+    make_way();
     return subscribe(subscriber, callback, user);
 }
 
 static int subscribe_v2_in_our_place(void **subscriber, Callback *callback, void *user, void *options) {
-    leave("profiler");
+    make_way();
     return subscribe_v2(subscriber, callback, user, options);
 }
 
 static int finalize_without_us(void) {
-    leave("profiler");
+    make_way();
     return finalize();
 }
 
