@@ -1,6 +1,7 @@
 """What `ongpu run` adds to a job's start, and to a loop of tiny launches. Needs a GPU and nvcc.
 
-Runs with and without ongpu take turns, in changing order. A second series without it shows the noise.
+Runs with and without ongpu take turns, in changing order. Two processes differ by a few percent even without it, so
+the launches need many pairs.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "tests/gpu_jobs/launch.cu"
-WAYS = {"alone": [], "alone again": [], "under ongpu run": [sys.executable, "-m", "ongpu", "run", "--"]}
+RUN = [sys.executable, "-m", "ongpu", "run", "--"]
 
 
 def seconds_in_all(command: list[str]) -> float:
@@ -24,37 +25,40 @@ def seconds_in_all(command: list[str]) -> float:
 
 
 def microseconds_a_launch(command: list[str]) -> float:
+    """The mean, so that a rare stall counts too."""
     rounds = subprocess.run([*command, "timed"], check=True, capture_output=True).stdout.split()
-    return statistics.median(map(float, rounds))
+    return statistics.fmean(map(float, rounds))
 
 
-def compare(measure: Callable[[list[str]], float], program: str, repeats: int, unit: str) -> None:
-    samples: dict[str, list[float]] = {way: [] for way in WAYS}
-    order = random.Random(0)
-    for _ in range(repeats):
-        for way in order.sample(list(WAYS), len(WAYS)):
-            samples[way].append(measure([*WAYS[way], program]))
-    base = statistics.median(samples["alone"])
-    for way, values in samples.items():
-        median = statistics.median(values)
-        spread = f"{min(values):.3f} to {max(values):.3f}"
-        print(f"  {way:16} {median:.3f} {unit} ({spread})  {median - base:+.3f} {unit}  x{median / base:.3f}")
+def compare(measure: Callable[[list[str]], float], program: str, pairs: int, unit: str) -> None:
+    alone: list[float] = []
+    watched: list[float] = []
+    chance = random.Random(0)
+    for _ in range(pairs):
+        for samples, prefix in chance.sample([(alone, []), (watched, RUN)], 2):
+            samples.append(measure([*prefix, program]))
+    base, added = statistics.median(alone), [one - other for one, other in zip(watched, alone, strict=True)]
+    resampled = [statistics.median(chance.choices(added, k=pairs)) for _ in range(2000)]
+    low, *_, high = statistics.quantiles(resampled, n=40)
+    cost = statistics.median(added)
+    print(f"  alone {base:.3f} {unit}, under ongpu run {statistics.median(watched):.3f} {unit}, {pairs} pairs")
+    print(f"  added {cost:+.3f} {unit} (95%: {low:+.3f} to {high:+.3f}), x{1 + cost / base:.3f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=15)
+    parser.add_argument("--pairs", type=int, default=100, help="For the launches. The start takes a fifth as many.")
     parser.add_argument("--program", help=f"{SOURCE.name}, already built")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         program = options.program or f"{folder}/launch"
         if not options.program:
             subprocess.run(["nvcc", "-arch=native", "-O1", "-o", program, SOURCE], check=True)
-        seconds_in_all([*WAYS["under ongpu run"], program])  # Builds the hook, which happens once.
+        seconds_in_all([*RUN, program])  # Builds the hook, which happens once.
         print("A job of one kernel, from start to exit")
-        compare(seconds_in_all, program, options.repeats, "s")
+        compare(seconds_in_all, program, max(options.pairs // 5, 1), "s")
         print("One launch in a loop of 100,000")
-        compare(microseconds_a_launch, program, options.repeats, "µs")
+        compare(microseconds_a_launch, program, options.pairs, "µs")
 
 
 if __name__ == "__main__":
