@@ -37,6 +37,19 @@ def compare(measure: Callable[[list[str]], float], program: str, pairs: int, uni
     for _ in range(pairs):
         for samples, prefix in chance.sample([(alone, []), (watched, RUN)], 2):
             samples.append(measure([*prefix, program]))
+    report(alone, watched, unit)
+
+
+def compare_in_torch(python: str, pairs: int) -> None:
+    job = [python, str(Path(__file__).with_name("torch_launches.py")), str(pairs)]
+    lines = subprocess.run([*RUN, *job], check=True, capture_output=True, text=True).stdout.splitlines()
+    alone, watched = ([float(one.split()[1]) for one in lines if one.startswith(way)] for way in ("alone", "watched"))
+    report(alone, watched, "µs")
+
+
+def report(alone: list[float], watched: list[float], unit: str) -> None:
+    """The median of the pairs' differences, with a bootstrap interval."""
+    pairs, chance = len(alone), random.Random(0)
     base, added = statistics.median(alone), [one - other for one, other in zip(watched, alone, strict=True)]
     resampled = [statistics.median(chance.choices(added, k=pairs)) for _ in range(2000)]
     low, *_, high = statistics.quantiles(resampled, n=40)
@@ -49,6 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=100, help="For the launches. The start takes a fifth as many.")
     parser.add_argument("--program", help=f"{SOURCE.name}, already built")
+    parser.add_argument("--torch", metavar="PYTHON", help="Also time a loop of torch's, in this interpreter.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         program = options.program or f"{folder}/launch"
@@ -59,6 +73,9 @@ def main() -> None:
         compare(seconds_in_all, program, max(options.pairs // 5, 1), "s")
         print("One launch in a loop of 100,000")
         compare(microseconds_a_launch, program, options.pairs, "µs")
+    if options.torch:
+        print("One tiny torch operation in a loop of 50,000, both sides under ongpu run and one without the hook")
+        compare_in_torch(options.torch, options.pairs)
 
 
 if __name__ == "__main__":
