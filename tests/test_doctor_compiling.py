@@ -9,6 +9,7 @@ import pytest
 from support.binaries import library_with_code
 from support.cli import ongpu
 from support.environments import put_package
+from support.projects import write
 from support.standin import standin_env
 from support.upping import isolate, site
 
@@ -78,3 +79,13 @@ def tools():
         (folder / name).write_text(f"#!/bin/sh\necho '{banner}'\n")
         (folder / name).chmod(0o755)
     return str(folder)
+
+
+def test_checkpoints_in_tritons_cache_stay(monkeypatch):
+    put_package(site(), "triton", "3.3.1")
+    library_with_code(site() / "triton/_C/libtriton.so", (75,))
+    cache = write("scratch", {f"{'K7' * 26}/cuda_utils.so": "\x7fELF", "checkpoints/model.pt": "weights"})
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(cache))
+    assert CACHE in ongpu("--json").causes
+    assert CACHE not in ongpu("--fix", "--yes", "--json").causes
+    assert (cache / "checkpoints/model.pt").read_text() == "weights"

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ongpu import __version__
-from ongpu._diagnose.steps import set_aside, set_keys
+from ongpu._diagnose.steps import set_keys
 from ongpu._jobs.fix.ini import with_keys
 from ongpu._jobs.fix.job import apply_remedies
 from ongpu._jobs.fix.steps import take
@@ -85,25 +85,6 @@ def test_what_is_no_settings_file_is_left_alone(content):
     with pytest.raises(OngpuError, match="left alone"):
         apply(set_keys("", os.path.abspath("rc"), KEYS))
     assert (os.listdir(), Path("rc").read_bytes()) == (["rc"], content)
-
-
-def test_a_cache_is_set_aside_by_ongpu_or_by_the_pasted_command(monkeypatch):
-    monkeypatch.setenv("HOME", os.getcwd())
-    step = set_aside("", "~/it's a $cache")
-    for number, way in enumerate([apply, apply, lambda step: apply(Step(reason="", argv=["sh", "-c", step.command]))]):
-        Path("it's a $cache").mkdir()
-        Path("it's a $cache/kept").write_text(str(number))
-        way(step)
-        assert not Path("it's a $cache").exists()
-    assert sorted(file.read_text() for file in Path().glob("*/kept")) == ["0", "1", "2"]
-
-
-def test_a_cache_that_is_the_home_folder_stays(monkeypatch):
-    Path("home").mkdir()
-    monkeypatch.setenv("HOME", os.path.abspath("home"))
-    with pytest.raises(OngpuError, match="more than a cache"):
-        apply(set_aside("", os.path.abspath("home")))
-    assert os.listdir() == ["home"]
 
 
 def test_ongpu_in_a_step_is_this_one(monkeypatch):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @image_options
 @click.option("--fix", is_flag=True, help="Show the fixes that need no root, ask, apply them and diagnose again.")
 @click.option("-y", "--yes", is_flag=True, help="With --fix: do not ask.")
+@click.option("--set-aside", "cache", metavar="DIR", help="Only move what a compile cache wrote in DIR out of the way.")
 @click.option("--markdown", is_flag=True, help="Print a redacted report for a bug tracker.")
 @target_options
 @json_option
@@ -32,13 +33,14 @@ def command(
     engine: str | None,
     fix: bool,
     yes: bool,
+    cache: str | None,
     markdown: bool,
     described: Described,
     as_json: bool,
 ) -> int:
     """Will this environment use the GPU, and if not, why.
 
-    It asks the driver and reads the installed binaries. It imports no framework, and changes nothing without --fix.
+    It asks the driver and reads the installed binaries. It imports no framework, and changes nothing unless asked.
     With no FRAMEWORK, all that are installed are judged. The environment is the active one, else ./.venv, else that
     of python3. Exits 0 when nothing is an error and no verdict is unknown.
 
@@ -53,6 +55,10 @@ def command(
       ongpu doctor --markdown                   a report to post
     """
     check_image_options(image, engine)
+    if cache is not None:
+        if not cache or frameworks or fix or markdown or as_json or image is not None or not described.is_here:
+            raise click.UsageError("--set-aside takes a cache's folder, and nothing else.")
+        return _set_aside(cache)
     if markdown and (as_json or fix):
         raise click.UsageError(f"Give --markdown or {'--json' if as_json else '--fix'}, not both.")
     if yes and not fix:
@@ -99,6 +105,14 @@ def _diagnose(
     if not machines:
         return [doctor(frameworks, python=python)]
     return [doctor(frameworks, python=python, machines=[one]) for one in machines]
+
+
+def _set_aside(cache: str) -> int:
+    from ongpu._jobs.fix.steps import take
+    from ongpu._model.step import SetAside, Step
+
+    show([take(Step(reason="", action=SetAside(path=cache)), progress)])
+    return 0
 
 
 def _fix(frameworks: Sequence[str], python: str | None, *, yes: bool, as_json: bool) -> int:

@@ -23,7 +23,7 @@ def restart(reason: str = "Restart the machine.") -> Step:
 
 
 def set_aside(reason: str, path: str) -> Step:
-    """Rename a cache or the like out of the way. `path` is absolute, or starts with ~/."""
+    """Move a compile cache out of the way. `path` is absolute, or starts with ~/."""
     return Step(reason=reason, action=SetAside(path=path.rstrip("/")))
 
 

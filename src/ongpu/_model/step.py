@@ -10,7 +10,7 @@ BACKUP_SUFFIX = ".ongpu-backup"
 
 
 class SetAside(Struct, kw_only=True, tag_field="kind", tag="set-aside"):
-    """Rename a file or folder out of the way. Nothing is deleted."""
+    """Move what a compile cache wrote in this folder out of the way. Nothing is deleted."""
 
     path: str
 
@@ -46,8 +46,7 @@ class Step(Struct, kw_only=True):
 
     def _as_shell(self) -> str:
         if isinstance(self.action, SetAside):
-            paths = [_shell_path(self.action.path + suffix) for suffix in ("", BACKUP_SUFFIX)]
-            return " ".join([*(["sudo"] if self.needs_root else []), "mv -T --backup=numbered --", *paths])
+            return f"ongpu doctor --set-aside {_shell_path(self.action.path)}"
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
         if not self.argv:
             parts = [f"unset {shlex.join(self.unset)}"] if self.unset else []

@@ -16,7 +16,7 @@ from ongpu._diagnose.containers.base_image import needs_of
 from ongpu._diagnose.containers.builds import Builds
 from ongpu._diagnose.containers.contents import found_at
 from ongpu._diagnose.containers.verdict import judge
-from ongpu._jobs.backups import back_up
+from ongpu._jobs.backups import change_with_backup
 from ongpu._jobs.container.contents import stage_contents
 from ongpu._jobs.container.rewrites import base_rewrite, part_rewrite
 from ongpu._jobs.container.splices import Obstacle, Rewrite
@@ -24,7 +24,6 @@ from ongpu._model.container_files import Change, Conversion
 from ongpu._model.errors import InputError
 from ongpu._model.finding import Finding, by_severity
 from ongpu._model.snapshot import Machine
-from ongpu._model.storage import write_atomically
 from ongpu._model.target import Target
 from ongpu._model.text import decode
 
@@ -65,8 +64,7 @@ def convert(
             raise InputError(
                 f"{path} is no regular file, so --write cannot replace it.", "Redirect the output instead."
             )
-        conversion.backup = str(back_up(path, original.data))
-        write_atomically(path, source.data)
+        conversion.backup = str(change_with_backup(path, original.data, source.data))
         conversion.written = True
     return conversion, source.data
 

@@ -1,13 +1,13 @@
 """Take one step of a fix: run its command, or change its file without losing anything."""
 
 import os
-import stat
 import subprocess
 import sys
 from collections import deque
 from pathlib import Path
 
-from ongpu._jobs.backups import back_up, free_backup_name
+from ongpu._jobs.backups import change_with_backup
+from ongpu._jobs.fix.caches import set_cache_aside
 from ongpu._jobs.fix.ini import with_keys
 from ongpu._model.errors import OngpuError
 from ongpu._model.progress import Progress
@@ -24,7 +24,7 @@ def take(step: Step, progress: Progress) -> str:
         return ""
     path = Path(os.path.abspath(os.path.expanduser(step.action.path)))
     try:
-        return _set_aside(path) if isinstance(step.action, SetAside) else _set_keys(path, step.action)
+        return set_cache_aside(path) if isinstance(step.action, SetAside) else _set_keys(path, step.action)
     except OSError as error:
         raise OngpuError(f"Cannot change {path}: {error.strerror}.") from None
 
@@ -66,24 +66,6 @@ def _program(name: str) -> list[str]:
     return [name]
 
 
-def _set_aside(path: Path) -> str:
-    if not os.path.lexists(path):
-        return f"{path} is gone already."
-    if _holds_other_things(path):
-        raise OngpuError(f"{path} holds more than a cache, so it was left alone.", "Move the cache out of it by hand.")
-    aside = free_backup_name(path)
-    path.rename(aside)
-    return f"{path} is now {aside}."
-
-
-def _holds_other_things(path: Path) -> bool:
-    """A variable can put a cache straight into the home folder, the project or /tmp."""
-    real = path.resolve()
-    in_use = (Path(os.path.expanduser(folder)).resolve() for folder in ("~", "~/.cache", ".", sys.prefix))
-    is_shared = real.exists() and bool(real.stat().st_mode & stat.S_ISVTX)
-    return is_shared or any(folder.is_relative_to(real) for folder in in_use)
-
-
 def _set_keys(path: Path, action: SetKeys) -> str:
     if not path.exists():
         write_atomically(path, with_keys(b"", action.sections))
@@ -99,6 +81,5 @@ def _set_keys(path: Path, action: SetKeys) -> str:
         raise OngpuError(f"{path} is not text, so it was left alone.") from None
     if new == old:
         return f"{path} says so already."
-    backup = back_up(path, old)
-    write_atomically(path, new)
+    backup = change_with_backup(path, old, new)
     return f"Edited {path}. Its backup is {backup}."

@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, set_aside
 from ongpu._model.finding import Finding
-from ongpu._model.step import Step
+from ongpu._model.step import BACKUP_SUFFIX, Step
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -16,7 +16,7 @@ def check(case: Case) -> Iterator[Finding]:
     }
     for installation, cache in caches.values():
         evidence = [*cache.stale, *([] if cache.writable else ["this user may not write to it"])]
-        if evidence:
+        if evidence and BACKUP_SUFFIX not in cache.path:  # Theano's pattern also fits one that was set aside.
             summary = f"{installation.name}'s compile cache {cache.path} no longer fits"
             found = CAUSE.found(case.facts.about(file=cache.path), summary, evidence, "warning", "likely")
             yield concerning(installation, found)
@@ -25,8 +25,9 @@ def check(case: Case) -> Iterator[Finding]:
 def fix(facts: Facts) -> list[Step]:
     if facts.file:
         return [set_aside("Set the cache aside. What is needed is compiled again.", facts.file)]
-    usual = "~/.theano/compiledir_*, ~/.triton/cache, ~/.cache/torch_extensions or /tmp/torchinductor_$USER"
-    return [by_hand(f"Move the cache aside: {usual}.")]
+    usual = "~/.theano, ~/.triton/cache or ~/.cache/torch_extensions"
+    inductor = "Inductor starts afresh with TORCHINDUCTOR_CACHE_DIR at a new folder, and CuPy with CUPY_CACHE_DIR."
+    return [by_hand(f"Run `ongpu doctor --set-aside FOLDER` on the cache, usually {usual}. {inductor}")]
 
 
 def _names_folder(clue: Clue) -> Reading:
