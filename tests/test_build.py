@@ -31,7 +31,7 @@ def build(source, *args, target=TARGET, **env):
 def test_a_wheel_is_built_once_for_each_source_and_the_lock_keeps_it():
     project = compilerless_package("my project")
     before = sorted(project.iterdir())
-    first = build(project, PYTHONDONTWRITEBYTECODE="1").json
+    first = build(project, PYTHONDONTWRITEBYTECODE="").json
     assert (first["ok"], first["cached"], first["imported"]) == (True, False, ["adder"])
     assert first["proof_owed"]
     assert sorted(project.iterdir()) == before

@@ -81,6 +81,11 @@ class Site(Struct, frozen=True, kw_only=True):
         return self.folder / "dist"
 
     @property
+    def is_users_checkout(self) -> bool:
+        """Whether the source is the user's own folder, and not one that was fetched into the cache."""
+        return self.source.is_fetched and self.folder.parent not in self.source.folder.parents
+
+    @property
     def numbers(self) -> list[str]:
         """The capabilities as in "61"."""
         return [capability.replace(".", "") for capability in self.capabilities]

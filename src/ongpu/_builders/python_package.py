@@ -93,13 +93,16 @@ def wheel_steps(site: Site, own: Mapping[str, str]) -> Iterator[Step]:
         "MAKEFLAGS": f"-j{jobs}",
         "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
     }
+    if site.is_users_checkout:
+        env["PYTHONDONTWRITEBYTECODE"] = "1"
     if any(package.startswith("setuptools") for package in site.needs.packages):
         env["DIST_EXTRA_CONFIG"] = str(settings)
-        yield write_file(
-            "Have setuptools compile outside the source, and take nothing of an earlier build on trust.",
-            settings,
-            ["[build]", f"build_base = {site.folder / 'setuptools'}".replace("%", "%%"), "[build_ext]", "force = 1"],
-        )
+        folder = str(site.folder).replace("%", "%%")
+        lines = ["[build]", f"build_base = {folder}/setuptools", "[build_ext]", "force = 1"]
+        if site.is_users_checkout and not source.has("PKG-INFO"):  # A release's own .egg-info lists its data files.
+            lines += ["[egg_info]", f"egg_base = {folder}"]
+        reason = "Have setuptools compile outside the source, and take nothing of an earlier build on trust."
+        yield write_file(reason, settings, lines)
     if source.is_fetched:
         argv = ["uv", "build", "--wheel", "--no-config", "--no-build-isolation", "--python", site.interpreter]
         argv += ["--no-create-gitignore", "--out-dir", str(site.dist), str(source.folder)]

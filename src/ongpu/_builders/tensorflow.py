@@ -144,15 +144,36 @@ def _remarks(answers: dict[str, str]) -> Iterator[str]:
         yield "XLA is off, since it is reported to break the build of 1.x."
 
 
+def _workspace(site: Site) -> Path:
+    """configure rewrites settings and sources and may clean Bazel's output, so a user's checkout is built in a copy."""
+    return site.folder.parent / "checkout" if site.is_users_checkout else site.source.folder
+
+
+def _copy_step(site: Site) -> Step:
+    """Bazel goes by the files' content, so it resumes in a fresh copy."""
+    names, copy = [], _workspace(site)
+    for path in sorted(site.source.folder.iterdir()):
+        is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")
+        is_output = (path.is_symlink() and path.name.startswith("bazel-")) or path in copy.resolve().parents
+        leads_to_repository = path.name == ".git" and (path.is_symlink() or not path.is_dir())
+        if not (is_environment or is_output or leads_to_repository):
+            names.append(path.name)
+    script = 'rm -rf "$0" && mkdir -p "$0" && cp -RP -- "$@" "$0" && chmod -R u+w "$0"'
+    argv = ["sh", "-c", script, str(copy), *names]
+    return Step(reason="Copy the checkout, so that it stays as it is.", argv=argv, cwd=str(site.source.folder))
+
+
 def _steps(site: Site) -> Iterator[Step]:
-    source, toolchain, folder = site.source, site.toolchain, str(site.source.folder)
+    source, toolchain, folder = site.source, site.toolchain, str(_workspace(site))
     answers, version = _answers(site), version_key(_row(source).version)
     env = {"PATH": search_path(site), **toolchain.variables}
     if bare := _of_series(_WITHOUT_DEPENDENCIES, source):
         pip = ["uv", "pip", "install", "--python", site.interpreter]
         pip = pip if uv_serves(site.python) else [site.interpreter, "-m", "pip", "install"]
         yield Step(reason="Add these without their dependencies.", argv=[*pip, "--no-deps", *bare])
-    if source.has(".gitmodules") and source.has(".git"):
+    if site.is_users_checkout:
+        yield _copy_step(site)
+    if source.has(".gitmodules") and source.has(".git/HEAD"):
         update = ["git", "submodule", "update", "--init", "--recursive"]
         yield Step(reason="Fetch its submodules.", argv=update, cwd=folder)
     lacks_wrapper = source.is_fetched and not source.has("configure")
@@ -188,7 +209,7 @@ def _steps(site: Site) -> Iterator[Step]:
 
 
 def _products(site: Site) -> Path:
-    return site.dist if site.needs.makes_wheel else site.source.folder / "bazel-bin"
+    return site.dist if site.needs.makes_wheel else _workspace(site) / "bazel-bin"
 
 
 BUILDER = Builder(

@@ -120,6 +120,7 @@ def _as_flags(described: Described) -> list[str]:
 def _save(path: Path, text: str) -> None:
     from ongpu._model.storage import write_atomically
 
+    is_new = not path.exists()
     write_atomically(path, text.encode())
-    if path.is_file():
+    if is_new:
         path.chmod(path.stat().st_mode | 0o100)

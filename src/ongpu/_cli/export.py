@@ -33,7 +33,7 @@ def command(
     from ongpu._render.json_output import show_json
 
     path = Path(os.path.expanduser(output)).absolute() if output and output != "-" else None
-    if path and os.path.realpath(path) == os.path.realpath(lock):
+    if path and os.path.realpath(path) == os.path.realpath(os.path.expanduser(lock)):
         raise click.UsageError("--output names the lock itself.")
     exported = export(lock, format_name, path, offline=offline, find_links=find_links)
     if as_json:

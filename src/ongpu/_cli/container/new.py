@@ -33,7 +33,7 @@ _LOCK = "ongpu.lock"
 @click.option(
     "--print", "--dry-run", "prints", is_flag=True, help="Print the Dockerfile or definition, and write nothing."
 )
-@click.option("--force", is_flag=True, help="Replace files that are there.")
+@click.option("--force", is_flag=True, help="Replace files that are there, and keep a backup of each.")
 @request_options
 @target_options
 @python_option
@@ -71,7 +71,8 @@ def command(
     folder, prints = Path(os.path.abspath("." if output == "-" else output)), prints or output == "-"
     new = new_files(order, folder, base=base, engine=engine)
     if not prints:
-        write_files(new, folder, force=force)
+        for backup in write_files(new, folder, force=force):
+            progress(f"The file that was replaced is kept as {backup}")
     if new.fits and prints and not as_json:
         click.echo(next(iter(new.files.values())), nl=False)
         show(finding_lines(new.findings), sys.stderr)

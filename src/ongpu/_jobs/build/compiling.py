@@ -1,6 +1,5 @@
 """Compile, within the memory, unless the cache has the wheel."""
 
-import shutil
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from ongpu._jobs.build import wheels
 from ongpu._jobs.build.memory import MemoryWatch
 from ongpu._jobs.build.runner import StepFailed
 from ongpu._jobs.build.work import Work
+from ongpu._model.boundaries import remove_tree
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 
@@ -23,14 +23,14 @@ def cached_or_compiled(work: Work, builder: Builder, site: Site) -> Path:
     if not work.order.rebuild and (wheel := wheels.wheel_in(place)):
         work.result.cached = True
         return wheel
-    shutil.rmtree(site.dist)
-    site.dist.mkdir()
+    remove_tree(site.dist)
+    site.dist.mkdir(exist_ok=True)
     _compile(work, builder, site)
     wheel = wheels.wheel_in(site.dist)
     if wheel is None:
         raise OngpuError(f"The build ended well, but left no wheel in {site.dist}.", f"See {work.runner.log}")
     wheels.checked_code(wheel, work.targets)
-    shutil.rmtree(place, ignore_errors=True)
+    remove_tree(place)
     return wheels.copied(wheel, place)
 
 

@@ -1,6 +1,7 @@
 """The order of `build`'s work. Whatever can fail in seconds comes before the hours of compiling."""
 
 import sys
+from contextlib import suppress
 
 from ongpu._installers.turns import taking_turn
 from ongpu._jobs.build.compiling import cached_or_compiled
@@ -25,6 +26,8 @@ def build(order: BuildOrder, progress: Progress) -> BuildOutcome:
     turn = work.folder / ("dry-turn" if work.dry_run and not work.origin.is_repository else "turn")
     try:
         with taking_turn(turn, lambda: progress("Waiting for another build of the same source")):
+            with suppress(OSError):  # It gets a copy of the source, and git's record of a URL with its login.
+                work.folder.chmod(0o700)
             _carry_out(work)
         result.ok = True
     except InputError:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import tempfile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -21,6 +20,7 @@ from ongpu._installers.listings import WheelLink, version_of
 from ongpu._installers.urls import is_local, is_url, local_path, without_credentials
 from ongpu._jobs.build.runner import Runner
 from ongpu._jobs.requirements.spec import normalised, parsed, shown
+from ongpu._model.boundaries import remove_tree
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
@@ -159,6 +159,8 @@ class Origin:
     def _checked_out(self, url: str, folder: Path, runner: Runner) -> Path:
         """Each step can be run again, and leaves the files that have not changed alone."""
         self._require_network(url)
+        if folder.exists() and folder.stat().st_uid != os.geteuid():  # git refuses a repository of another user's.
+            remove_tree(folder)
         revision = urlsplit(url).path.partition("@")[2]
         runner.run(Step(reason="Make a repository.", argv=["git", "init", "-q", str(folder)]), even_if_dry=True)
         for reason, *words in (
@@ -182,7 +184,7 @@ class Origin:
             runner.note(step)
             return
         self._require_network(TENSORFLOW_REPOSITORY)
-        shutil.rmtree(source.folder, ignore_errors=True)
+        remove_tree(source.folder)
         runner.run(step)
         mark.touch()
 

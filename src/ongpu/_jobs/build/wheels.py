@@ -21,7 +21,7 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
-from ongpu._model.storage import cache_folder
+from ongpu._model.storage import cache_folder, give_to_folder_owner, make_folders
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 
@@ -46,9 +46,11 @@ def wheel_in(folder: Path) -> Path | None:
 
 def copied(wheel: Path, folder: Path) -> Path:
     """Readers never see a part of it."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folders(folder)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        return Path(shutil.copyfile(wheel, Path(scratch, wheel.name))).replace(folder / wheel.name)
+        copy = Path(shutil.copyfile(wheel, Path(scratch, wheel.name))).replace(folder / wheel.name)
+    give_to_folder_owner(copy)
+    return copy
 
 
 def store_of(lock: Path) -> Path:
@@ -57,7 +59,11 @@ def store_of(lock: Path) -> Path:
 
 def beside_lock(wheel: Path, lock: Path) -> Path:
     """The lock then outlives the cache, and serves wherever its folder is copied to."""
-    return copied(wheel, store_of(lock) / file_sha256(wheel)[:12])
+    digest = file_sha256(wheel)
+    kept = store_of(lock) / digest[:12] / wheel.name
+    if kept.is_file() and file_sha256(kept) == digest:
+        return kept
+    return copied(wheel, kept.parent)
 
 
 def checked_code(built: Path, targets: Sequence[Target]) -> tuple[Coverage, list[Finding]]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -11,6 +12,7 @@ from ongpu._catalog.pythons import uv_serves
 from ongpu._containerfiles.writing import DOCKERIGNORE, as_compose, as_definition, as_dockerfile
 from ongpu._engines.compose import service_keys
 from ongpu._installers.lock_file import read_lock
+from ongpu._jobs.backups import change_with_backup
 from ongpu._jobs.container.recipe import Order, is_stack, recipe_for
 from ongpu._jobs.plan import make_plan
 from ongpu._jobs.up.checks import lock_findings
@@ -24,7 +26,7 @@ from ongpu._model.plan import Plan, Request, Sources
 from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
-from ongpu._model.storage import write_atomically
+from ongpu._model.storage import make_folders, write_atomically
 from ongpu._model.target import Target
 
 _IMAGE_GLIBC = "2.36"  # Debian 12's, the oldest under the python images that are still built.
@@ -107,14 +109,30 @@ def _caveats(order: Order) -> list[Finding]:
     return [Finding(cause="could-not-check", severity="warning", summary=one) for one in summaries]
 
 
-def write_files(new: NewFiles, folder: Path, *, force: bool) -> None:
-    """All or none."""
+def write_files(new: NewFiles, folder: Path, *, force: bool) -> list[Path]:
+    """Write all of the files or none. Returns the backups of those that were replaced."""
     if not force and (taken := [name for name in new.files if os.path.lexists(folder / name)]):
         raise InputError(
             f"There is already a {' and a '.join(taken)} in {folder}.",
             "Give another folder with -o, see the text with --print, or replace them with --force.",
         )
-    for name, text in new.files.items():
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / name, text.encode())
-        new.written.append(name)
+    backups = []
+    with ExitStack() as undo:
+        for name, text in new.files.items():
+            make_folders(folder)
+            path, data = folder / name, text.encode()
+            if not path.is_file():
+                if not os.path.lexists(path):
+                    undo.callback(path.unlink, missing_ok=True)
+                write_atomically(path, data)
+            elif (old := path.read_bytes()) != data:
+                backups.append(change_with_backup(path, old, data))
+                undo.callback(_restore, path, backups[-1])
+        undo.pop_all()
+    new.written += new.files
+    return backups
+
+
+def _restore(path: Path, backup: Path) -> None:
+    write_atomically(path, backup.read_bytes())
+    backup.unlink()

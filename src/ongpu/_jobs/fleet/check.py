@@ -11,8 +11,9 @@ from ongpu._clusters.cluster import Cluster, Reply, last_words
 from ongpu._diagnose.fleet.node import Reading
 from ongpu._diagnose.fleet.summary import summarise
 from ongpu._diagnose.fleet.visits import absent_node, add_interpreter_fault, add_proofs
+from ongpu._jobs.backups import back_up
 from ongpu._jobs.fleet.shared import Shared, read_node_with, read_shared
-from ongpu._jobs.snapshot import damage_in, snapshot_of
+from ongpu._jobs.snapshot import damage_in, load_snapshot, snapshot_of
 from ongpu._model.bench import GpuBench
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Absence, Fleet
@@ -20,7 +21,7 @@ from ongpu._model.node_names import folded
 from ongpu._model.progress import Progress
 from ongpu._model.proof import DriverResult
 from ongpu._model.snapshot import Snapshot
-from ongpu._model.storage import write_atomically
+from ongpu._model.storage import make_folders, write_atomically
 from ongpu._probe.bundle import bundle
 from ongpu._probe.driver_proof import last_report
 from ongpu._probe.node import MARKER
@@ -72,7 +73,7 @@ def check(
         if answer := _understood(reply):
             readings.append(_judged(reply.node, *answer, shared, prove=prove))
             if folder:
-                write_atomically(folder / f"{quote(reply.node, safe=':@')}.json", msgspec.json.encode(answer[0]))
+                _save(answer[0], folder / f"{quote(reply.node, safe=':@')}.json", progress)
         else:
             readings.append(absent_node(reply.node, *_why_not(reply, timeout)))
     if folder and (lacking := [one.node.name for one in readings if not one.node.gpus]):
@@ -82,10 +83,20 @@ def check(
 
 def _made(folder: Path) -> Path:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folders(folder)
     except OSError as error:
         raise InputError(f"Cannot make {folder}: {error.strerror}.", "Give --save another folder.") from None
     return folder
+
+
+def _save(snapshot: Snapshot, path: Path, progress: Progress) -> None:
+    """An older snapshot is replaced. Any other file that has the node's name is kept."""
+    if path.is_file():
+        try:
+            load_snapshot(path)
+        except InputError:
+            progress(f"{path} was no snapshot, and is kept as {back_up(path, path.read_bytes())}")
+    write_atomically(path, msgspec.json.encode(snapshot))
 
 
 def _understood(reply: Reply) -> tuple[Snapshot, _Visit] | None:
