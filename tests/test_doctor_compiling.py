@@ -84,8 +84,11 @@ def tools():
 def test_checkpoints_in_tritons_cache_stay(monkeypatch):
     put_package(site(), "triton", "3.3.1")
     library_with_code(site() / "triton/_C/libtriton.so", (75,))
-    cache = write("scratch", {f"{'K7' * 26}/cuda_utils.so": "\x7fELF", "checkpoints/model.pt": "weights"})
+    cache = write("scratch", {"checkpoints/model.pt": "weights"})
+    module = cache / ("K7" * 26) / "cuda_utils.so"
+    library_with_code(module, (75,))
+    os.truncate(module, 100)
     monkeypatch.setenv("TRITON_CACHE_DIR", str(cache))
-    assert CACHE in ongpu("--json").causes
-    assert CACHE not in ongpu("--fix", "--yes", "--json").causes
+    assert CACHE in ongpu("doctor", "triton", "--json").causes
+    assert CACHE not in ongpu("doctor", "triton", "--fix", "--yes", "--json").causes
     assert (cache / "checkpoints/model.pt").read_text() == "weights"
