@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.binaries import library_bytes
 from support.cli import ongpu
 from support.upping import isolate, python, site, tool, torch, up
 from support.wheels import make_wheel, serve_index
@@ -50,16 +51,18 @@ def test_adds_keeps_and_upgrades(tmp_path):
     assert json.loads(Path("ongpu.lock").read_text())["request"]["requirements"] == ["other", "tool"]
 
 
-def test_repairs_files_that_are_gone_or_cut_short():
+def test_repairs_missing_files_and_damaged_binaries():
     tool("wheels", "1.0")
-    make_wheel("wheels", "other")
+    library = library_bytes({".data": bytes(9000)})
+    make_wheel("wheels", "other", files={"other/libother.so": library})
     make_wheel("wheels", "third")
     up("tool", "other", "third")
     Path(".venv/bin/tool").unlink()
-    os.truncate(site() / "other/__init__.py", 3)  # And so uv's cached copy, which is the same file.
+    os.truncate(site() / "other/libother.so", 4000)  # And so uv's cached copy, which is the same file.
     (site() / "third-1.0.dist-info/METADATA").unlink()
     assert up().json["changes"] == {"install": ["third"], "remove": [], "repair": ["other", "tool"]}
-    assert run(".venv/bin/tool") == python("import other; print(other.__version__)") == "1.0"
+    assert run(".venv/bin/tool") == "1.0"
+    assert (site() / "other/libother.so").read_bytes() == library
     assert not any(up().json["changes"].values())
 
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from ongpu._frameworks.registry import framework_of
-from ongpu._installers.records import damaged, origin
+from ongpu._installers.records import origin
 from ongpu._model.environment import Distribution
 from ongpu._model.lock import LockedPackage
 from ongpu._model.outcome import Changes
@@ -28,8 +28,7 @@ def changes_for(
     stale = {wheel.name for wheel in earlier if wheel.name.startswith("nvidia-") and not wheel.provided}
     needed = {name for found in others if found.name not in rivals | stale for name in required_names(found)}
     remove = rivals | ({found.name for found in others} & (stale - needed))
-    repairable = {wheel.name for wheel in wheels if not wheel.provided} - set(install)
-    return Changes(install=install, remove=sorted(remove), repair=sorted(damaged(installed, repairable)))
+    return Changes(install=install, remove=sorted(remove))
 
 
 def collide(one: str, other: str) -> bool:

@@ -1,15 +1,23 @@
-"""The files that installed distributions own, by their RECORDs."""
+"""The files that installed distributions own, by the lists that their installers left."""
 
+import base64
 import csv
+import hashlib
 import io
 import json
 import os
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.storage import write_atomically
+from ongpu._probe.distributions import read_distributions
+
+
+def distributions_in(site: Path) -> list[Distribution]:
+    return [Distribution(**found) for found in read_distributions([str(site)])]
 
 
 def own_distributions(environment: Environment) -> list[Distribution]:
@@ -34,7 +42,7 @@ def record_rows(distribution: Distribution) -> Sequence[Sequence[str]]:
 
 @cache
 def _rows(record: bytes) -> Sequence[Sequence[str]]:
-    """One run of `up` goes through each RECORD several times."""
+    """Parse a RECORD. One run of `up` goes through each several times."""
     return [
         row for row in csv.reader(io.StringIO(record.decode(errors="surrogateescape"), newline="")) if len(row) == 3
     ]
@@ -50,65 +58,109 @@ def write_record(distribution: Distribution, rows: Iterable[Sequence[str]]) -> N
     write_atomically(info_folder(distribution) / "RECORD", text.getvalue().encode(errors="surrogateescape"))
 
 
-def correct_record(distribution: Distribution) -> None:
-    """For a wheel that was just downloaded. Some, as torch 1.9.1, had files stripped after their RECORD was written."""
-    lost = dict(_lost_files(distribution))
-    rows = [row for row in record_rows(distribution) if lost.get(row[0]) != "missing"]
-    if lost and rows:
-        write_record(distribution, ([row[0], "", lost[row[0]]] if row[0] in lost else row for row in rows))
+def record_as_is(distribution: Distribution, paths: Iterable[str]) -> None:
+    """Make RECORD say of these files what is on the disk."""
+    changed, rows = set(paths), []
+    for row in record_rows(distribution):
+        file = f"{distribution.site}/{row[0]}"
+        if row[0] not in changed:
+            rows.append(row)
+        elif os.path.isfile(file):
+            rows.append([row[0], file_hash(file), str(os.path.getsize(file))])
+    write_record(distribution, rows)
 
 
-def damaged(distributions: Sequence[Distribution], names: Iterable[str]) -> set[str]:
-    """Those of the named distributions that have lost a file, or a part of one."""
-    wanted = set(names)
-    suspects = {
-        found.name: lost
-        for found in distributions
-        if found.name in wanted and not _has_other_keeper(found) and (lost := _lost_files(found))
-    }
-    if not suspects:
-        return set()
-    # Of two distributions with a file in common, one has written its own version over the other's.
-    shared = {(path, size) for found in distributions for path, _, size in record_rows(found)}
-    return {name for name, lost in suspects.items() if not lost <= shared}
+def file_hash(path: str, algorithm: str = "sha256") -> str:
+    """A file's hash, as RECORD spells it."""
+    digest = hashlib.new(algorithm)
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return _spelled(algorithm, digest.digest())
 
 
-def origin(distribution: Distribution) -> str | None:
-    """The URL that it was installed from, spelled as in a lock. None when it came from an index."""
+def has_hash(path: str, recorded: str) -> bool:
+    """Whether a file's content is what a hash from RECORD says."""
+    algorithm = recorded.partition("=")[0]
     try:
-        direct = json.loads((info_folder(distribution) / "direct_url.json").read_bytes())
-        url: str = direct["url"]
-        if vcs := direct.get("vcs_info"):
-            url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    return f"{url}#subdirectory={direct['subdirectory']}" if direct.get("subdirectory") else url
+        return file_hash(path, algorithm) == recorded.rstrip("=")
+    except (OSError, ValueError):  # No file, or no such algorithm.
+        return False
 
 
-def _lost_files(distribution: Distribution) -> set[tuple[str, str]]:
-    """Each missing or short file, with the size that it has now."""
-    rows = record_rows(distribution)
-    if not any(path.endswith("/RECORD") for path, _, _ in rows):
-        return {("RECORD", "missing")}
-    lost = set()
-    for path, _, size in rows:
-        if path.endswith(".pyc"):
+def _spelled(algorithm: str, digest: bytes) -> str:
+    return f"{algorithm}={base64.urlsafe_b64encode(digest).rstrip(b'=').decode()}"
+
+
+def owned_files(distribution: Distribution, root: Path) -> dict[str, str]:
+    """The files that came with a distribution, as in RECORD, each with its hash or "" where none was kept."""
+    if has_other_keeper(distribution) and (files := _conda_files(distribution, root)):
+        return files
+    if rows := record_rows(distribution):
+        return {row[0]: row[1] for row in rows}
+    listing = info_folder(distribution) / "installed-files.txt"  # From `setup.py install`.
+    lines = os.fsdecode(listing.read_bytes()).splitlines() if listing.is_file() else []
+    return {os.path.normpath(f"{distribution.info}/{line}"): "" for line in lines}
+
+
+def _conda_files(distribution: Distribution, root: Path) -> dict[str, str]:
+    """By conda's own list. The RECORD of its packages has files where conda has put links to whole folders."""
+    site = os.path.relpath(os.path.realpath(distribution.site), root)
+    for listing in root.glob("conda-meta/*.json"):
+        data = listing.read_bytes()
+        if os.fsencode(f'"{site}/{distribution.info}') not in data:
             continue
-        try:
-            found = os.stat(f"{distribution.site}/{path}").st_size
-        except OSError:
-            lost.add((path, "missing"))
-            continue
-        if size.isdecimal() and found < int(size):
-            lost.add((path, str(found)))
-    return lost
+        package = json.loads(data)
+        hashes = dict.fromkeys(package.get("files", ()), "")
+        for entry in package.get("paths_data", {}).get("paths", ()):
+            digest = entry.get("sha256_in_prefix")
+            if digest and entry.get("path_type") != "softlink":
+                hashes[entry["_path"]] = _spelled("sha256", bytes.fromhex(digest))
+        # Its libraries in the prefix stay, since other conda packages may link them.
+        ours = (path for path in hashes if path.startswith((f"{site}/", "bin/")))
+        return {os.path.relpath(path, site): hashes[path] for path in ours}
+    return {}
 
 
-def _has_other_keeper(distribution: Distribution) -> bool:
-    """conda and system packagers move and patch files without keeping a RECORD true."""
+def has_other_keeper(distribution: Distribution) -> bool:
+    """Whether it came from conda or a system packager, which move and patch files without keeping a RECORD true."""
     if not distribution.info.endswith(".dist-info"):
         return True
     try:
         return (info_folder(distribution) / "INSTALLER").read_bytes().strip() == b"conda"
     except OSError:
         return False
+
+
+def origin(distribution: Distribution) -> str | None:
+    """The URL that it was installed from, spelled as in a lock. None when it came from an index."""
+    direct = _direct_url(distribution)
+    try:
+        url: str = direct["url"]
+        if vcs := direct.get("vcs_info"):
+            url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    except (KeyError, TypeError):
+        return None
+    return f"{url}#subdirectory={direct['subdirectory']}" if direct.get("subdirectory") else url
+
+
+def is_editable(distribution: Distribution) -> bool:
+    folder = _direct_url(distribution).get("dir_info")
+    return isinstance(folder, dict) and bool(folder.get("editable"))
+
+
+def developed_distributions(environment: Environment) -> list[Distribution]:
+    """The editable installs of `setup.py develop`, whose metadata lies with their source."""
+    sources = set()
+    for link in Path(environment.site).glob("*.egg-link"):
+        source = os.fsdecode(link.read_bytes()).partition("\n")[0].strip()
+        sources.add(os.path.realpath(link.parent / source))
+    return [found for found in environment.distributions if sources and os.path.realpath(found.site) in sources]
+
+
+def _direct_url(distribution: Distribution) -> dict[str, Any]:
+    try:
+        direct = json.loads((info_folder(distribution) / "direct_url.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return direct if isinstance(direct, dict) else {}

@@ -15,7 +15,6 @@ from ongpu._installers.changes import required_names
 from ongpu._installers.records import recorded_paths
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.lock import Lock
-from ongpu._model.storage import write_atomically
 from ongpu._probe.binary import read_binary
 from ongpu._probe.elf import BinaryError
 
@@ -111,14 +110,6 @@ def inherit_file(base: Environment) -> SiteFiles:
 
 def are_written(files: SiteFiles, site: Path) -> bool:
     return all(data == ((site / name).read_bytes() if (site / name).exists() else None) for name, data in files.items())
-
-
-def write_site_files(files: SiteFiles, site: Path) -> None:
-    for name, data in files.items():
-        if data is None:
-            (site / name).unlink(missing_ok=True)
-        else:
-            write_atomically(site / name, data)
 
 
 def _wired(lock: Lock, environment: Environment) -> dict[str, dict[str, object]]:

@@ -1,153 +1,117 @@
-"""Change an environment without ever leaving it half changed.
+"""The place where a change to an environment is put together and proven, before any of it reaches the environment.
 
-The work is done in a stage: a venv inside the environment's `.ongpu` folder, whose site folder starts as hard links to
-the live one. Committing exchanges the two site folders, then moves the few files outside them, such as scripts. A
-journal is written first, so the next run finishes a commit that was cut short.
+A stage is a venv inside the environment's `.ongpu` folder. The new distributions are installed there, and links to all
+that stays then make its site folder a view of the environment as it will be.
 """
 
-import base64
-import hashlib
 import os
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
-from ongpu._installers.folders import link_file, link_tree, replace_folder
-from ongpu._installers.records import own_distributions, record_rows, recorded_paths, write_record
-from ongpu._installers.venvs import make_venv, venv_settings
-from ongpu._model.environment import Distribution, Environment
-from ongpu._model.storage import write_atomically
+from ongpu._installers.borders import Borders
+from ongpu._installers.venvs import make_bare_venv
+from ongpu._model.environment import Environment
 
 WORK_FOLDER = ".ongpu"
-_JOURNAL = "commit.json"
+# One that other distributions may reach by a relative path. Those in NAME.libs are their own package's alone.
+_SHARED_LIBRARY = re.compile(r"(?<!\.libs)/lib[^/]*\.so(\.[^/]*)?$")
 
 
-class _Journal(msgspec.Struct, kw_only=True):
-    """Paths are from the environment's root, or the stage's."""
+def site_of(root: Path, live: Environment) -> str:
+    return os.path.relpath(os.path.realpath(live.site), root)
 
-    version: int = 1
-    stage: str
-    site: str
-    staged_inode: int  # Once the live site folder has it, the exchange is done.
-    moved: list[str]
-    dropped: list[str]
+
+def files_under(root: Path, folder: str, skipped: Collection[str] = ()) -> Iterator[str]:
+    """The paths from `root` of all but the folders. No link is followed."""
+    with os.scandir(root / folder) as entries:
+        for entry in entries:
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            if path in skipped:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from files_under(root, path, skipped)
+            else:
+                yield path
+
+
+def folders_of(paths: Collection[str]) -> set[str]:
+    """Every folder above these paths."""
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
 
 
 class Stage:
+    """Paths are from the environment's root, and lead to the same place from the stage's."""
+
     def __init__(self, root: Path, live: Environment) -> None:
-        self._root, self.live = root, live
-        self._own = own_distributions(live)
-        self._site = os.path.relpath(os.path.realpath(live.site), root)
+        self.root, self.live = root, live
+        self.borders = Borders(root, site_of(root, live))
         # A new name each time, as the uv of a killed run may still be writing to the last.
         self.prefix = root / WORK_FOLDER / f"stage-{os.urandom(4).hex()}"
-        self.site = self.prefix / self._site
+        self.site = self.prefix / self.borders.site
         self.interpreter = self.prefix / "bin" / "python"
+        self.scratch = self.prefix / "scratch"
+        self._not_new = {"scratch", ".lock"}
 
-    def fill(self) -> None:
-        sees_system = venv_settings(self._root).get("include-system-site-packages", "").lower() == "true"
-        make_venv(self.prefix, Path(self.live.executable), self.live.python, sees_system=sees_system)
-        shutil.rmtree(self.site, ignore_errors=True)
-        self.site.parent.mkdir(parents=True, exist_ok=True)
-        link_tree(self._root / self._site, self.site)
-        for path in self._outside_site(self._own):
-            self._bring(path)
+    def make(self) -> int:
+        """Returns the time by the file system's own clock."""
+        self.site.mkdir(parents=True)
+        self.scratch.mkdir()
+        make_bare_venv(self.prefix, self.live)
+        self._not_new.update(list(self.new_files()))
+        return self.scratch.stat().st_mtime_ns
 
-    def restore(self, distributions: Sequence[Distribution]) -> None:
-        """Give these back the files that went with another distribution, which shared them."""
-        for distribution in distributions:
-            for path in recorded_paths(distribution):
-                if not path.startswith(("..", "/")):
-                    self._bring(f"{self._site}/{path}")
+    def new_files(self, *, in_site: bool = True) -> Iterator[str]:
+        return files_under(self.prefix, "", self._not_new if in_site else {*self._not_new, self.borders.site})
+
+    def show_the_rest(self, leaving: Collection[str]) -> None:
+        """Link all that stays into the site folder.
+
+        One link serves for a whole folder, but the loader takes `..` from where a folder really is. So when a shared
+        library changes, the folders are made again, or the old copy would be the one that is proven.
+        """
+        if os.listdir(self.root / self.borders.site):
+            changing = [*leaving, *self.new_files()]
+            is_deep = any(_SHARED_LIBRARY.search(path) for path in changing)
+            self._show(self.borders.site, leaving, folders_of(changing), is_deep)
+
+    def _show(self, folder: str, leaving: Collection[str], touched: Collection[str], is_deep: bool) -> None:
+        with os.scandir(self.root / folder) as entries:
+            for entry in entries:
+                path = f"{folder}/{entry.name}"
+                shown = f"{self.prefix}/{path}"
+                is_own_folder = entry.is_dir(follow_symlinks=False) and path not in self.borders.mounts
+                if is_own_folder and os.access(entry, os.R_OK | os.X_OK) and (is_deep or path in touched):
+                    with suppress(FileExistsError, FileNotFoundError):  # A new file has its name, or it just went.
+                        os.makedirs(shown, exist_ok=True)
+                        self._show(path, leaving, touched, is_deep and entry.name != "__pycache__")
+                        if path in touched and not os.listdir(shown):
+                            os.rmdir(shown)  # Or it could still be imported.
+                elif path not in leaving and not os.path.lexists(shown):
+                    self._not_new.add(path)
+                    _link(entry, shown)
+
+    def set_site_file(self, name: str, data: bytes | None) -> None:
+        """Write or remove one of ongpu's own files in the site folder, without writing through a link."""
+        (self.site / name).unlink(missing_ok=True)
+        self._not_new.discard(f"{self.borders.site}/{name}")
+        if data is not None:
+            (self.site / name).write_bytes(data)
 
     def as_live(self, data: bytes) -> bytes:
-        """The stage's path is the environment's with a tail, so this holds however the path was quoted."""
+        """Turn the stage's paths into the environment's. They differ only by a tail, so this holds in any quoting."""
         return data.replace(f"/{WORK_FOLDER}/{self.prefix.name}".encode(), b"")
 
-    def commit(self, staged: Sequence[Distribution]) -> None:
-        for distribution in staged:
-            self._retarget_scripts(distribution)
-        before, after = self._outside_site(self._own), self._outside_site(staged)
-        journal = _Journal(
-            stage=self.prefix.name,
-            site=self._site,
-            staged_inode=self.site.stat().st_ino,
-            moved=sorted(path for path in after if self._is_new(path)),
-            dropped=sorted(before - after),
-        )
-        write_atomically(self._root / WORK_FOLDER / _JOURNAL, msgspec.json.encode(journal))
-        _finish(self._root, journal)
 
-    def _outside_site(self, distributions: Sequence[Distribution]) -> set[str]:
-        paths = (path for one in distributions for path in recorded_paths(one) if path.startswith("../"))
-        from_root = (os.path.normpath(f"{self._site}/{path}") for path in paths)
-        return {path for path in from_root if not path.startswith("..")}
-
-    def _bring(self, path: str) -> None:
-        source, target = f"{self._root}/{path}", f"{self.prefix}/{path}"
-        if not os.path.lexists(target) and os.path.isfile(source):
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            link_file(source, target)
-
-    def _is_new(self, path: str) -> bool:
-        staged, live = self.prefix / path, self._root / path
-        return staged.exists() and not (live.exists() and staged.samefile(live))
-
-    def _retarget_scripts(self, distribution: Distribution) -> None:
-        """A new script names the stage's Python in its first lines, and RECORD holds its hash."""
-        rows = record_rows(distribution)
-        scripts = (path for path, _, _ in rows if path.startswith("../") and "/bin/" in path)
-        if changed := {path: row for path in scripts if (row := self._retarget(path))}:
-            write_record(distribution, (changed.get(row[0], row) for row in rows))
-
-    def _retarget(self, path: str) -> list[str] | None:
-        """Its new row, if it had to change."""
-        script = self.site / path
-        if not script.is_file():
-            return None
-        with script.open("rb") as file:
-            head = file.read(8192)
-        if not head.startswith(b"#!") or self.as_live(head) == head:
-            return None
-        data = self.as_live(script.read_bytes())
-        write_atomically(script, data)
-        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-        return [path, f"sha256={digest}", str(len(data))]
-
-
-@contextmanager
-def staging(root: Path, live: Environment) -> Iterator[Stage]:
-    """What is not committed inside the block is thrown away. The caller holds the environment's turn."""
-    stage = Stage(root, live)
-    try:
-        stage.fill()
-        yield stage
-    finally:
-        recover(root)
-
-
-def recover(root: Path) -> None:
-    """Finish a commit that was begun, and remove every stage."""
-    journal = root / WORK_FOLDER / _JOURNAL
-    if journal.exists():
-        _finish(root, msgspec.json.decode(journal.read_bytes(), type=_Journal))
-    for stage in (root / WORK_FOLDER).glob("stage-*"):
-        shutil.rmtree(stage, ignore_errors=True)
-    for partial in (root / WORK_FOLDER).glob(".*.partial"):
-        partial.unlink()
-
-
-def _finish(root: Path, journal: _Journal) -> None:
-    prefix, live = root / WORK_FOLDER / journal.stage, root / journal.site
-    exchanged = live.exists() and live.stat().st_ino == journal.staged_inode
-    if not exchanged and (prefix / journal.site).exists():
-        replace_folder(prefix / journal.site, live, aside=prefix / "replaced")
-    for path in journal.moved:
-        if (prefix / path).exists():
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (prefix / path).replace(root / path)
-    for path in journal.dropped:
-        (root / path).unlink(missing_ok=True)
-    (root / WORK_FOLDER / _JOURNAL).unlink()
+def _link(entry: os.DirEntry[str], shown: str) -> None:
+    """A hard link where there can be one, since a program that resolves its own path would leave the stage."""
+    if entry.is_file(follow_symlinks=False):
+        with suppress(OSError):
+            os.link(entry, shown)
+            return
+    os.symlink(entry, shown)

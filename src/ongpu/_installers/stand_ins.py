@@ -16,7 +16,8 @@ from ongpu._model.environment import Distribution
 BUILD_TAG = "0standin"
 
 
-def write_stand_ins(distributions: Sequence[Distribution], folder: Path) -> None:
+def write_stand_ins(distributions: Sequence[Distribution], folder: Path, *, exact: Sequence[Distribution] = ()) -> None:
+    """Those in `exact` state all their needs, and the rest only those that are met."""
     versions = {}
     for distribution in distributions:
         try:
@@ -25,7 +26,9 @@ def write_stand_ins(distributions: Sequence[Distribution], folder: Path) -> None
             continue  # No requirement could name it.
     for distribution in distributions:
         if version := versions.get(distribution.name):
-            needs = _needs_as_met(distribution, versions)
+            needs = (
+                parsed_requirements(distribution) if distribution in exact else _needs_as_met(distribution, versions)
+            )
             write_stand_in(folder, distribution.name, version, needs, f"{BUILD_TAG}-py2.py3-none-any")
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ongpu._model.storage import make_folders
+
 
 @contextmanager
 def taking_turn(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
@@ -24,7 +26,7 @@ def taking_turn(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
 
 def _acquire(path: Path, on_wait: Callable[[], None]) -> int:
     while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folders(path.parent)
         try:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         except FileNotFoundError:

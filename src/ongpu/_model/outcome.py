@@ -24,6 +24,7 @@ class Outcome(Plan, kw_only=True):
     error: dict[str, str] | None = None  # Its `message` and `next_step`, when the work itself failed.
     dry_run: bool = False
     changes: Changes = field(default_factory=Changes)  # Those made; under `dry_run`, those foreseen.
+    copies: list[str] = field(default_factory=list)  # Folders with the user's files that had to be replaced.
     kept_previous: bool = False  # The new stack failed a check, so the environment stays as it was.
     proofs: list[Proof] = field(default_factory=list)
     proof_owed: list[str] = field(default_factory=list)  # The command to run on the machine that it was installed for.

@@ -9,15 +9,15 @@ from packaging.version import Version
 
 from ongpu._installers.old_python.files import Shelf, best_of
 from ongpu._installers.old_python.venvs import run_python
-from ongpu._installers.records import info_folder
+from ongpu._installers.records import distributions_in, info_folder, record_as_is
+from ongpu._installers.scripts import retarget_scripts
 from ongpu._installers.stage import Stage
-from ongpu._model.environment import Distribution, Environment
+from ongpu._model.environment import Environment
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Sources
 from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version
-from ongpu._probe.distributions import read_distributions
 
 # The last releases for the Python are taken whatever the date: the pip of the time cannot read later wheels.
 TOOLS = ("pip", "setuptools", "wheel")
@@ -39,16 +39,13 @@ class Pip:
         if not self._pip:
             raise OngpuError(f"There is no pip for Python {stage.live.python}.", "Put its wheel in --find-links.")
 
-    def uninstall(self, names: Sequence[str]) -> None:
-        if names:
-            self._run(["uninstall", "--yes", *names])
-
     def install(self, packages: Sequence[LockedPackage]) -> None:
         """Wheels go first, as the builds of the rest may import them."""
         files = [self._file(package) for package in packages]
         wheels = [file for file in files if file.suffix == ".whl"]
         archives = [file for file in files if file not in wheels]
-        has_setuptools = any(file.name.startswith("setuptools-") for file in [*files, *self._stage.site.iterdir()])
+        at_hand = [*files, *Path(self._stage.live.site).iterdir()]
+        has_setuptools = any(file.name.startswith("setuptools-") for file in at_hand)
         if archives and not has_setuptools:  # No index offered it.
             wheels += bundled_wheels(self._stage.live, "setuptools")
         install = ["install", "--no-index", "--no-deps", "--ignore-installed"]
@@ -59,6 +56,7 @@ class Pip:
             self._progress(f"Building {file.name}")
             self._run([*install, str(file)], PIP_NO_BUILD_ISOLATION="0")  # In pip, "0" turns the isolation off.
         self._record_origins({package.name: package.source for package in packages})
+        retarget_scripts(self._stage.prefix, self._stage.root, distributions_in(self._stage.site))
 
     def _file(self, package: LockedPackage) -> Path:
         file = best_of(self._shelf.cached(package.hashes))
@@ -77,22 +75,19 @@ class Pip:
         return path
 
     def _run(self, args: Sequence[str], **variables: str) -> None:
-        variables["PYTHONPATH"] = os.pathsep.join(map(str, self._pip))
+        # A build may import what is installed already, where the stage has nothing newer.
+        variables["PYTHONPATH"] = os.pathsep.join(map(str, [*self._pip, self._stage.site, self._stage.live.site]))
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
         run_python(self._stage.interpreter, ["-m", "pip", *_QUIET, *args], f"pip {args[0]}", variables)
 
     def _record_origins(self, sources: dict[str, str | None]) -> None:
         """pip would name the file in ongpu's cache."""
-        for found in (Distribution(**one) for one in read_distributions([str(self._stage.site)])):
+        for found in distributions_in(self._stage.site):
             if found.name in sources and info_folder(found).is_dir():
                 note = info_folder(found) / "direct_url.json"
                 if url := sources[found.name]:
                     note.write_text(json.dumps({"url": url, "archive_info": {}}))
-                elif note.exists():
-                    _drop(note)
-
-
-def _drop(note: Path) -> None:
-    record = note.with_name("RECORD")
-    rows = record.read_bytes().splitlines(keepends=True)
-    record.write_bytes(b"".join(row for row in rows if b"-info/direct_url.json," not in row))
-    note.unlink()
+                else:
+                    note.unlink(missing_ok=True)
+                if found.info.endswith(".dist-info"):
+                    record_as_is(found, [f"{found.info}/{note.name}"])

@@ -2,9 +2,8 @@
 
 import os
 import re
-import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,15 +11,18 @@ from msgspec import Struct
 
 from ongpu._installers.site_files import INHERIT_FILE
 from ongpu._installers.stage import WORK_FOLDER
-from ongpu._installers.venvs import add_pip, make_venv, venv_settings
+from ongpu._installers.venvs import make_venv, venv_settings
 from ongpu._jobs.environment import find_interpreter, find_version, interpreter_in, read_environment
 from ongpu._jobs.up.order import Order
+from ongpu._model.boundaries import remove_tree
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Plan
+from ongpu._model.progress import Progress
+from ongpu._model.storage import give_to_folder_owner, write_atomically
 from ongpu._model.versions import minor_version, version_key
 
-_BEGUN = "begun"  # In the work folder until the venv is whole, so that a half-made one is known to be ongpu's.
+_BEGUN = "begun"  # In the work folder until the venv is filled, so that a half-made one is known to be ongpu's.
 
 
 class Home(Struct, kw_only=True):
@@ -29,6 +31,7 @@ class Home(Struct, kw_only=True):
     python: str | None = None  # The version, when it is not the plan's to choose.
     interpreter: Path | None = None  # What --python names.
     base: Environment | None = None  # What --inherit is to link.
+    is_new: bool = False  # It was made by this run, or by one that was killed.
 
     @property
     def inherits(self) -> bool:
@@ -92,9 +95,7 @@ def require_python(home: Home, wanted: str, who: str) -> None:
 
 
 @contextmanager
-def made(
-    home: Home, order: Order, plan: Plan, prefix: Path | None, progress: Callable[[str], None]
-) -> Iterator[Environment]:
+def made(home: Home, order: Order, plan: Plan, prefix: Path | None, progress: Progress) -> Iterator[Environment]:
     """The live environment. One that is made here goes again if the block leaves nothing in it."""
     if home.live:
         yield home.live
@@ -102,38 +103,45 @@ def made(
     root, begun = home.root, home.root / WORK_FOLDER / _BEGUN
     version = home.version_for(plan)
     interpreter = home.interpreter or (prefix / "bin/python" if prefix else _python(version, order, progress))
-    before = set(os.listdir(root))
-    is_new = not (root / "pyvenv.cfg").exists() or begun.exists()
-    site_inode = None
+    was_empty = set(os.listdir(root)) <= {WORK_FOLDER, "lost+found"}
+    home.is_new = not (root / "pyvenv.cfg").exists() or begun.exists()
+    as_made = None
     try:
-        if is_new:
+        if home.is_new:
             begun.touch()
-        make_venv(
-            root, interpreter, version, sees_system=venv_settings(root).get("include-system-site-packages") == "true"
-        )
+        _make(root, interpreter, version, was_empty=was_empty)
         home.live = read_environment(root / "bin" / "python")
-        if is_new:
-            add_pip(root / "bin" / "python", home.live, with_setuptools=bool(plan.as_of))
-            home.live = read_environment(root / "bin" / "python")
-            begun.unlink()
-        site_inode = os.stat(home.live.site).st_ino
+        as_made = set(os.listdir(home.live.site))
         yield home.live
     finally:
-        untouched = not home.live or site_inode is None or os.stat(home.live.site).st_ino == site_inode
-        if before <= {WORK_FOLDER, "lost+found"} and untouched:
+        is_filled = home.live and as_made is not None and set(os.listdir(home.live.site)) - as_made - {"__pycache__"}
+        if is_filled or (root / WORK_FOLDER / "lock.json").exists():
+            begun.unlink(missing_ok=True)
+        elif was_empty:
             _unmake(root, begun)
 
 
+def _make(root: Path, interpreter: Path, version: str, *, was_empty: bool) -> None:
+    """Users add lines to `activate`, so one that is there stays."""
+    activations = {path: path.read_bytes() for path in root.glob("bin/activate*")}
+    sees_system = venv_settings(root).get("include-system-site-packages", "").lower() == "true"
+    make_venv(root, interpreter, version, sees_system=sees_system)
+    for path, script in activations.items():
+        if script:
+            write_atomically(path, script)
+    for path in root.rglob("*") if was_empty else root.glob("bin/python*"):
+        give_to_folder_owner(path)
+
+
 def _unmake(root: Path, begun: Path) -> None:
-    begun.touch()
     for name in ("bin", "lib", "include"):
-        shutil.rmtree(root / name, ignore_errors=True)
+        remove_tree(root / name)
     for name in ("lib64", "pyvenv.cfg", ".gitignore", "CACHEDIR.TAG", ".lock"):
         (root / name).unlink(missing_ok=True)
-    begun.unlink()
+    begun.unlink(missing_ok=True)
 
 
-def _python(version: str, order: Order, progress: Callable[[str], None]) -> Path:
+def _python(version: str, order: Order, progress: Progress) -> Path:
     wanted = version_key(version)
     if wanted == tuple(sys.version_info[: len(wanted)]):
         return Path(sys.executable)

@@ -13,17 +13,21 @@ from msgspec.structs import asdict, replace
 from ongpu._diagnose.readiness import readiness
 from ongpu._frameworks.registry import framework_of
 from ongpu._installers.changes import changes_for, same_version
-from ongpu._installers.lock_file import encode_lock, env_label, read_lock, write_lock
-from ongpu._installers.records import own_distributions
+from ongpu._installers.commit import recover
+from ongpu._installers.health import Health
+from ongpu._installers.records import developed_distributions, own_distributions
+from ongpu._installers.scripts import Strays
 from ongpu._installers.site_files import Supplies, are_written, conda_file, inherit_file, startup_files
-from ongpu._installers.stage import WORK_FOLDER, recover, staging
+from ongpu._installers.stage import WORK_FOLDER
 from ongpu._installers.turns import taking_turn
 from ongpu._jobs.up.built import refuse_unbuilt
 from ongpu._jobs.up.checks import lock_findings
 from ongpu._jobs.up.home import made, refuse_other_folder, require_python, survey
 from ongpu._jobs.up.judging import judge, to_prove
+from ongpu._jobs.up.lock_choice import Locks
 from ongpu._jobs.up.order import Order, asks_the_same, joined, still_serves
 from ongpu._jobs.up.supplies import conda_packages, from_user, with_conda, with_manual_wheels
+from ongpu._jobs.up.upkeep import copy_note, displaced, displacement_note, edit_notes, needed_changes, stray_note
 from ongpu._jobs.up.uv_project import uv_settings
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError, OngpuError
@@ -43,18 +47,24 @@ def up(order: Order, progress: Progress) -> Outcome:
     refuse_other_folder(root)
     turn = taking_turn(root / WORK_FOLDER / "turn", lambda: progress(f"Waiting for another ongpu to finish in {root}"))
     with nullcontext() if order.dry_run else turn:
-        if not order.dry_run:
-            recover(root)
-        return _Run(order, root, progress).outcome()
+        copies = None if order.dry_run else recover(root)
+        outcome = _Run(order, root, progress).outcome()
+    _tell_of_copies(outcome, copies)
+    return outcome
+
+
+def _tell_of_copies(outcome: Outcome, folder: Path | None) -> None:
+    if folder:
+        outcome.copies.append(str(folder))
+        outcome.findings.append(copy_note(folder))
 
 
 class _Run:
     def __init__(self, order: Order, root: Path, progress: Progress) -> None:
         self.order, self.root, self.progress = order, root, progress
-        self.folder = Path(os.path.realpath(order.lock.absolute().parent))
-        self.label = env_label(root, self.folder)
         self.home = survey(order, root)
-        self.earlier = self._earlier_lock()
+        self.locks = Locks(order, root)
+        self.folder, self.earlier = self.locks.folder, self.locks.earlier()
         self.request = (
             joined(order.request, self.earlier.request, upgrade=order.upgrade) if self.earlier else order.request
         )
@@ -66,7 +76,7 @@ class _Run:
 
     def outcome(self) -> Outcome:
         plan, wheels = self._choose()
-        result = Outcome(**asdict(plan), env=str(self.root), lock=str(self.order.lock.absolute()))
+        result = Outcome(**asdict(plan), env=str(self.root), lock=str(self.locks.destination()))
         result.findings = list(plan.findings)
         if plan.fits and self.order.dry_run:
             result.ok, result.dry_run, result.changes = True, True, self._foreseen(plan, wheels)
@@ -85,19 +95,6 @@ class _Run:
         result.findings.sort(key=lambda finding: ("error", "warning", "note").index(finding.severity))
         return result
 
-    def _earlier_lock(self) -> Lock | None:
-        """When the file was last written for another environment, this one's own copy says what it was asked for."""
-        order, copy = self.order, self.root / WORK_FOLDER / "lock.json"
-        follows_lock = order.locked or not order.request.requirements
-        if not order.lock.exists():
-            if follows_lock:
-                raise InputError(f"There is no {order.lock}.", "Run `ongpu up` with the packages to install first.")
-            return None
-        lock = read_lock(order.lock, self.folder)
-        if follows_lock or lock.env == self.label:
-            return lock
-        return read_lock(copy, self.folder) if copy.exists() else None
-
     def _choose(self) -> tuple[Plan, list[LockedPackage] | None]:
         """The plan, and its packages when the lock's still serve."""
         lock, home = self.earlier, self.home
@@ -110,6 +107,7 @@ class _Run:
             and still_serves(lock, self.request, self.ready.targets, self.folder)
             and self.ready.is_blocked <= (lock.plan.device == "cpu")
             and not self._not_provided(lock.wheels)
+            and not displaced(self._own(), lock.wheels, changes_for(lock.wheels, self._own()))
             and not (home.base and not (home.live and are_written(self.links, Path(home.live.site))))
         ):
             return lock.plan, lock.wheels
@@ -156,7 +154,9 @@ class _Run:
         """Those that an import would reach: the environment's own copy of a package comes first."""
         source = self.home.base or (self.home.live if self.home.inherits else None)
         own = {found.name for found in self._own()}
-        first = {found.name: found for found in reversed(source.distributions)} if source else {}
+        seen = developed_distributions(self.home.live) if self.home.live else []
+        seen += source.distributions if source else []
+        first = {found.name: found for found in reversed(seen)}
         return [found for name, found in first.items() if name not in own]
 
     def _not_provided(self, wheels: Sequence[LockedPackage]) -> list[str]:
@@ -167,7 +167,9 @@ class _Run:
 
     def _foreseen(self, plan: Plan, wheels: Sequence[LockedPackage] | None) -> Changes:
         chosen = [LockedPackage(name=package.name, version=package.version) for package in plan.packages]
-        return changes_for(wheels or chosen, self._own() if wheels else [*self._own(), *self._inherited()])
+        if self.home.live and wheels:
+            return needed_changes(self.root, self.home.live, wheels, (), on_gpu=plan.device == "gpu")[0]
+        return changes_for(wheels or chosen, [*self._own(), *self._inherited()])
 
     def _refuse_other_platform(self) -> None:
         for target in self.ready.targets:
@@ -218,7 +220,7 @@ class _Run:
         return Lock(
             format=LOCK_FORMAT,
             version=LOCK_VERSION,
-            env=self.label,
+            env=self.locks.label,
             python=python,
             request=self.request,
             plan=plan,
@@ -229,44 +231,64 @@ class _Run:
     def _carry_out(self, result: Outcome, lock: Lock, live: Environment) -> None:
         result.packages, result.kind = lock.plan.packages, "conda" if live.kind == "conda" else "venv"
         result.frameworks = lock.plan.frameworks
-        result.has_pip = (self.root / "bin" / "pip").exists()
-        changes = changes_for(lock.wheels, self._own(), self.earlier.wheels if self.earlier else ())
+        strays = Strays(self.root)
+        strays.mend(self._own())
+        earlier = self.earlier.wheels if self.earlier else ()
+        changes, health = needed_changes(self.root, live, lock.wheels, earlier, on_gpu=lock.plan.device == "gpu")
         if self.order.upgrade:
             changes.install += [one.name for one in lock.wheels if one.source and one.name not in changes.install]
-        is_new = not (self.root / WORK_FOLDER / "lock.json").exists()
         files = {**startup_files(lock, live, self.supplies), **conda_file(self.supplies), **self.links}
-        if changes or is_new or not are_written(files, Path(live.site)):
-            self._change(result, lock, live, changes)
+        if changes or self.home.is_new or not are_written(files, Path(live.site)):
+            self._change(result, lock, live, changes, health)
         else:
             self._judge(result, lock, live)
+        if strays.scripts:
+            result.changes.repair = sorted({*result.changes.repair, *(strays.owners or ["activate"])})
+            result.findings.append(stray_note(self.root))
+        result.findings += edit_notes(health)
+        result.has_pip = (self.root / "bin" / "pip").exists()
         if result.ok:
-            data = encode_lock(lock, self.folder)
-            write_lock(self.root / WORK_FOLDER / "lock.json", data)
-            if not self.order.locked:
-                write_lock(self.order.lock, data)
+            result.lock = str(self.locks.write(lock))
+            result.findings += self.locks.notes()
             result.uv_settings = uv_settings(lock, Path.cwd())
 
-    def _change(self, result: Outcome, lock: Lock, live: Environment, changes: Changes) -> None:
+    def _change(self, result: Outcome, lock: Lock, live: Environment, changes: Changes, health: Health) -> None:
         from ongpu._installers.disk import check_room
         from ongpu._jobs.up.other_packages import broken_needs
-        from ongpu._jobs.up.transaction import apply, others
+        from ongpu._jobs.up.transaction import Transaction
 
         check_room([wheel for wheel in lock.wheels if wheel.name in (*changes.install, *changes.repair)], self.root)
-        has_stack = any(framework_of(found.name) for found in self._own())
-        with staging(self.root, live) as stage:
+        own, locked = self._own(), {wheel.name for wheel in lock.wheels if not wheel.provided}
+        has_stack = any(framework_of(found.name) for found in own)
+        notes = [displacement_note(found) for found in displaced(own, lock.wheels, changes)]
+        transaction = Transaction(self.root, live, lock, changes, health)
+        try:
             links = {**self.links, **conda_file(self.supplies)}
-            staged = apply(stage, lock, changes, links, self.supplies, self.target, self.progress)
+            tools = self._tools(lock.plan) - locked - {found.name for found in own}
+            staged = transaction.prepare(links, self.supplies, self.target, self.progress, tools=tools)
             self._judge(result, lock, staged)
-            result.findings += broken_needs(others(own_distributions(staged), lock), live, staged)
-            result.findings = msgspec.json.decode(
-                stage.as_live(msgspec.json.encode(result.findings)), type=list[Finding]
-            )
+            others = [found for found in own_distributions(staged) if found.name not in locked]
+            result.findings += broken_needs(others, live, staged)
+            findings = transaction.stage.as_live(msgspec.json.encode(result.findings))
+            result.findings = msgspec.json.decode(findings, type=list[Finding])
             # A first stack that fails only its proof stays, so that the fault can be looked into.
             if result.ok or (result.fits and not has_stack):
-                stage.commit(own_distributions(staged))
+                _tell_of_copies(result, transaction.commit())
                 result.changes = changes
+                result.findings += notes
             else:
                 result.kept_previous = has_stack
+        finally:
+            _tell_of_copies(result, recover(self.root))
+
+    def _tools(self, plan: Plan) -> set[str]:
+        """What a new environment gets, so that `pip` in it is not some other environment's.
+
+        Old packages import pkg_resources without asking for setuptools, which every venv of their time had.
+        """
+        if not self.home.is_new:
+            return set()
+        return {"pip", "setuptools"} if plan.as_of else {"pip"}
 
     def _judge(self, result: Outcome, lock: Lock, environment: Environment) -> None:
         judge(result, lock, environment, self.order, self.supplies, self.ready.targets, self.progress)

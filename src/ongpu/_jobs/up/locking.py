@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 from ongpu._catalog.pythons import uv_serves
 from ongpu._frameworks.registry import framework_of
 from ongpu._installers.changes import collide, same_version
 from ongpu._installers.index import open_wheel
 from ongpu._installers.listings import WheelLink
+from ongpu._installers.records import is_editable, origin
 from ongpu._installers.stand_ins import BUILD_TAG, write_stand_ins
 from ongpu._installers.uv import PylockPackage, Unsatisfiable, compile_pylock, files_of, locked_package
 from ongpu._jobs.up.other_packages import is_version, needs_of
@@ -20,7 +22,9 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Plan, Request
 from ongpu._model.target import Target
+from ongpu._resolve.wants import name_in
 
+Item = TypeVar("Item")
 Attempt = Callable[[Sequence[str], Sequence[str], str | None], list[PylockPackage]]
 
 _UNPACKED_PER_BYTE = 1.6  # A low figure, since too high a one would refuse a disk that has room.
@@ -55,15 +59,22 @@ def resolve_wheels(
     limits = needs_of([found for found in own if found.name not in ours], live)
     as_of = plan.as_of or request.as_of
 
+    # What the user installed from a source of their own, as with `pip install -e`, stays while it meets the need.
+    direct = [found for found in own if origin(found) and is_version(found.version)]
+    direct = [found for found in direct if is_editable(found) or not upgrade]
+    prefer |= {found.name: found.version for found in direct}
+
     def attempt(requirements: Sequence[str], pins: Sequence[str], as_of: str | None) -> list[PylockPackage]:
         failure = None
-        for seen, extra in product([inherited, [*inherited, *own]][: 1 + bool(own)], [limits, []][: 1 + bool(limits)]):
+        for held, seen, extra in product(
+            _choices(direct, []), _choices(inherited, [*inherited, *own]), _choices(limits, [])
+        ):
             with tempfile.TemporaryDirectory(prefix="ongpu-") as folder:
-                write_stand_ins(seen, Path(folder))
+                write_stand_ins([*seen, *direct], Path(folder), exact=held)
                 try:
                     return compile_pylock(
                         requirements,
-                        [*plan.constraints, *pins, *extra],
+                        [*plan.constraints, *pins, *extra, *_pins(held, requirements)],
                         python=live.python,
                         target=target,
                         sources=request.sources,
@@ -72,7 +83,7 @@ def resolve_wheels(
                         prefer=prefer,
                         interpreter=Path(live.executable),
                         excludes=plan.excludes,
-                        stand_ins=Path(folder) if seen else None,
+                        stand_ins=Path(folder) if seen or direct else None,
                         flags=["--refresh"] if upgrade and not request.sources.offline else [],
                     )
                 except Unsatisfiable as error:
@@ -89,6 +100,16 @@ def resolve_wheels(
         packages = _past_the_date(plan, attempt, prefer)
     kept = (one for one in packages if not any(collide(one["name"], chosen.name) for chosen in plan.packages))
     return [_locked(package, plan, request, inherited, () if upgrade else earlier) for package in kept]
+
+
+def _choices(first: Sequence[Item], second: Sequence[Item]) -> list[Sequence[Item]]:
+    return [first] if len(first) == len(second) else [first, second]
+
+
+def _pins(held: Sequence[Distribution], requirements: Sequence[str]) -> list[str]:
+    """A line that names a source says by itself what it takes."""
+    from_source = {name_in(line) for line in requirements if "@" in line}
+    return [f"{found.name}=={found.version}" for found in held if found.name not in from_source]
 
 
 def _past_the_date(plan: Plan, attempt: Attempt, prefer: dict[str, str]) -> list[PylockPackage]:

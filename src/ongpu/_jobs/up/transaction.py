@@ -1,81 +1,115 @@
-"""Bring a stage to what a lock holds."""
+"""Bring an environment to what a lock holds, by way of a stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from ongpu._catalog.pythons import uv_serves
 from ongpu._installers import wheels
-from ongpu._installers.records import correct_record, damaged, own_distributions
-from ongpu._installers.site_files import SiteFiles, Supplies, startup_files, write_site_files
+from ongpu._installers.commit import commit, commit_whole, keep_copies, uv_kept_out
+from ongpu._installers.edits import Installed, edits_for, leaving_files
+from ongpu._installers.health import Health
+from ongpu._installers.integrity import accept_as_published, differences, written_by
+from ongpu._installers.records import distributions_in, info_folder, own_distributions, recorded_paths
+from ongpu._installers.site_files import SiteFiles, Supplies, startup_files
 from ongpu._installers.stage import Stage
+from ongpu._installers.venvs import add_pip
 from ongpu._jobs.environment import read_environment
+from ongpu._model.boundaries import remove_tree
 from ongpu._model.environment import Distribution, Environment
-from ongpu._model.lock import Lock
+from ongpu._model.lock import Lock, LockedPackage
 from ongpu._model.outcome import Changes
+from ongpu._model.progress import Progress
 from ongpu._model.target import Target
-from ongpu._probe.distributions import read_distributions
 
 
-def apply(
-    stage: Stage,
-    lock: Lock,
-    changes: Changes,
-    links: SiteFiles,
-    supplies: Supplies,
-    target: Target,
-    progress: Callable[[str], None],
-) -> Environment:
-    """Returns the stage's environment as it then is."""
-    write_site_files(links, stage.site)
-    pip = None
-    if not uv_serves(lock.python):
-        from ongpu._installers.old_python.pip import Pip
+class Transaction:
+    """Nothing reaches the environment before `commit`. The caller removes the stage, with `recover`."""
 
-        pip = Pip(stage, lock.wheels, lock.request.sources, progress)
-    names = {wheel.name for wheel in lock.wheels if not wheel.provided}
-    installed = _installed(stage)
-    wheels.discard_unreadable(stage, changes.install, installed)
-    # Removing first means that no file which the live environment shares is ever written into.
-    going = {*changes.remove, *changes.install} - damaged(installed, [*changes.remove, *changes.install])
-    for found in installed:
-        if found.name in {*changes.remove, *changes.install} - going:
-            wheels.discard(stage, found)
-    leaving = sorted(going & {found.name for found in installed})
-    if pip:
-        pip.uninstall(leaving)
-    else:
-        wheels.uninstall(stage, leaving, progress)
-    installed = _installed(stage) if installed else installed
-    broken = damaged(installed, names)
+    def __init__(self, root: Path, live: Environment, lock: Lock, changes: Changes, health: Health) -> None:
+        self.stage = Stage(root, live)
+        self._lock = lock
+        self._arriving = [wheel for wheel in lock.wheels if wheel.name in (*changes.install, *changes.repair)]
+        self._leaving = {*changes.remove, *(wheel.name for wheel in self._arriving)}
+        self._staying = self._users_files(changes.repair, health)
+        self._site_files: list[str] = []
 
-    def reinstall(wanted: set[str], *, cached: bool) -> Environment:
-        for found in installed:
-            if found.name in wanted:
-                wheels.discard(stage, found)
-        chosen = [wheel for wheel in lock.wheels if wheel.name in wanted]
-        if pip:
-            pip.install(chosen)
-        else:
-            wheels.install(stage, chosen, lock.request, target, progress, as_of=lock.plan.as_of, cached=cached)
-        return read_environment(stage.interpreter)
+    def prepare(
+        self, links: SiteFiles, supplies: Supplies, target: Target, progress: Progress, *, tools: Collection[str]
+    ) -> Environment:
+        """Fill the stage, and return the environment as it will be. `tools` are taken from the Python's own wheels."""
+        stage = self.stage
+        leaving = leaving_files(stage.borders, self._leaving, self._staying)  # It may refuse, so before any download.
+        begun = stage.make()
+        add_pip(stage.prefix, stage.live, tools)
+        if uv_serves(self._lock.python):
+            self._install_with_uv(begun, target, progress)
+        elif self._arriving:
+            from ongpu._installers.old_python.pip import Pip
 
-    staged = reinstall({*changes.install, *broken}, cached=True)
-    # An installed file is a hard link into uv's cache, so whatever cut it short has cut the cached copy too.
-    installed = own_distributions(staged)
-    if broken := damaged(installed, names):
-        progress(f"Fetching {', '.join(sorted(broken))} again, since files are shorter than their RECORD says")
-        staged = reinstall(broken, cached=False)
-        installed = own_distributions(staged)
-        for found in (found for found in installed if found.name in broken):
-            correct_record(found)
-    stage.restore(others(installed, lock))
-    write_site_files(startup_files(lock, staged, supplies), stage.site)
-    return staged
+            Pip(stage, self._lock.wheels, self._lock.request.sources, progress).install(self._arriving)
+            for distribution in distributions_in(stage.site):
+                if found := differences(distribution):
+                    accept_as_published(distribution, found)
+        for path in self._staying:
+            (stage.prefix / path).unlink(missing_ok=True)
+        stage.show_the_rest(leaving)
+        self._set_site_files(links)
+        staged = read_environment(stage.interpreter)
+        self._set_site_files(startup_files(self._lock, staged, supplies))
+        return staged
+
+    def commit(self) -> Path | None:
+        """Returns the folder with copies of the user's files that had to be replaced."""
+        stage = self.stage
+        with uv_kept_out(stage.root):
+            if commit_whole(stage):
+                return None
+            # Read again, since the user may have edited or installed something meanwhile.
+            leaving = leaving_files(stage.borders, self._leaving, self._staying)
+            leaving.update(dict.fromkeys(self._site_files, Installed("", 0)))
+            edits = edits_for(stage, leaving)
+            copies = keep_copies(stage.root, edits.to_keep)
+            if edits.removed or edits.placed:
+                commit(stage, edits)
+        return copies
+
+    def _users_files(self, repaired: Collection[str], health: Health) -> set[str]:
+        """Those that a repair leaves alone: the edited ones, and all beyond a mount or link."""
+        borders = self.stage.borders
+        staying: set[str] = set()
+        for distribution in own_distributions(self.stage.live):
+            if distribution.name in repaired:
+                staying.update(map(borders.from_site, health.edited.get(distribution.name, ())))
+                staying.update(filter(borders.crossed_by, map(borders.from_site, recorded_paths(distribution))))
+        return {path for path in staying if not path.startswith("../")}
+
+    def _install_with_uv(self, begun: int, target: Target, progress: Progress) -> None:
+        """uv checks a download's hash, but not the files in its cache, which an edit in any environment changes too."""
+
+        def install(chosen: Sequence[LockedPackage], *, cached: bool) -> list[Distribution]:
+            lock, names = self._lock, {wheel.name for wheel in chosen}
+            wheels.install(self.stage, chosen, lock.request, target, progress, as_of=lock.plan.as_of, cached=cached)
+            return [found for found in distributions_in(self.stage.site) if found.name in names]
+
+        installed = install(self._arriving, cached=True)
+        spoiled = [found for found in installed if _is_spoiled(found, installed, begun)]
+        readable = {found.name for found in installed}
+        names = {found.name for found in spoiled} | {wheel.name for wheel in self._arriving} - readable
+        if not names:
+            return
+        progress(f"Fetching {', '.join(sorted(names))} again, since the files in uv's cache differ from their RECORD")
+        for distribution in spoiled:
+            remove_tree(info_folder(distribution))
+        for distribution in install([wheel for wheel in self._arriving if wheel.name in names], cached=False):
+            if found := differences(distribution):
+                accept_as_published(distribution, found)
+
+    def _set_site_files(self, files: SiteFiles) -> None:
+        for name, data in files.items():
+            self.stage.set_site_file(name, data)
+            self._site_files.append(self.stage.borders.from_site(name))
 
 
-def others(distributions: Sequence[Distribution], lock: Lock) -> list[Distribution]:
-    names = {wheel.name for wheel in lock.wheels if not wheel.provided}
-    return [found for found in distributions if found.name not in names]
-
-
-def _installed(stage: Stage) -> list[Distribution]:
-    return [Distribution(**found) for found in read_distributions([str(stage.site)])]
+def _is_spoiled(distribution: Distribution, installed: Sequence[Distribution], begun: int) -> bool:
+    found = differences(distribution, installed_since=begun)
+    return bool(found.missing) or not all(written_by(distribution, path, installed) for path in found.changed)

@@ -1,0 +1,44 @@
+"""Tell what has been lost from installed distributions from what their user has edited."""
+
+import os
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from ongpu._installers.borders import Borders
+from ongpu._installers.integrity import differences, is_damaged_binary, written_by
+from ongpu._installers.records import has_other_keeper, recorded_paths
+from ongpu._model.environment import Distribution
+
+
+class Health(Struct):
+    broken: list[str] = []  # The names of those with a missing file or a damaged binary.
+    edited: dict[str, list[str]] = {}  # For a name, its edited files, as in RECORD.
+
+
+def check_health(
+    installed: Sequence[Distribution], names: Collection[str], leaving: Collection[str], borders: Borders
+) -> Health:
+    """Of the named distributions. A file that one of those `leaving` has overwritten counts as lost."""
+    health = Health()
+    for distribution in installed:
+        if distribution.name not in names or has_other_keeper(distribution):
+            continue
+        found = differences(distribution)
+        # What lies in a mounted or linked folder is the user's, whatever is missing there.
+        lost = [path for path in found.missing if not borders.crossed_by(borders.from_site(path))]
+        edited = []
+        for path in found.changed:
+            file = f"{distribution.site}/{path}"
+            is_users = borders.crossed_by(borders.from_site(path)) or os.path.islink(file)
+            if writer := written_by(distribution, path, installed):
+                lost += [path] if writer in leaving else []
+            elif is_users or not is_damaged_binary(file):
+                edited.append(path)
+            else:
+                lost.append(path)
+        if lost or f"{distribution.info}/RECORD" not in recorded_paths(distribution):
+            health.broken.append(distribution.name)
+        if edited:
+            health.edited[distribution.name] = edited
+    return health
