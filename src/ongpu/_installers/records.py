@@ -163,4 +163,5 @@ def _direct_url(distribution: Distribution) -> dict[str, Any]:
         direct = json.loads((info_folder(distribution) / "direct_url.json").read_bytes())
     except (OSError, ValueError):
         return {}
-    return direct if isinstance(direct, dict) else {}
+    # conda's packages name the folder that they were built in.
+    return direct if isinstance(direct, dict) and not has_other_keeper(distribution) else {}
