@@ -1,10 +1,12 @@
 """How `verify` judges, with a made-up torch and driver. test_verify_real.py runs the proofs on the real ones."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 from support.cli import ongpu
 from support.environments import FAKE_TORCH, new_site, put_package
+from support.owners import needs_root
 from support.standin import adding_env, standin_env
 
 from ongpu._jobs.environment import find_version
@@ -32,6 +34,13 @@ def test_all_that_is_installed_is_proven(site):
     assert (result.code, outcomes(result)) == (0, [("driver", GPU, True), ("torch", GPU, True)])
     assert result.json["proofs"][1]["checks"] == ["elementwise operation", "matrix product", "convolution"]
     assert result.json["findings"] == []
+
+
+@needs_root
+def test_root_leaves_nothing_in_a_users_environment(site):
+    subprocess.run(["chown", "-Rh", "1234:1234", ".venv"], check=True)
+    assert ongpu("verify", env={**adding_env(), "PYTHONDONTWRITEBYTECODE": ""}).code == 0
+    assert [path for path in site.rglob("*") if path.lstat().st_uid != 1234] == []
 
 
 @pytest.mark.parametrize(

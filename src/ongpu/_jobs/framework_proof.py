@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import Literal
 
@@ -39,7 +40,8 @@ def prove_framework(
     interpreter: str, name: str, *, variables: Mapping[str, str], gpu_name: str, accept_cpu: bool, timeout: float
 ) -> Attempt:
     """`gpu_name` is the driver's name for the first visible GPU, for the frameworks that do not tell theirs."""
-    child = run_child([interpreter, str(HARNESS), name, str(int(timeout) + 5)], timeout, env=guest_env(variables))
+    argv = [interpreter, str(HARNESS), name, str(int(timeout) + 5)]
+    child = run_child(argv, timeout, env=guest_env(interpreter, variables))
     return read_attempt(child, name, gpu_name=gpu_name, accept_cpu=accept_cpu, timeout=timeout)
 
 
@@ -48,8 +50,17 @@ def not_installed(framework: Framework, interpreter: str) -> Attempt:
     return Attempt(proof=Proof(framework=framework.name, ok=False, detail=detail), cause="not-installed")
 
 
-def guest_env(variables: Mapping[str, str]) -> dict[str, str]:
-    return {"PYTHONFAULTHANDLER": "1", **os.environ, **_LITTLE_MEMORY, **variables}
+def guest_env(interpreter: str, variables: Mapping[str, str]) -> dict[str, str]:
+    env = {"PYTHONFAULTHANDLER": "1", **os.environ, **_LITTLE_MEMORY, **variables}
+    if _is_root_visiting(interpreter):
+        env["PYTHONDONTWRITEBYTECODE"] = "1"  # Its owner could not remove the __pycache__ folders that root made.
+    return env
+
+
+def _is_root_visiting(interpreter: str) -> bool:
+    """Whether root is about to run another user's environment."""
+    folder = os.path.dirname(interpreter)
+    return sys.platform != "win32" and os.geteuid() == 0 and os.path.isdir(folder) and os.stat(folder).st_uid != 0
 
 
 def read_attempt(child: ChildResult, name: str, *, gpu_name: str, accept_cpu: bool, timeout: float) -> Attempt:

@@ -91,7 +91,8 @@ class Races(msgspec.Struct):
         settings = {"ready": str(ready), "go": str(go), "memory": memory, "seconds": seconds}
         lifetime = seconds * (count + 1)  # It may have to wait for all of the others.
         argv = [self.environment.executable, str(proofs.HARNESS), json.dumps(settings), name, str(lifetime)]
-        return _Guest(name, stack.enter_context(Child(argv, lifetime, guest_env(self.variables))), ready, go)
+        env = guest_env(self.environment.executable, self.variables)
+        return _Guest(name, stack.enter_context(Child(argv, lifetime, env)), ready, go)
 
     def _read(self, name: str, child: ChildResult) -> Outcome:
         attempt = read_attempt(child, name, gpu_name=self.gpu.name, accept_cpu=False, timeout=self.timeout)
