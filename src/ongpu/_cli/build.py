@@ -7,7 +7,7 @@ import click
 
 from ongpu._cli.options import Described, emit, json_option, python_option, target_options
 from ongpu._cli.request_options import place_options
-from ongpu._cli.up import env_option, inherit_option, lock_option
+from ongpu._cli.up import inherit_option, lock_option
 from ongpu._model.errors import OngpuError
 
 _COUNT = click.IntRange(1, 4096)
@@ -35,7 +35,7 @@ _COUNT = click.IntRange(1, 4096)
     metavar="FILE",
     help="Save that script. Implies --dry-run.",
 )
-@env_option
+@click.option("--env", metavar="DIR", help="The environment to make or add to. Default: the active one, else .venv.")
 @python_option
 @inherit_option
 @lock_option
@@ -51,7 +51,7 @@ def command(
     test: Path | None,
     dry_run: bool,
     script: str | None,
-    env: str,
+    env: str | None,
     python: str | None,
     inherit: bool,
     lock: str,
@@ -66,7 +66,7 @@ def command(
 
     \b
     Examples:
-      ongpu build flash-attn                          against the torch of .venv
+      ongpu build flash-attn                          against this environment's torch
       ongpu build llama-cpp-python --gpu "GTX 1080"   for another machine
       ongpu build ./tensorflow --memory 4G --dry-run  every step, as a script
     """
@@ -80,6 +80,8 @@ def command(
     from ongpu._render.build import build_lines, script_lines
     from ongpu._render.terminal import plain_text, progress, show
 
+    if env is None:
+        env = _default_env(python)
     if not env.strip() or not lock.strip() or script == "":
         raise click.UsageError("--env, --lock and --script cannot be empty.")
     order = BuildOrder(
@@ -108,6 +110,16 @@ def command(
     lines = () if outcome.error else script_lines(outcome) if outcome.dry_run else build_lines(outcome)
     emit(outcome, lines, as_json=as_json)
     return 0 if outcome.ok else 1
+
+
+def _default_env(python: str | None) -> str:
+    """Nothing is installed into conda's base unasked. --python chooses the Python of the project's own environment."""
+    from ongpu._jobs.default_environment import default_environment
+
+    root = None if python else default_environment(or_base=False)
+    if root is None:
+        return ".venv"
+    return str(root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root)
 
 
 def _as_flags(described: Described) -> list[str]:

@@ -41,8 +41,8 @@ def command(
     """Will this environment use the GPU, and if not, why.
 
     It asks the driver and reads the installed binaries. It imports no framework, and changes nothing unless asked.
-    With no FRAMEWORK, all that are installed are judged. The environment is the active one, else ./.venv, else that
-    of python3. Exits 0 when nothing is an error and no verdict is unknown.
+    With no FRAMEWORK, all that are installed are judged. The environment is the active one, else that of
+    ./ongpu.lock, else ./.venv, else that of python3. Exits 0 when nothing is an error and no verdict is unknown.
 
     \b
     Examples:

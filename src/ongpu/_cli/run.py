@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.argument("argv", nargs=-1, required=True, type=click.UNPROCESSED, metavar="[--] COMMAND...")
-@environment_option("The venv or conda environment, or its interpreter. Default: the project's.")
+@environment_option("The venv or conda environment, or its interpreter. Default: the active one.")
 @click.option("--devices", metavar="LIST", help="The GPUs to use, as nvidia-smi numbers them: 0,2.")
 @click.option("--cpu", is_flag=True, help="Hide every GPU from the job, and check nothing.")
 @click.option("--allow-cpu", is_flag=True, help="Only warn, and always exit with the job's code.")
@@ -34,9 +34,9 @@ def command(
 ) -> int:
     """Run a job, and fail if it stayed on the CPU.
 
-    The job is any program, with its children. It runs in the environment of ./ongpu.lock, else ./.venv, else as it
-    is. Everything from COMMAND on is the job's. Exits with the job's code, or with 122 if no GPU can work, if the job
-    succeeded without computing on one, or if --within stopped it.
+    The job is any program, with its children. It runs in the active environment, else that of ./ongpu.lock, else
+    ./.venv. What it leaves running goes on. Everything from COMMAND on is the job's. Exits with the job's code, or
+    with 122 if no GPU can work, if the job succeeded without computing on one, or if --within stopped it.
 
     \b
     Examples:

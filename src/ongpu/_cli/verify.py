@@ -31,7 +31,7 @@ def command(
 
     Each framework computes in its own process, and its answers and its device are checked. FRAMEWORK is torch,
     tensorflow, jax, cupy, onnxruntime, pytensor, numba or driver; with none, all that are installed are proven.
-    The environment is the active one, else ./.venv, else that of python3.
+    The environment is the active one, else that of ./ongpu.lock, else ./.venv, else that of python3.
 
     \b
     Examples:

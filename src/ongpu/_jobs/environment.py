@@ -12,6 +12,8 @@ from pathlib import Path
 
 import msgspec
 
+from ongpu._jobs.default_environment import default_environment
+from ongpu._jobs.default_environment import interpreter_in as interpreter_in
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.versions import version_key
@@ -24,11 +26,10 @@ from ongpu._probe.environment import (
 )
 
 _NAME_ONE = "Give --python an interpreter, an environment's folder or a version such as 3.12."
-_INTERPRETERS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
 
 
 def find_interpreter(python: str | None) -> Path:
-    """With no `python`: the active environment, else ./.venv, else python3 on PATH."""
+    """With no `python`: that of the default environment, else python3 on PATH."""
     if python is None:
         return _default_interpreter()
     if not python.strip():
@@ -67,11 +68,6 @@ def read_environment(interpreter: Path, *, even_if_it_fails: bool = False) -> En
         raise InputError(f"{interpreter} {str(error).rstrip('.')}.", _NAME_ONE) from None
 
 
-def interpreter_in(folder: Path) -> Path | None:
-    """An environment's interpreter, even if it is a broken link."""
-    return next((folder / name for name in _INTERPRETERS if os.path.lexists(folder / name)), None)
-
-
 def find_version(version: str) -> Path | None:
     """An installed interpreter of that version. Each is asked, since a name can be a shim that leads nowhere."""
     wanted = version_key(version)
@@ -86,12 +82,8 @@ def find_version(version: str) -> Path | None:
 
 
 def _default_interpreter() -> Path:
-    conda = os.environ.get("CONDA_PREFIX")
-    # conda activates its base environment in every shell, so that one says less than a .venv here does.
-    conda_is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base"
-    for folder in (os.environ.get("VIRTUAL_ENV"), None if conda_is_base else conda, ".venv", conda):
-        if folder and (found := interpreter_in(Path(folder).absolute())):
-            return found
+    if (root := default_environment()) and (found := interpreter_in(root)):
+        return found
     if command := shutil.which("python3") or shutil.which("python"):
         return Path(command).absolute()
     raise InputError("No environment is active, and there is no .venv here and no python3 on PATH.", _NAME_ONE)

@@ -1,15 +1,14 @@
 """The variables of an activated environment. This comes before the driver is asked, so it imports little."""
 
-import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ongpu._jobs.default_environment import LOCK_FILE, default_environment, json_object, leads_path
 from ongpu._jobs.run.command import located
 from ongpu._jobs.run.tree import parse_variables, variables_of
 from ongpu._probe.child import run_child
 
-LOCK_FILE = "ongpu.lock"
 _SOURCE_ALL = 'for script do . "$script" >&2; done; exec /usr/bin/env -0'
 _SCRIPT_LIMIT = 60  # Seconds.
 
@@ -24,10 +23,9 @@ def callers_variables() -> dict[str, str]:
 
 
 def find_root(named: str | None) -> Path | None:
-    """The environment that is named, else the lock's, else ./.venv."""
+    """The environment that is named, else the one that every verb picks."""
     if named is None:
-        candidates = (Path(name).absolute() for name in (_locked_folder(), ".venv") if name)
-        return next(filter(_is_environment, candidates), None)
+        return default_environment()
     root = Path(os.path.abspath(os.path.expanduser(named)))
     if root.name.startswith("python") and root.is_file():  # Its interpreter, as the other verbs take it.
         root = root.parent.parent
@@ -40,7 +38,9 @@ def find_root(named: str | None) -> Path | None:
 
 
 def activated(root: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """The environment's programs come first, and every folder of the caller's stays."""
+    """The environment's programs come first, and every folder of the caller's stays. An active one is left as it is."""
+    if str(root) in (env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX")) and leads_path(root, env):
+        return dict(env)
     first = str(root / "bin")
     others = [folder for folder in env.get("PATH", os.defpath).split(os.pathsep) if folder != first]
     result = {**env, "PATH": os.pathsep.join([first, *others])}
@@ -72,27 +72,10 @@ def _is_environment(root: Path) -> bool:
     return any(os.path.exists(root / mark) for mark in ("pyvenv.cfg", "conda-meta", "bin/python"))
 
 
-def _locked_folder() -> str | None:
-    """Only a glance: the lock is read in full, and refused if it is damaged, while the driver starts."""
-    folder = _json_object(Path(LOCK_FILE)).get("env")
-    return folder if isinstance(folder, str) else None
-
-
-def _json_object(path: Path) -> dict[str, object]:
-    if not os.path.isfile(path):
-        return {}
-    import json
-
-    with contextlib.suppress(OSError, ValueError, RecursionError):
-        if isinstance(value := json.loads(path.read_bytes()), dict):
-            return value
-    return {}
-
-
 def _conda_settings(root: Path) -> dict[str, str]:
     """What packages ask for, and what `conda env config vars set` recorded."""
-    tables: list[object] = [*map(_json_object, sorted(root.glob("etc/conda/env_vars.d/*.json")))]
-    tables.append(_json_object(root / "conda-meta/state").get("env_vars"))
+    tables: list[object] = [*map(json_object, sorted(root.glob("etc/conda/env_vars.d/*.json")))]
+    tables.append(json_object(root / "conda-meta/state").get("env_vars"))
     settings = {name: str(value) for table in tables if isinstance(table, dict) for name, value in table.items()}
     return {name: value for name, value in settings.items() if value != "***unset***"}
 
