@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="`run` needs Lin
 
 RUN = [*ONGPU, "run", "--allow-cpu"]
 QUICK = [*ONGPU, "run", "--cpu"]
+AS_AN_ENGINE = [sys.executable, "-c", "import sys, ongpu._jobs.container.run as run; run.wait_for(sys.argv[1:])"]
 COUNTER = """
 import signal, sys
 number, seen = int(sys.argv[1]), []
@@ -93,8 +94,9 @@ def test_a_signal_arrives_once(number, send):
     assert process.returncode == 0
 
 
-def test_ctrl_c_arrives_once():
-    with Terminal([*RUN, *counter(signal.SIGINT)]) as terminal:
+@pytest.mark.parametrize("wrapper", [RUN, AS_AN_ENGINE], ids=["run", "container"])
+def test_ctrl_c_arrives_once(wrapper):
+    with Terminal([*wrapper, *counter(signal.SIGINT)]) as terminal:
         terminal.expect(b"ready")
         terminal.type(b"\x03")
         terminal.expect(b"got")
@@ -149,14 +151,6 @@ def test_a_closed_stderr_stays_closed():
     job = shlex.join([*RUN, "sh", "-c", "test -e /proc/$$/fd/2 || echo closed; exit 6"])
     done = subprocess.run(["sh", "-c", f"exec {job} 2>&-"], stdout=subprocess.PIPE)
     assert (done.returncode, done.stdout) == (6, b"closed\n")
-
-
-def test_background_children_end_with_the_command():
-    result = ongpu("run", "--cpu", "sh", "-c", "setsid sleep 100 & echo $!; (sleep 0.1; echo late) &")
-    pid, late = result.out.split()
-    assert (result.code, late) == (0, "late")
-    assert is_gone(pid)
-    assert "ended 1 process" in result.err
 
 
 def test_killing_ongpu_ends_the_tree():

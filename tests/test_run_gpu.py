@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from support.cli import ongpu
+from support.cli import ONGPU, ongpu
 
 JOBS = Path(__file__).with_name("gpu_jobs")
 COMPUTED, IDLE, WEAKER = (0, "launches"), (122, "launches"), (0, "contexts")
@@ -65,6 +65,26 @@ def test_framework_jobs(job, expected):
     if not find_spec(framework := job.split("_")[0]):
         pytest.skip(f"needs {framework}")
     assert judged(sys.executable, JOBS / "frameworks.py", job) == expected
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
+def test_a_checkpoint_that_is_being_written_in_the_background_is_finished():
+    argv = [*ONGPU, "run", "--json", sys.executable, JOBS / "frameworks.py", "torch_saving_in_background"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        code = process.wait(100)
+        Path("go").touch()
+        out, err = process.communicate(timeout=100)
+    report = json.loads(out)
+    assert (code, report["verdict"], report["left_behind"]) == (0, "gpu", 1), err
+    assert err.endswith("checkpoint saved\n")
+    assert Path("checkpoint.pt").read_bytes() == Path("staged.pt").read_bytes()
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
+@pytest.mark.parametrize(("job", "code"), [("torch_two_kernels", 0), ("torch_allocated", 122)])
+def test_within_judges_work_that_was_left_running(job, code):
+    command = ["sh", "-c", 'nohup "$@" &', "sh", sys.executable, JOBS / "frameworks.py", job]
+    assert ongpu("run", "--within", "100", *command).code == code
 
 
 @pytest.mark.parametrize(

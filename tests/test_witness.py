@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -80,6 +81,27 @@ def test_each_kind_of_launch_counts_and_ends_the_subscription(env, name):
 )
 def test_a_launch_is_reported_whatever_the_job_does_around_it(env, steps):
     assert verdict(steps, env) == ("yes", "launches")
+
+
+@pytest.mark.parametrize(
+    ("options", "script", "expected"),
+    [
+        ([], "{job} context launch; {later} {job} init) &", (0, "gpu")),
+        ([], "{later} {job} context launch) &", (0, "unknown")),
+        ([], "{job} context stay; {later} {job} init) &", (122, "cpu")),
+        (["--within", "60"], "(sleep 1.5; {job} context launch) &", (0, "gpu")),
+        (["--within", "60"], "(sleep 1.5; {job} context) &", (122, "cpu")),
+        (["--within", "0.5"], "{later} {job} init) &", (122, "stopped")),
+    ],
+)
+def test_work_that_is_left_running_is_judged_by_what_is_known(env, options, script, expected):
+    script = script.format(job=shlex.join(JOB), later="(until test -e go; do sleep 0.05; done;")
+    with subprocess.Popen(
+        [*ONGPU, "run", "--json", *options, "sh", "-c", script], env=env, stdout=subprocess.PIPE
+    ) as process:
+        code = process.wait(60)
+        Path("go").touch()
+        assert (code, json.loads(process.communicate()[0])["verdict"]) == expected
 
 
 def test_a_profiler_waits_for_the_hook_to_finish_leaving(env):

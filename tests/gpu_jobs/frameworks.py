@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -51,6 +52,27 @@ def torch_forked_worker(torch):
 def torch_forked_idler(torch):
     torch_allocated(torch)
     _in_fork(time.sleep, 1)
+
+
+def torch_saving_in_background(torch):
+    """The writer stops halfway until the file `go` is there."""
+    weights = (torch.arange(1 << 20, device="cuda") * 2).cpu()
+    torch.save(weights, "staged.pt")
+    subprocess.Popen([sys.executable, __file__, "torch_writer"])
+
+
+def torch_writer(torch):
+    data = Path("staged.pt").read_bytes()
+    with open("checkpoint.pt", "wb") as file:
+        file.write(data[: len(data) // 2])
+        deadline = time.monotonic() + 120
+        while not Path("go").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        file.write(data[len(data) // 2 :])
+    # It comes to the GPU only now, with the hook's variables and after `run` has gone.
+    assert torch.load("checkpoint.pt").cuda().sum().item() == (1 << 20) * ((1 << 20) - 1)
+    print("checkpoint saved", file=sys.stderr)
 
 
 def torch_profiled_from_start(torch):

@@ -25,5 +25,5 @@ class RunReport(Struct, kw_only=True):
     usage: Usage | None = None
     reason: str = ""  # Why it could not be started, or what the work was handed to.
     next_step: str = ""
-    left_behind: int = 0  # Processes that outlived the command, and were ended.
+    left_behind: int = 0  # Processes that outlived the command, and were left running.
     findings: list[Finding] = []  # Root cause first.

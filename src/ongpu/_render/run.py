@@ -16,11 +16,12 @@ _WITHOUT_GPU = {
 
 
 def run_lines(report: RunReport) -> Iterator[Line]:
+    if report.verdict == "unchecked":
+        return
     if report.left_behind:
         what = "1 process" if report.left_behind == 1 else f"{report.left_behind} processes"
-        yield [NOTE, f"ongpu: ended {what} that the command left running"]
-    if report.verdict != "unchecked":
-        yield [_mark(report), "ongpu: ", "; ".join(_clauses(report))]
+        yield [NOTE, f"ongpu: the command left {what} running"]
+    yield [_mark(report), "ongpu: ", "; ".join(_clauses(report))]
     if report.next_step:
         yield f"  {report.next_step}"
     yield from finding_lines(report.findings)
@@ -49,6 +50,8 @@ def _clauses(report: RunReport) -> Iterator[str]:
         yield report.reason
     elif report.verdict == "unobserved":
         yield f"GPU use could not be observed, as {report.reason} works outside this process tree"
+    elif report.verdict == "unknown" and usage and usage.computed == "no":
+        yield "nothing has computed on the GPU yet, and whether what was left running will is not known"
     elif report.verdict == "unknown" and usage:
         yield f"whether the job used the GPU is not known, because {usage.weaker_because}"
     elif report.verdict == "gpu" and usage:

@@ -101,6 +101,7 @@ class Runner:
                     watch.look(job.root)
 
             job.wait(look)
+            job.stop_what_is_left()
         if job.signals & _STOP_SIGNALS or (job.status and signal.SIGHUP in job.signals):
             with suppress(OSError):  # After a hang-up there is no terminal.
                 self.progress("Stopped. What was compiled is kept: the same command resumes.")

@@ -63,10 +63,19 @@ def _check(inside: Inside) -> tuple[list[str], list[Finding]]:
 
 def wait_for(argv: Sequence[str]) -> int:
     """Its code, as a shell gives it. The engine passes signals on to the container."""
-    with subprocess.Popen(argv) as engine:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda received, _frame: engine.send_signal(received))
-        code = engine.wait()
+    if sys.platform == "linux":  # Each signal then arrives once: a second Ctrl-C would cut a checkpoint short.
+        from ongpu._jobs.run.command import locate
+        from ongpu._jobs.run.output import Output
+        from ongpu._jobs.run.supervisor import Supervisor
+
+        with Supervisor(locate(argv[0], os.environ), argv, os.environ, Output()) as job:
+            job.wait(lambda: None)
+        code = job.status
+    else:
+        with subprocess.Popen(argv) as engine:
+            signal.signal(signal.SIGINT, lambda *_: None)  # The terminal sends it to the engine too.
+            signal.signal(signal.SIGTERM, lambda *_: engine.terminate())
+            code = engine.wait()
     return 128 - code if code < 0 else code
 
 

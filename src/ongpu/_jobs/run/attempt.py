@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ongpu._jobs.run.elsewhere import Handover, foreseen_handover
+from ongpu._jobs.run.left_running import may_compute
 from ongpu._jobs.run.lookout import Lookout
 from ongpu._jobs.run.output import Output, tap_stderr
 from ongpu._jobs.run.preparation import Check, Setting
@@ -18,6 +19,8 @@ from ongpu._model.run import Usage
 from ongpu._model.run_report import NOT_ON_GPU, RunReport, Verdict
 
 _RUN_ANYWAY = "To run it all the same, add --allow-cpu."
+_WAIT_FOR_IT = "To have what was left running judged too, add --within SECONDS, or `wait` for it in the command."
+_LAST_CHANCE = 1.0  # Seconds in which what was left running may settle an open verdict, by computing or by ending.
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGPIPE)
 
 
@@ -29,6 +32,8 @@ class Attempt:
         self._allow_cpu, self._within = allow_cpu, within
         self._faults = check.faults(check.snapshot)
         self._lookout = Lookout(setting.python, setting.env, foreseen_handover(setting.argv, setting.env))
+        self._is_open = False  # Nothing has computed, and what the command left running still may.
+        self._is_work_ahead = False  # Nor has any process that could have computed ended.
 
     def run(self) -> RunReport:
         setting, witness = self._setting, self._check.witness
@@ -40,11 +45,15 @@ class Attempt:
         if setting.optirun and setting.optirun != program:
             program, argv = setting.optirun, ["optirun", *argv]
         output = tap_stderr()
-        with Supervisor(program, argv, {**setting.env, **witness.variables}, output) as job:
+        with Supervisor(program, argv, {**setting.env, **witness.variables}, output, witness.folder) as job:
             witness.watch(job.root)
             job.wait(lambda: self._look(job))
-        usage = witness.result()
+            if job.status == 0 and not self._faults:
+                job.stay_while(lambda: self._awaits_left_work(job))
+        if job.left_behind:
+            witness.leave_folder()
         text = output.finish()
+        usage = witness.result()
         if job.start_error:
             return unstartable(argv, job.start_error, is_found=True)
         return self._judged(job, usage, text)
@@ -53,7 +62,7 @@ class Attempt:
         if self._check.witness.has_computed():
             return
         self._lookout.look(job.root)
-        if self._within is None or job.seconds < self._within or self._lookout.handover:
+        if self._within is None or job.elapsed < self._within or self._lookout.handover:
             return
         if self._allow_cpu:
             self._progress(f"ongpu: the job has not reached the GPU within {self._within:g} s.")
@@ -61,11 +70,21 @@ class Attempt:
         else:
             job.stop()
 
+    def _awaits_left_work(self, job: Supervisor) -> bool:
+        """A verdict that is still open gets a moment more, or the time that --within gives it."""
+        self._look(job)
+        self._is_open = not (self._check.witness.has_computed() or self._lookout.handover) and may_compute(job.root)
+        self._is_work_ahead = self._is_open and not self._lookout.has_work_ended(job.root)
+        has_deadline = self._within is not None and not self._allow_cpu
+        return job.was_stopped or (self._is_open and (has_deadline or job.elapsed < job.seconds + _LAST_CHANCE))
+
     def _judged(self, job: Supervisor, usage: Usage, text: str | None) -> RunReport:
         handover = self._lookout.handover
         report = replace(_ended(self._setting, self._verdict(job, usage, handover), job), usage=usage)
         if handover and report.verdict == "unobserved":
             report.reason, report.next_step = handover.through, handover.advice
+        elif self._is_open and job.left_behind and job.status == 0 and report.verdict in ("cpu", "unknown"):
+            report.next_step = _WAIT_FOR_IT
         is_on_cpu = job.was_stopped or (report.verdict == "cpu" and job.status == 0)
         if is_on_cpu and not self._allow_cpu:
             report.exit_code, report.signal = NOT_ON_GPU, None
@@ -80,6 +99,8 @@ class Attempt:
             return "gpu"
         if handover and not usage.held_context:  # A job that opened the GPU here meant to work here.
             return "unobserved"
+        if self._is_work_ahead and job.left_behind:
+            return "unknown"
         return "cpu" if usage.computed == "no" or self._faults else "unknown"
 
     def _causes(self, report: RunReport, text: str | None, *, has_failed: bool) -> list[Finding]:

@@ -1,23 +1,25 @@
 """The process between ongpu and the job, which answers for the job's whole tree.
 
 It adopts the job's orphans and blocks every signal, so it can still clean up after ongpu itself has been killed.
+It stays for as long as anything that the command left running does, and then removes the files that they needed.
 """
 
 import contextlib
 import ctypes
 import errno
 import os
+import shutil
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NoReturn
 
+from ongpu._jobs.run.forks import Mask, let_go_of_all_but
 from ongpu._jobs.run.tree import descendants, signal_descendants
 
-Mask = set[int | signal.Signals]
-
-_SET_PDEATHSIG, _SET_NAME, _SET_CHILD_SUBREAPER = 1, 15, 36
-_LINGER = 1.0  # Seconds in which a pipeline's last members may end by themselves.
+_SET_PDEATHSIG, _SET_CHILD_SUBREAPER = 1, 36
+_SETTLE = 0.1  # Seconds for helpers that end because the command has, such as a `tee`.
 _GRACE = 3.0  # Seconds between TERM and KILL.
 
 
@@ -29,29 +31,27 @@ def stop_signal() -> int:
 class Keeper:
     """It reports in lines of a word and a number: started, unstartable, stopped, ended and left."""
 
-    def __init__(self, parent: int, reports: int) -> None:
-        self._parent, self._reports = parent, reports
+    def __init__(self, parent: int, reports: int, scratch: Path | None) -> None:
+        self._parent, self._reports, self._scratch = parent, reports, scratch
         self._prctl = ctypes.CDLL(None).prctl
         self._job = 0
         self._has_ended = False
 
-    def keep(self, path: str, argv: Sequence[str], env: Mapping[str, str], stderr: int | None, mask: Mask) -> NoReturn:
+    def keep(self, path: str, argv: Sequence[str], env: Mapping[str, str], stderr: int | None, mask: Mask) -> None:
         """Call it in a fresh fork, with every signal blocked. `mask` is the one for the job."""
-        try:
-            on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            self._control(_SET_CHILD_SUBREAPER, 1)
-            self._control(_SET_PDEATHSIG, signal.SIGCHLD)
-            self._prctl(_SET_NAME, b"job-keeper")
-            self._job = os.fork()
-            if self._job == 0:
-                self._control(_SET_PDEATHSIG, signal.SIGKILL)
-                _restore_signals(mask, ignores_children=on_child == signal.SIG_IGN)
-                self._become(path, argv, env, stderr)
-            self._report("started", self._job)
-            _close_all_but(self._reports)
-            self._watch()
-        finally:
-            os._exit(0)
+        on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self._control(_SET_CHILD_SUBREAPER, 1)
+        self._control(_SET_PDEATHSIG, signal.SIGCHLD)
+        self._job = os.fork()
+        if self._job == 0:
+            self._control(_SET_PDEATHSIG, signal.SIGKILL)
+            _restore_signals(mask, ignores_children=on_child == signal.SIG_IGN)
+            self._become(path, argv, env, stderr)
+        self._report("started", self._job)
+        let_go_of_all_but(self._reports)
+        self._watch()
+        os.close(self._reports)
+        self._clear_up()
 
     def _become(self, path: str, argv: Sequence[str], env: Mapping[str, str], stderr: int | None) -> NoReturn:
         try:
@@ -64,13 +64,23 @@ class Keeper:
 
     def _watch(self) -> None:
         while self._reap() and not self._has_ended:
-            is_orphan = os.getppid() != self._parent
-            if is_orphan or signal.sigwait({signal.SIGCHLD, stop_signal()}) == stop_signal():
+            if os.getppid() != self._parent or _is_told_to_stop():
                 self._stop_tree()
                 return
-        if not self._empties_within(_LINGER):
-            self._report("left", len(descendants(os.getpid())))
-            self._stop_tree()
+        if self._empties_within(_SETTLE):
+            return
+        self._report("left", len(descendants(os.getpid())))
+        while self._reap():
+            if _is_told_to_stop():
+                self._stop_tree()
+                return
+
+    def _clear_up(self) -> None:
+        """Only once ongpu has gone, as it may still be reading the files."""
+        while os.getppid() == self._parent:
+            signal.sigwait({signal.SIGCHLD})
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _stop_tree(self) -> None:
         signal_descendants(os.getpid(), signal.SIGTERM, signal.SIGCONT)
@@ -119,6 +129,11 @@ class Keeper:
         self._prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
 
 
+def _is_told_to_stop() -> bool:
+    """Wait for that, or for news of a child or the parent."""
+    return signal.sigwait({signal.SIGCHLD, stop_signal()}) == stop_signal()
+
+
 def _restore_signals(mask: Mask, *, ignores_children: bool) -> None:
     """Undo what Python and the keeper changed. What the caller ignored stays ignored."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -141,10 +156,3 @@ def _execute(path: str, argv: Sequence[str], env: Mapping[str, str]) -> NoReturn
             if b"\0" in file.read(256):
                 raise
     os.execve("/bin/sh", ["sh", path, *argv[1:]], env)
-
-
-def _close_all_but(kept: int) -> None:
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
-        if descriptor != kept:
-            with contextlib.suppress(OSError):
-                os.close(descriptor)

@@ -21,15 +21,19 @@ class Lookout:
         self._most_packages = -1
         self._foreseen = foreseen
         self._seen: Handover | None = None
-        self._computes_here = False
+        self._loaders: set[int] = set()  # The processes that loaded CUDA or a framework.
         self._connections = Connections()
 
     @property
     def handover(self) -> Handover | None:
         """A job that loads a framework here is not excused by a message that it sends, or a branch not taken."""
-        if self._computes_here:
+        if self._loaders:
             return self._seen if self._seen and self._seen.is_launcher else None
         return self._seen or self._foreseen
+
+    def has_work_ended(self, root: int) -> bool:
+        """Whether a process that loaded CUDA or a framework has come to its end."""
+        return bool(self._loaders.difference(descendants(root)))
 
     def look(self, root: int) -> None:
         job, unexecuted = descendants(root), arguments_of(root)
@@ -38,7 +42,8 @@ class Lookout:
             if not argv or argv == unexecuted:
                 continue
             maps = read_proc(pid, "maps")
-            self._computes_here = self._computes_here or re.search(_COMPUTING, maps) is not None
+            if pid not in self._loaders and re.search(_COMPUTING, maps):
+                self._loaders.add(pid)
             if not (self._seen and self._seen.is_launcher):
                 self._seen = self._handover_by(pid, argv, job) or self._seen
             if is_python(argv[0]):
@@ -47,7 +52,7 @@ class Lookout:
     def _handover_by(self, pid: int, argv: list[str], job: list[int]) -> Handover | None:
         if handover := handover_by(argv):
             return None if read_proc(parent_of(pid), "comm").strip() in _COPIERS else handover
-        server = None if self._computes_here else self._connections.gpu_server(pid, job)
+        server = None if self._loaders else self._connections.gpu_server(pid, job)
         return client_of(f"the server {server}") if server else None
 
     def _look_at_python(self, pid: int, program: str, maps: str) -> None:

@@ -9,7 +9,10 @@ import termios
 import threading
 import tty
 
+from ongpu._jobs.run.forks import RELAY, Mask, fork_helper, let_go_of_all_but
+
 _KEPT = 256 << 10  # Bytes, of the start and of the end each.
+_TERMINAL_HOLDS = 128 << 10  # Bytes, at most, that were written to one and not yet read.
 _STDOUT, _STDERR = 1, 2
 
 
@@ -26,7 +29,7 @@ class Output:
         return False
 
     def finish(self) -> str | None:
-        """The start and the end of what was written, or None if it was not read."""
+        """The start and the end of what was written, or None if it was not read. Later output still arrives."""
         return None
 
 
@@ -73,6 +76,7 @@ class _Relay(Output):
             tty.setraw(self._sink)  # The real terminal translates line ends, and must be the only one to.
             self.resize()
         self._head, self._tail, self._size = bytearray(), bytearray(), 0
+        self._is_open = True
         self._job_is_over = threading.Event()
         self._thread = threading.Thread(target=self._copy, daemon=True)
 
@@ -89,25 +93,47 @@ class _Relay(Output):
     def finish(self) -> str | None:
         self._job_is_over.set()
         self._thread.join()
+        if self._is_open:
+            fork_helper(RELAY, self._copy_the_rest)
+            self._close()
         return _joined(bytes(self._head), bytes(self._tail), self._size > 2 * _KEPT)
 
     def _copy(self) -> None:
         # A terminal ends with EIO. When the reader goes away, closing the source gives the job its SIGPIPE.
-        with contextlib.suppress(OSError):
-            while chunk := self._next_chunk():
-                self._keep(chunk)
-                _write_all(chunk)
-        self._is_terminal = False
-        os.close(self._source)
+        try:
+            while not self._job_is_over.is_set():
+                if ready_among([self._source], 0.1):
+                    self._keep(self._copy_chunk())
+            self._catch_up()
+        except (OSError, EOFError):
+            self._close()
 
-    def _next_chunk(self) -> bytes:
-        """The end need not come: a server outside the job may have been handed the descriptor."""
-        while True:
-            was_over = self._job_is_over.is_set()
-            if ready_among([self._source], 0.1):
-                return os.read(self._source, 1 << 16)
-            if was_over:
-                return b""
+    def _catch_up(self) -> None:
+        """Copy all that the command wrote. What it left running may never pause, so this stops at one bufferful."""
+        owed = _TERMINAL_HOLDS if self._is_terminal else fcntl.fcntl(self._source, fcntl.F_GETPIPE_SZ)
+        while owed >= 0 and ready_among([self._source], 0):
+            chunk = self._copy_chunk()
+            self._keep(chunk)
+            owed -= len(chunk)
+
+    def _copy_the_rest(self, _mask: Mask) -> None:
+        """In a process of its own, until the last writer or the reader has gone."""
+        os.setsid()  # A daemon that writes here outlives the caller's process group.
+        let_go_of_all_but(self._source, _STDERR)
+        with contextlib.suppress(OSError, EOFError):
+            while True:
+                self._copy_chunk()
+
+    def _copy_chunk(self) -> bytes:
+        chunk = os.read(self._source, 1 << 16)
+        if not chunk:
+            raise EOFError
+        _write_all(chunk)
+        return chunk
+
+    def _close(self) -> None:
+        self._is_terminal = self._is_open = False
+        os.close(self._source)
 
     def _keep(self, chunk: bytes) -> None:
         room = _KEPT - len(self._head)

@@ -10,7 +10,7 @@ import os
 import signal
 import time
 
-from ongpu._jobs.run.tree import read_proc
+from ongpu._jobs.run.tree import has_signal
 
 _PASSED_ON = "HUP INT QUIT ABRT USR1 USR2 ALRM TERM TSTP URG XCPU VTALRM PROF WINCH IO PWR"
 SPREAD = 0.05  # Seconds that a sender may need to reach every process of the job.
@@ -38,8 +38,11 @@ class Forwarder:
             signal.signal(number, handler or signal.SIG_DFL)
         signal.set_wakeup_fd(self._earlier_wake)
 
-    def pass_on(self, job: int | None) -> list[int]:
-        """Returns the signals that came."""
+    def was_ignored(self, number: signal.Signals) -> bool:
+        return self._earlier[number] == signal.SIG_IGN
+
+    def pass_on(self, job: int | None) -> dict[int, bool]:
+        """Returns the signals that came, each with whether it came to the whole group."""
         numbers = list(os.read(self.descriptor, 256))
         shared = {number for number in set(numbers) if self._bystander.receives(number)}
         if shared:  # A pending signal cannot be taken from it, so the next one needs a new bystander.
@@ -51,7 +54,7 @@ class Forwarder:
             for number in numbers:
                 if job and (number not in shared or os.getpgid(job) != os.getpgrp()):
                     os.kill(job, number)
-        return numbers
+        return {number: number in shared for number in numbers}
 
 
 def suspend() -> None:
@@ -95,7 +98,7 @@ class _Bystander:
         if self._pid is None:  # With no `cat`, take the terminal's signals to have come from the terminal.
             return number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGWINCH) and _is_in_foreground()
         deadline = time.monotonic() + SPREAD
-        while not _pending(self._pid) >> (number - 1) & 1:
+        while not has_signal(self._pid, "ShdPnd", number):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.002)
@@ -107,11 +110,6 @@ class _Bystander:
             with contextlib.suppress(ChildProcessError, ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
                 os.waitpid(self._pid, 0)
-
-
-def _pending(pid: int) -> int:
-    words = read_proc(pid, "status").partition("ShdPnd:")[2].split()
-    return int(words[0], 16) if words else 0
 
 
 def _is_in_foreground() -> bool:

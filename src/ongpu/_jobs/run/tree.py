@@ -23,6 +23,12 @@ def parent_of(pid: int) -> int:
     return int(fields[1]) if fields else 0
 
 
+def has_signal(pid: int, field: str, number: int) -> bool:
+    """Whether a set of signals in its status, such as SigIgn, holds that one."""
+    words = read_proc(pid, "status").partition(f"\n{field}:")[2].split()
+    return bool(words) and bool(int(words[0], 16) >> (number - 1) & 1)
+
+
 def arguments_of(pid: int) -> list[str]:
     return read_proc(pid, "cmdline").split("\0")[:-1]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 import threading
 import time
@@ -25,12 +26,13 @@ class Witness:
     def __init__(self, environment: Environment | None, env: Mapping[str, str]) -> None:
         self._environment, self._env = environment, dict(env)
         self._cleanup = contextlib.ExitStack()
+        self._removal = self._cleanup.enter_context(contextlib.ExitStack())
         self._preparing = threading.Thread(target=self._prepare, daemon=True)
         self._watching: threading.Thread | None = None
         self._stop, self._lock = threading.Event(), threading.Lock()
         self._variables: dict[str, str] = {}
         self._no_hook: str | None = "the launch hook could not be set up"
-        self._folder: Path | None = None
+        self.folder: Path | None = None
         self._notes: frozenset[str] = frozenset()
         self._tree: ProcessTree | None = None
         self._tallies: dict[int, Tally] = {}
@@ -40,8 +42,8 @@ class Witness:
         self._nvml = NvmlChild(self._env)
         self._cleanup.callback(self._nvml.close)
         with contextlib.suppress(OSError):
-            folder = tempfile.TemporaryDirectory(prefix="ongpu-run-", ignore_cleanup_errors=True)
-            self._folder = Path(self._cleanup.enter_context(folder)).absolute()
+            self.folder = Path(tempfile.mkdtemp(prefix="ongpu-run-")).absolute()
+            self._removal.callback(shutil.rmtree, self.folder, ignore_errors=True)
         self._preparing.start()
         return self
 
@@ -60,6 +62,10 @@ class Witness:
         self._tree = ProcessTree(pid)
         self._watching = threading.Thread(target=self._keep_looking, args=[self._tree], daemon=True)
         self._watching.start()
+
+    def leave_folder(self) -> None:
+        """For processes that go on, and may yet load the hook from it."""
+        self._removal.pop_all()
 
     def has_computed(self) -> bool:
         """False only while it is known that the job has not."""
@@ -83,11 +89,11 @@ class Witness:
         injected = self._env.get(_INJECTION)
         if injected and not os.path.basename(injected).startswith(HOOK_NAME):
             raise NoHookError(f"another tool has set {_INJECTION}")
-        if not self._folder or ":" in str(self._folder):
+        if not self.folder or ":" in str(self.folder):
             raise NoHookError("there is no usable temporary folder")
         return {
-            _INJECTION: str(built_hook(self._env, self._folder)),
-            _CHANNELS: ":".join(filter(None, [self._env.get(_CHANNELS), str(self._folder)])),
+            _INJECTION: str(built_hook(self._env, self.folder)),
+            _CHANNELS: ":".join(filter(None, [self._env.get(_CHANNELS), str(self.folder)])),
             "ONGPU_CUPTI": ":".join(cupti_candidates(self._environment, self._env)),
         }
 
@@ -120,7 +126,7 @@ class Witness:
         processes = self._tree.processes if self._tree else []
         with self._lock:
             try:
-                self._notes |= frozenset(os.listdir(self._folder) if self._folder else ())
+                self._notes |= frozenset(os.listdir(self.folder) if self.folder else ())
             except OSError:
                 self._no_hook = self._no_hook or "the launch hook's temporary folder was removed"
         return Evidence(self._notes, processes, self._no_hook, bool(self._tallies), has_ended).usage()
