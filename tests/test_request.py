@@ -101,7 +101,7 @@ def test_options(monkeypatch):
     write("p/wheels/x", "")
     text = "-i https://${HOST}/a\n--extra-index https://h.example/b\n-f wheels\n-f gone\n--pre\n--no-binary=x,y\na"
     assert read(text + "\n--only-binary y --prefer-binary", "p/r.txt").sources == Sources(
-        index_url="https://h.example/a",
+        index_url="https://${HOST}/a",
         extra_index_urls=["https://h.example/b"],
         find_links=[os.path.abspath("p/wheels")],
         prereleases=True,

@@ -97,7 +97,9 @@ def test_index_that_a_project_names_for_a_package(server, monkeypatch):
         '[project]\nname = "p"\nversion = "1"\ndependencies = ["a"]\n[tool.uv.sources]\na = { index = "own" }\n'
         f'[[tool.uv.index]]\nname = "own"\nurl = "{server.url}/1"\nexplicit = true'
     )
-    assert chosen(build_request([]).sources) == "1"
+    sources = build_request([]).sources
+    assert [link.filename for link in list_wheels("a", sources)] == ["a-1-py3-none-any.whl"]
+    assert resolved(sources) == ["a==3"]  # uv's settings are as they were: only the assignment leads there.
 
 
 @pytest.mark.parametrize("login", ["me:hunter2", "me:${TOKEN}"])

@@ -16,6 +16,7 @@ from ongpu._render.json_output import json_text
 from ongpu._render.notebook import as_html
 from ongpu._render.plan import plan_and_step_lines
 from ongpu._render.proofs import verification_lines
+from ongpu._render.redaction import redacted_record
 from ongpu._render.snapshot import snapshot_lines
 from ongpu._render.terminal import Line, plain_text
 from ongpu._render.up import outcome_lines
@@ -26,7 +27,7 @@ _Self = TypeVar("_Self", bound="_Result")
 class _Result(Struct):
     @classmethod
     def _of(cls: type[_Self], record: Struct) -> _Self:
-        return cls(**asdict(record))
+        return cls(**asdict(redacted_record(record)))
 
     def to_json(self) -> str:
         """What `--json` prints."""

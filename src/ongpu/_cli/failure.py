@@ -7,6 +7,7 @@ import traceback
 import click
 
 from ongpu._model.errors import ErrorText, Failure, InputError, OngpuError
+from ongpu._probe.secrets import redacted
 from ongpu._render.findings import finding_lines
 from ongpu._render.json_output import show_json
 from ongpu._render.terminal import BAD, show
@@ -14,7 +15,7 @@ from ongpu._render.terminal import BAD, show
 
 def report(raised: Exception, *, as_json: bool) -> int:
     if os.environ.get("ONGPU_DEBUG"):
-        traceback.print_exception(raised)
+        sys.stderr.write(redacted("".join(traceback.format_exception(raised))))
     error = _as_ongpu_error(raised)
     if as_json:
         show_json(Failure(error=ErrorText(error.message, error.next_step), findings=error.findings))

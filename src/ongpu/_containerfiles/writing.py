@@ -10,6 +10,7 @@ import yaml
 from msgspec import Struct
 
 from ongpu._model.errors import InputError
+from ongpu._probe.secrets import REFERENCE
 
 WORKDIR = "/app"
 DOCKERIGNORE = ".git\n.venv\n.env\n**/__pycache__\n"
@@ -26,6 +27,12 @@ class Layer(Struct, frozen=True):
     comment: str
     commands: Sequence[Sequence[str]]
     needs_project: bool = False  # It reads the project's files, which otherwise come last.
+
+    @property
+    def secrets(self) -> list[str]:
+        """The variables that its URLs refer to."""
+        words = [word for command in self.commands for word in command if not isinstance(word, Shell)]
+        return sorted(set(re.findall(REFERENCE, " ".join(words))))
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -46,7 +53,10 @@ def as_dockerfile(recipe: Recipe) -> str:
     project = f"WORKDIR {WORKDIR}\nCOPY . ."
     for layer in recipe.layers:
         blocks += [project] if layer.needs_project and project not in blocks else []
-        blocks.append(f"# {layer.comment}\nRUN " + " \\\n && ".join(map(_command, layer.commands)))
+        mounts = "".join(f"--mount=type=secret,id={name} \\\n    " for name in layer.secrets)
+        exports = [f'export {name}="$(cat /run/secrets/{name})"' for name in layer.secrets]
+        commands = " \\\n && ".join([*exports, *map(_command, layer.commands)])
+        blocks.append(f"# {layer.comment}\nRUN {mounts}{commands}")
     blocks += [] if project in blocks else [project]
     return "\n\n".join([*blocks, f'CMD ["{recipe.python}"]']) + "\n"
 
@@ -68,10 +78,14 @@ def as_definition(recipe: Recipe) -> str:
     return re.sub(r"\{(?=\{)", "{''", "\n\n".join(blocks)) + "\n"
 
 
-def as_compose(name: str, keys: Mapping[str, object]) -> str:
+def as_compose(name: str, keys: Mapping[str, object], secrets: Sequence[str] = ()) -> str:
     """`keys` are those that give the service the GPU."""
     service = {"build": ".", "shm_size": "8g", **keys}
-    return yaml.safe_dump({"services": {name: service}}, sort_keys=False).replace("$", "$$")
+    document: dict[str, object] = {"services": {name: service}}
+    if secrets:
+        service["build"] = {"context": ".", "secrets": list(secrets)}
+        document["secrets"] = {secret: {"environment": secret} for secret in secrets}
+    return yaml.safe_dump(document, sort_keys=False).replace("$", "$$")
 
 
 def _variables(recipe: Recipe) -> Iterator[tuple[str, str]]:
@@ -89,6 +103,9 @@ def _command(argv: Sequence[str]) -> str:
     lines = [""]
     for before, one in pairwise(["-", *argv]):
         word = one if isinstance(one, Shell) else shlex.quote(_checked(one))
+        # pip fills in the references of a file by itself, so no value is written to the image.
+        if argv[0] != "printf" and not isinstance(one, Shell):
+            word = re.sub(REFERENCE, r"""'"\g<0>"'""", word)
         if len(lines[-1]) + len(word) > _WIDTH and not before.startswith("-"):
             lines.append("")
         lines[-1] += f" {word}" if lines[-1] else word

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from ongpu._frameworks.registry import framework_of
 from ongpu._installers.records import origin
+from ongpu._installers.references import is_same_place
 from ongpu._model.environment import Distribution
 from ongpu._model.lock import LockedPackage
 from ongpu._model.outcome import Changes
@@ -23,6 +23,8 @@ def changes_for(
         for wheel in wheels
         if not wheel.provided and not _is_installed(wheel, [found for found in installed if found.name == wheel.name])
     ]
+    assigned = {wheel.name: wheel.assigned for wheel in wheels if not (wheel.provided or wheel.name in install)}
+    install += [wheel.name for wheel in earlier if assigned.get(wheel.name, wheel.assigned) != wheel.assigned]
     others = [found for found in installed if found.name not in wanted]
     rivals = {found.name for found in others if any(collide(found.name, name) for name in wanted)}
     stale = {wheel.name for wheel in earlier if wheel.name.startswith("nvidia-") and not wheel.provided}
@@ -56,8 +58,4 @@ def _family(name: str) -> str:
 def _is_installed(wheel: LockedPackage, copies: Sequence[Distribution]) -> bool:
     if len(copies) != 1 or (wheel.version and not same_version(wheel.version, copies[0].version)):
         return False
-    return wheel.source is None or _plain(origin(copies[0]) or "") == _plain(wheel.source)
-
-
-def _plain(url: str) -> str:
-    return unquote(url).rstrip("/")
+    return wheel.source is None or is_same_place(wheel.source, origin(copies[0]) or "")

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
+from ongpu._installers.assignments import settled
 from ongpu._installers.index import download, file_sha256, list_files
 from ongpu._installers.listings import WheelLink, version_of
 from ongpu._installers.old_metadata import stated_needs
@@ -48,7 +49,7 @@ class Detours:
     def __init__(self, python: str, platform: str, sources: Sources, *, may_build: bool) -> None:
         """Without `may_build` there is no such Python at hand, so a source archive is only read."""
         self._python, self._platform = minor_version(python), platform
-        self._sources, self._may_build = sources, may_build
+        self._sources, self._may_build = settled(sources, platform, python), may_build
         self._listed: dict[str, list[WheelLink]] = {}
         self._stand_ins: dict[tuple[str, Version], _StandIn] = {}
         self._caps: dict[str, Version] = {}

@@ -13,13 +13,16 @@ from pathlib import Path
 import msgspec
 from packaging.utils import canonicalize_name
 
+from ongpu._installers.assignments import assignment_of
 from ongpu._installers.listings import WheelLink, wheels_in_folder, wheels_in_html, wheels_in_json
+from ongpu._installers.references import expanded
 from ongpu._installers.remote_file import RemoteFile
 from ongpu._installers.settings import Places, default_index, effective_settings
 from ongpu._installers.urls import is_local, is_missing, local_path, without_credentials
+from ongpu._installers.uv_config import with_named_login
 from ongpu._installers.web import RETRY_PAUSES, Client, Refused, unreachable
 from ongpu._model.errors import OngpuError, Unreachable
-from ongpu._model.plan import Sources
+from ongpu._model.plan import Assignment, Sources
 from ongpu._model.text import decode, read_text
 
 _LISTING_HEADERS = {
@@ -38,6 +41,10 @@ def list_files(name: str, sources: Sources) -> list[WheelLink]:
     """Each file once, and none for an unknown project. Raises Unreachable rather than give a part of the answer."""
     project = canonicalize_name(name)
     places, client = _connect(sources)
+    if (tie := assignment_of(project, sources)) and not sources.is_closed:
+        url = _address(tie, sources)
+        places = msgspec.structs.replace(places, index=url, extra_indexes=(), find_links=(url,) if tie.flat else ())
+        places = msgspec.structs.replace(places, no_index=places.no_index or tie.flat)
     links = _from_indexes(project, places, client)
     for place in places.find_links:
         if is_local(place) or not places.offline:
@@ -117,7 +124,12 @@ def reachable(url: str, sources: Sources) -> bool:
 def _connect(sources: Sources, *urls: str) -> tuple[Places, Client]:
     places, connection = effective_settings(sources)
     known = (*urls, places.index or "", *places.extra_indexes, *places.find_links)
-    return places, Client(connection, known)
+    assigned = [] if sources.is_closed else [_address(tie, sources) for tie in sources.assigned]
+    return places, Client(connection, [*known, *assigned])
+
+
+def _address(tie: Assignment, sources: Sources) -> str:
+    return with_named_login(tie.index, expanded(tie.url, sources.secrets))
 
 
 def _from_indexes(project: str, places: Places, client: Client) -> list[WheelLink]:

@@ -9,13 +9,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from ongpu._installers.assignments import is_marker
 from ongpu._installers.settings import vendor_index_url
-from ongpu._installers.urls import as_url, is_local, local_path
+from ongpu._installers.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
 from ongpu._model.lock import LOCK_FORMAT, LOCK_VERSION, Lock
 from ongpu._model.plan import Request
 from ongpu._model.storage import write_atomically
 from ongpu._model.text import read_text
+from ongpu._probe.secrets import without_passwords
 
 _LIMIT_MB = 16
 _FOLDER = "${LOCK_FOLDER}"  # Stands for the folder that the lock is in.
@@ -57,9 +59,7 @@ def write_lock(path: Path, data: bytes) -> None:
 def portable(record: object, folder: Path) -> Any:
     """The record as plain values, with its paths and URLs as the file holds them."""
     inside = re.compile(re.escape(folder.as_uri()) + r"(?![^/\s\[#;])")
-    # A ${VARIABLE} only names a password, and lets a colleague supply their own.
-    secret = re.compile(r"(?i)(https?://)(?!(?:[\w.-]+:|\$\{\w+\}:)?\$\{\w+\}@)[^\s/]*@")
-    return _map_text(msgspec.to_builtins(record), lambda text: secret.sub(r"\1", inside.sub(_FOLDER, text)))
+    return _map_text(msgspec.to_builtins(record), lambda text: without_passwords(inside.sub(_FOLDER, text)))
 
 
 def env_label(root: Path, folder: Path) -> str:
@@ -72,7 +72,10 @@ def env_label(root: Path, folder: Path) -> str:
 def _shareable(request: Request, folder: Path) -> Request:
     links = (as_url(place, Path.cwd()) for place in request.sources.find_links)
     kept = [url for url in links if not is_local(url) or local_path(url).is_relative_to(folder)]
-    return replace(request, sources=replace(request.sources, offline=False, find_links=kept, secrets={}))
+    left_out = {as_url(place, Path.cwd()) for place in request.sources.find_links} - set(kept)
+    stated = [replace(file, values=sorted(set(file.values) - left_out)) for file in request.stated or ()]
+    sources = replace(request.sources, offline=False, find_links=kept, secrets={})
+    return replace(request, sources=sources, stated=None if request.stated is None else stated)
 
 
 def _map_indexes(lock: Lock, change: Callable[[str], str]) -> Lock:
@@ -97,7 +100,7 @@ def _fault_in(lock: Lock) -> str | None:
         well_formed = (
             re.fullmatch(_NAME, wheel.name)
             and re.fullmatch(r"[\w.+!-]+", wheel.version or ("0" if wheel.source else ""))
-            and re.fullmatch(r"[a-z][\w+.-]*:\S+", wheel.source or "none:none")
+            and re.fullmatch(r"[a-z][\w+.-]*:\S+|(\w+\+)?\$\{\w+\}\S*", wheel.source or "none:none")
             and re.fullmatch(_NAME, wheel.index or "none")
             and all(re.fullmatch(r"sha[0-9]+:[0-9a-fA-F]+", digest) for digest in wheel.hashes)
         )
@@ -105,6 +108,10 @@ def _fault_in(lock: Lock) -> str | None:
             return f"the entry for {wheel.name!r} is malformed"
         if not (wheel.hashes or wheel.source or wheel.provided):
             return f"{wheel.name} has no hash"
+    for tie in (*lock.request.sources.assigned, *(wheel.assigned for wheel in lock.wheels if wheel.assigned)):
+        is_named = re.fullmatch(_NAME, tie.package) and re.fullmatch(r"[\w.-]+", tie.index)
+        if not (is_named and is_url(tie.url) and re.fullmatch(r"\S+", tie.url) and is_marker(tie.marker)):
+            return f"the index for {tie.package!r} is malformed"
     for package in lock.conda:
         is_file = re.fullmatch(r"[a-z0-9-]+/[\w.+!-]+\.(conda|tar\.bz2)", package.file)
         words = (re.fullmatch(r"\w[\w.+!-]*", word) for word in (package.name, package.version, package.build))

@@ -10,8 +10,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ongpu._installers.assignments import page_of
 from ongpu._installers.certificates import has_system_store, one_bundle, system_bundles
 from ongpu._installers.pip_config import pip_settings
+from ongpu._installers.references import expanded
 from ongpu._installers.urls import as_url, is_local, is_missing, is_torch_index, without_credentials
 from ongpu._installers.uv_config import UvConfig, switch, uv_settings
 from ongpu._model.errors import InputError, OngpuError
@@ -43,7 +45,7 @@ class Connection(Struct, frozen=True, kw_only=True):
 
 
 def effective_settings(sources: Sources) -> tuple[Places, Connection]:
-    sources = _with_logins(sources)
+    sources = _expanded(sources)
     uv, pip = uv_settings(sources.project_indexes), pip_settings()
     return _places(sources, uv, pip), _connection(sources, uv, pip)
 
@@ -53,7 +55,7 @@ def uv_options(sources: Sources) -> tuple[list[str], dict[str, str]]:
 
     Every URL travels in a variable, since it may hold a password: show the flags, never the variables.
     """
-    sources = _with_logins(sources)
+    sources = _expanded(sources)
     uv, pip = uv_settings(sources.project_indexes), pip_settings()
     places = _places(sources, uv, pip)
     switches = {"--offline": places.offline, "--no-index": places.no_index, "--prerelease=allow": sources.prereleases}
@@ -91,18 +93,17 @@ def default_index() -> str:
     return found[1]
 
 
-def _with_logins(sources: Sources) -> Sources:
-    """A request holds ${VARIABLES} where its URLs had logins."""
-    values = {**os.environ, **sources.secrets}
+def _expanded(sources: Sources) -> Sources:
+    """A closed network uses no address, and so needs no token."""
 
     def filled(url: str) -> str:
-        return re.sub(r"\$\{(\w+)\}", lambda found: values.get(found[1], found[0]), url)
+        return url if sources.is_closed else expanded(url, sources.secrets)
 
     return replace(
         sources,
         index_url=sources.index_url and filled(sources.index_url),
         extra_index_urls=[filled(url) for url in sources.extra_index_urls],
-        project_indexes=[filled(url) for url in sources.project_indexes],
+        project_indexes=[filled(url) for url in sources.project_indexes if "file:" in url or not sources.is_closed],
         find_links=[filled(url) for url in sources.find_links],
     )
 
@@ -123,7 +124,7 @@ def _places(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Places:
         # uv would otherwise pick releases that its cache has listed but does not hold.
         local = [url for url in (index, *extras) if url and is_local(url)]
         index, extras, no_index = next(iter(local), None), local[1:], no_index or not local
-        links = [url for url in links if is_local(url)]
+        links = [url for url in (*links, *map(page_of, sources.assigned)) if is_local(url)]
     return Places(
         index=index,
         extra_indexes=tuple(dict.fromkeys(extras)),

@@ -7,7 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 
 def is_url(place: str) -> bool:
-    return re.match(r"[a-z][a-z0-9+.-]*://|file:", place, re.IGNORECASE) is not None
+    """A request keeps a ${NAME} at the start of a place only where its value is a URL."""
+    return re.match(r"[a-z][a-z0-9+.-]*://|file:|(\w+\+)?\$\{\w+\}", place, re.IGNORECASE) is not None
 
 
 def is_local(url: str) -> bool:

@@ -2,23 +2,29 @@
 
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
+from ongpu._installers.assignments import assignment_of, project_text, settled
 from ongpu._installers.detours import LOG, Detours
+from ongpu._installers.references import for_uv
 from ongpu._installers.settings import effective_settings, uv_options
 from ongpu._installers.uv_flags import dated, platform_of
 from ongpu._installers.uv_process import Unsatisfiable as Unsatisfiable
 from ongpu._installers.uv_process import run_uv
 from ongpu._model.errors import Unreachable as Unreachable
 from ongpu._model.lock import LockedPackage
-from ongpu._model.plan import Package, Sources
+from ongpu._model.plan import Assignment, Package, Sources
 from ongpu._model.progress import Progress
 from ongpu._model.target import Target
 from ongpu._model.toml import parse_toml
+from ongpu._probe.secrets import with_references
 
 PylockPackage = dict[str, Any]
 
@@ -70,16 +76,19 @@ def compile_pylock(
 
     `interpreter` builds the metadata of source archives; without it, they are only read.
     """
+    sources = settled(sources, target.platform, python)
     options, variables = uv_options(sources)
+    requirements = [for_uv(line, sources.secrets) for line in requirements]
+    constraints = [for_uv(line, sources.secrets) for line in constraints]
     detours = detours or Detours(python, target.platform, sources, may_build=interpreter is not None)
     # A package that is tied to an index is not looked for in a folder, where a closed network keeps it.
-    pinned = [] if sources.offline and sources.find_links else [package for package in vendor if package.index]
+    pinned = [] if sources.is_closed else [package for package in vendor if package.index]
     with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
         folder = Path(scratch)
         output = folder / "pylock.toml"
         args = ["pip", "compile", _write(folder / "requirements.in", requirements), "--output-file", str(output)]
-        if pinned:
-            args.insert(2, _write(folder / "pyproject.toml", _vendor_project(pinned)))
+        if project := _project(requirements, pinned, sources):
+            args.insert(2, _write(folder / "pyproject.toml", [project]))
         if excludes:
             args += ["--excludes", _write(folder / "excludes.in", excludes)]
         if as_of:
@@ -98,7 +107,10 @@ def compile_pylock(
             run_uv([*args, *more], variables | links | LOG, progress=watch, vendor_indexes=indexes)
 
         detours.taken(run, mended, as_of)
-        return _read_pylock(output, detours)
+        packages = _read_pylock(output, detours)
+    for package in packages:
+        package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
+    return packages
 
 
 def _also_from(folders: Sequence[Path], sources: Sources) -> dict[str, str]:
@@ -124,6 +136,7 @@ def locked_package(package: PylockPackage, index: str | None, size: int | None) 
         name=package["name"],
         version=package.get("version"),
         index=index,
+        assigned=None if index else package.get("assigned"),
         source=_direct_source(package),
         editable=package.get("directory", {}).get("editable", False),
         needs_build="sdist" in package and not package.get("wheels"),
@@ -136,21 +149,22 @@ def _direct_source(package: PylockPackage) -> str | None:
     direct = next((package[key] for key in ("vcs", "archive", "directory") if key in package), None)
     if direct is None:
         return None
-    source: str = direct.get("url") or Path(direct["path"]).as_uri()
+    source: str = with_references(direct["url"]) if direct.get("url") else Path(direct["path"]).as_uri()
     if "vcs" in package:
         source = f"{direct['type']}+{source}@{direct['commit-id']}"
     return f"{source}#subdirectory={direct['subdirectory']}" if direct.get("subdirectory") else source
 
 
-def _vendor_project(pinned: Sequence[Package]) -> list[str]:
-    """Only a project can tie a package to one index, and keep that index from every other package."""
-    names = {index: f"vendor-{number}" for number, index in enumerate(dict.fromkeys(one.index for one in pinned))}
-    pins = [f"{package.name}=={package.version}" for package in pinned]
-    lines = ["[project]", 'name = "the-plan"', 'version = "0"', f"dependencies = {json.dumps(pins)}"]
-    lines += ["[tool.uv.sources]", *(f'"{one.name}" = {{ index = "{names[one.index]}" }}' for one in pinned)]
-    for index, name in names.items():
-        lines += ["[[tool.uv.index]]", f'name = "{name}"', f"url = {json.dumps(index)}", "explicit = true"]
-    return lines
+def _project(requirements: Sequence[str], pinned: Sequence[Package], sources: Sources) -> str | None:
+    """For the vendor's builds, and for the requirements that the user's project assigns to an index."""
+    ties = {pin.name: Assignment(package=pin.name, index="vendor", url=pin.index or "") for pin in pinned}
+    dependencies = [f"{pin.name}=={pin.version}" for pin in pinned]
+    for line in requirements if sources.assigned and not sources.is_closed else ():
+        named = re.fullmatch(r"([\w.-]+)(?![\w.+:-])[^@]*", line)
+        if named and (tie := assignment_of(canonicalize_name(named[1]), sources)):
+            ties.setdefault(tie.package, tie)
+            dependencies.append(line)
+    return project_text(dependencies, list(ties.values()), sources) if ties else None
 
 
 def _preferences(versions: Mapping[str, str]) -> list[str]:

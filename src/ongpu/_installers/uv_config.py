@@ -142,6 +142,10 @@ def _folded(layer: UvConfig, folder: Path) -> UvConfig:
     )
 
 
+def with_named_login(name: str, url: str) -> str:
+    return _with_login(_Index(url, name))
+
+
 def _with_login(index: _Index) -> str:
     """uv takes a named index's login from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
     prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", index.name.upper())

@@ -1,15 +1,19 @@
 """Locked packages as the requirement lines, flags and variables of `uv pip install`."""
 
-import re
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
+from pathlib import Path
 
 from msgspec import Struct
 
+from ongpu._installers.assignments import project_text
+from ongpu._installers.references import for_uv, with_login
 from ongpu._installers.settings import uv_options
 from ongpu._installers.uv_flags import dated
 from ongpu._model.lock import LockedPackage
-from ongpu._model.plan import Request
+from ongpu._model.plan import Request, Sources
 
 
 class Batch(Struct, frozen=True, kw_only=True):
@@ -24,7 +28,10 @@ class Batch(Struct, frozen=True, kw_only=True):
 
 
 def batches(wheels: Sequence[LockedPackage], request: Request, as_of: str | None) -> Iterator[Batch]:
-    """One for each index, the vendor's first. Source trees have no hash, and go last by themselves."""
+    """One for each index, the vendor's first. Source trees have no hash, and go last by themselves.
+
+    Use each before taking the next: its flags may name a temporary file.
+    """
     options, variables = uv_options(request.sources)
 
     def batch_of(wheel: LockedPackage) -> tuple[bool, bool, bool, str]:
@@ -33,20 +40,27 @@ def batches(wheels: Sequence[LockedPackage], request: Request, as_of: str | None
 
     for (unhashed, is_dated, _, index), group in groupby(sorted(wheels, key=batch_of), key=batch_of):
         batch = list(group)
-        lines = [_with_credentials(wheel.hashed_requirement, request.requirements) for wheel in batch]
-        yield Batch(
-            wheels=batch,
-            listing="\n".join(lines) + "\n",
-            flags=options if unhashed else [*options, "--require-hashes"],
-            date_flags=dated(as_of, [wheel.name for wheel in batch]) if as_of and is_dated else [],
-            variables={**variables, "UV_INDEX": index, "UV_INDEX_STRATEGY": "first-index"} if index else variables,
-            vendor_indexes=[index] if index else [],
-        )
+        lines = [with_login(wheel.hashed_requirement, request.requirements) for wheel in batch]
+        flags = options if unhashed else [*options, "--require-hashes"]
+        with _assigning(batch, request.sources) as project:
+            yield Batch(
+                wheels=batch,
+                listing="".join(for_uv(line, request.sources.secrets) + "\n" for line in lines),
+                flags=[*flags, *project],
+                date_flags=dated(as_of, [wheel.name for wheel in batch]) if as_of and is_dated else [],
+                variables={**variables, "UV_INDEX": index, "UV_INDEX_STRATEGY": "first-index"} if index else variables,
+                vendor_indexes=[index] if index else [],
+            )
 
 
-def _with_credentials(line: str, requirements: Sequence[str]) -> str:
-    """A lock holds no passwords, so a URL takes those that the request gives for its host."""
-    for requirement in requirements:
-        if match := re.search(r"(https?://)[^\s/]*@([^\s/]+/)", requirement):
-            line = line.replace(match[1] + match[2], match[0])
-    return line
+@contextmanager
+def _assigning(wheels: Sequence[LockedPackage], sources: Sources) -> Iterator[list[str]]:
+    """The flags that hold each assigned package to its index."""
+    ties = {wheel.requirement: wheel.assigned for wheel in wheels if wheel.assigned}
+    if not ties or sources.is_closed:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(prefix="ongpu-") as folder:
+        project = Path(folder, "pyproject.toml")
+        project.write_text(project_text(list(ties), list(ties.values()), sources), encoding="utf-8")
+        yield ["--requirements", str(project)]

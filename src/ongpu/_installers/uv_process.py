@@ -9,9 +9,9 @@ from functools import cache
 
 from packaging.utils import canonicalize_name
 
-from ongpu._installers.urls import without_credentials
 from ongpu._model.errors import OngpuError, Unreachable
 from ongpu._model.progress import Progress
+from ongpu._probe.secrets import redacted_quote
 
 # These would make uv choose another build, or write to another place, than the one that it is told.
 _OVERRULED = (
@@ -80,7 +80,7 @@ def run_uv(
             for line in child.stderr or ():
                 if not failing and line.lstrip().startswith(("error", "×")):
                     failing, said = True, []
-                text = without_credentials(line.rstrip())
+                text = redacted_quote(line.rstrip())
                 said += [] if line.startswith("DEBUG ") else [text]
                 if file := re.match(_UNDATED, line):
                     undated.add(canonicalize_name(file[1]))
@@ -135,7 +135,7 @@ def _failure(said: str, vendor_indexes: Sequence[str]) -> OngpuError:
 
 
 def _unreachable(said: str, vendor_indexes: Sequence[str]) -> Unreachable:
-    for index in map(without_credentials, vendor_indexes):
+    for index in map(redacted_quote, vendor_indexes):
         if index.rstrip("/") in said:
             return Unreachable(
                 f"The vendor's index {index} cannot be reached.\n{said}",

@@ -17,6 +17,7 @@ from ongpu._installers.certificates import system_bundles
 from ongpu._installers.settings import Connection
 from ongpu._installers.urls import credentials_in, origin_of, without_credentials
 from ongpu._model.errors import InputError, Unreachable
+from ongpu._probe.secrets import redacted_quote
 
 RETRY_PAUSES = (0.2, 1.0)
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
@@ -86,7 +87,7 @@ def unreachable(url: str, cause: object) -> Unreachable:
 
 def _shown(url: str) -> str:
     """A query may hold a signature."""
-    return without_credentials(url).partition("?")[0]
+    return redacted_quote(url).partition("?")[0]
 
 
 class _Logins(urllib.request.BaseHandler):

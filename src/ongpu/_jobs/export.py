@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from ongpu._catalog.pythons import uv_serves
+from ongpu._installers.assignments import page_of
 from ongpu._installers.lock_file import read_lock
+from ongpu._installers.references import with_login
 from ongpu._installers.urls import is_local, local_path, without_credentials
 from ongpu._model.errors import InputError, OngpuError
-from ongpu._model.lock import Export, Lock
+from ongpu._model.lock import Export, Lock, LockedPackage
 from ongpu._model.plan import Package, Sources
 from ongpu._model.storage import write_atomically
+from ongpu._probe.secrets import REFERENCE, with_references
 
 
 def export(
@@ -41,44 +45,75 @@ def _as_requirements(lock: Lock) -> str:
     lines = [*_notes(lock), "# Install it with: pip install --no-deps -r FILE"]
     lines += [] if hashed else ["# It has no hashes, since a source tree cannot have one."]
     lines += [f"--index-url {sources.index_url}"] if sources.index_url else []
-    lines += [f"--extra-index-url {url}" for url in sources.extra_index_urls]
+    lines += [f"--extra-index-url {url}" for url in sources.further_indexes]
     lines += [f"--find-links {place}" for place in sources.find_links]
     for wheel in lock.wheels:
         if wheel.index:  # The package's own page, so that the vendor's index serves no other package.
             lines.append(f"--find-links {without_credentials(wheel.index).rstrip('/')}/{wheel.name}/")
-    lines += [wheel.hashed_requirement if hashed else wheel.requirement for wheel in lock.wheels if not wheel.provided]
+        elif wheel.assigned and hashed:
+            lines.append(f"--find-links {page_of(wheel.assigned)}")
+    # Without hashes, only its address keeps another index's file from standing in for an assigned package.
+    assigned = [] if hashed else [wheel for wheel in lock.wheels if wheel.assigned]
+    addresses = _addresses(lock, assigned) if assigned else {}
+    for wheel in lock.wheels:
+        line = addresses.get(wheel.name) or (wheel.hashed_requirement if hashed else wheel.requirement)
+        if not wheel.provided:
+            lines.append(
+                with_login(line, [*lock.request.requirements, *([wheel.assigned.url] if wheel.assigned else [])])
+            )
     return "\n".join(lines) + "\n"
 
 
-def _as_pylock(lock: Lock, sources: Sources, folder: Path) -> str:
-    """That format names each file's address, so the index is asked. Only files with a locked hash are taken."""
-    from ongpu._installers.uv import compile_pylock, files_of, hashes_of
+def _addresses(lock: Lock, wheels: Sequence[LockedPackage]) -> dict[str, str]:
+    from ongpu._installers.uv import files_of, hashes_of
 
+    lines = {}
+    for package in _with_files(lock, wheels, lock.request.sources):
+        file = files_of(package)[0]
+        url = with_references(without_credentials(file.get("url") or Path(file["path"]).as_uri()))
+        lines[package["name"]] = f"{package['name']} @ {url}#{hashes_of(file)[0].replace(':', '=')}"
+    return lines
+
+
+def _as_pylock(lock: Lock, sources: Sources, folder: Path) -> str:
     if not uv_serves(lock.python):
         raise InputError(f"No installer for Python {lock.python} reads a pylock.toml.", "Export a .txt file instead.")
-    wheels = {wheel.name: wheel for wheel in lock.wheels if not wheel.provided}
+    packages = _with_files(lock, [wheel for wheel in lock.wheels if not wheel.provided], sources)
+    lines = ['lock-version = "1.0"', 'created-by = "ongpu"', f'requires-python = "=={lock.python}.*"']
+    lines += [] if packages else ["packages = []"]
+    for package in packages:
+        lines += ["", "[[packages]]", *(f"{key} = {_toml(value, folder)}" for key, value in package.items() if value)]
+    notes = list(_notes(lock))
+    if names := ", ".join(sorted(set(re.findall(REFERENCE, "\n".join(lines))))):
+        notes.append(f"# Installers fill in no variables here. Do so in a private copy, as with envsubst: {names}")
+    return "\n".join([*notes, *lines]) + "\n"
+
+
+def _with_files(lock: Lock, wheels: Sequence[LockedPackage], sources: Sources) -> list[dict[str, Any]]:
+    """The index is asked for each file's address. Only files with a locked hash are taken."""
+    from ongpu._installers.uv import compile_pylock, files_of, hashes_of
+
     packages = compile_pylock(
-        [wheel.requirement for wheel in wheels.values()],
+        [with_login(wheel.requirement, lock.request.requirements) for wheel in wheels],
         [],
         python=f"{lock.python}.99",
         target=lock.plan.targets[0],
-        sources=sources,
+        sources=replace(sources, assigned=[wheel.assigned for wheel in wheels if wheel.assigned]),
         as_of=None,
-        vendor=[Package(one.name, one.version or "", one.index) for one in wheels.values()],
+        vendor=[Package(wheel.name, wheel.version or "", wheel.index) for wheel in wheels],
         flags=["--no-deps"],
     )
-    lines = [*_notes(lock), 'lock-version = "1.0"', 'created-by = "ongpu"', f'requires-python = "=={lock.python}.*"']
-    lines += [] if packages else ["packages = []"]
+    hashes = {wheel.name: set(wheel.hashes) for wheel in wheels}
     for package in packages:
-        locked = set(wheels[package["name"]].hashes)
+        del package["assigned"]
+        locked = hashes[package["name"]]
         kept = [file for file in files_of(package) if locked.intersection(hashes_of(file))]
         if locked and not kept:
             raise OngpuError(f"The index has no file of {package['name']} with a locked hash.", "Check the mirror.")
         package["wheels"] = [file for file in package.get("wheels", ()) if file in kept]
         if package.get("sdist") not in kept:
             package.pop("sdist", None)
-        lines += ["", "[[packages]]", *(f"{key} = {_toml(value, folder)}" for key, value in package.items() if value)]
-    return "\n".join(lines) + "\n"
+    return packages
 
 
 def _notes(lock: Lock) -> Iterator[str]:
@@ -106,4 +141,6 @@ def _toml(value: Any, folder: Path) -> str:
         if "path" in table:
             table["path"] = os.path.relpath(table["path"], folder)
         return "{ " + ", ".join(f"{key} = {_toml(item, folder)}" for key, item in table.items()) + " }"
-    return json.dumps(without_credentials(value) if isinstance(value, str) else value, ensure_ascii=False)
+    return json.dumps(
+        with_references(without_credentials(value)) if isinstance(value, str) else value, ensure_ascii=False
+    )

@@ -11,6 +11,7 @@ from ongpu._catalog.releases import Shelf
 from ongpu._catalog.sources import extensions
 from ongpu._diagnose.readiness import Readiness, readiness
 from ongpu._frameworks.nvidia import wheel_major
+from ongpu._installers.assignments import settled
 from ongpu._installers.settings import effective_settings, vendor_index_url
 from ongpu._model.environment import Environment
 from ongpu._model.errors import Unreachable
@@ -146,23 +147,25 @@ class _Planner:
         if names - found:
             from ongpu._installers.index import list_wheels
 
-            places = effective_settings(self._request.sources)[0]
+            sources = self._request.sources
+            places = effective_settings(sources)[0]
             with suppress(Unreachable):
-                has_others = places.find_links or places.extra_indexes or places.index
-                found |= {name for name in names if has_others and list_wheels(name, self._request.sources)}
+                has_others = places.find_links or places.extra_indexes or places.index or sources.assigned
+                found |= {name for name in names if has_others and list_wheels(name, sources)}
         return found
 
     def _problem(self, wants: Wants, base: Problem) -> Problem:
-        sources = self._request.sources
+        sources = settled(self._request.sources, base.platform, base.python or base.own_python)
         versions = {one.name: one.version for one in reversed(self._installed.distributions)} if self._installed else {}
         note_installed(wants, versions, with_bystanders=base.on_gpu and any(map(wheel_major, versions)))
+        is_torch_assigned = any(tie.package in ("torch", "torchvision", "torchaudio") for tie in sources.assigned)
         problem = replace(
             base,
             wants=tuple(wants.frameworks.values()),
             libraries=tuple(wants.libraries),
             limits=tuple(wants.limits),
             installed=versions,
-            vendor_index_url=vendor_index_url("{}") if sources.vendor_index else None,
+            vendor_index_url=vendor_index_url("{}") if sources.vendor_index and not is_torch_assigned else None,
         )
         is_beyond_catalog = any(want.specifier and not any(offered(want, problem)) for want in problem.wants)
         if versions or sources.find_links or self._ask_index or is_beyond_catalog or not base.on_gpu:

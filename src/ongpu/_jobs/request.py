@@ -1,9 +1,11 @@
 """Turn what was typed, and the files that it names, into one Request."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ongpu._installers.urls import local_path
 from ongpu._jobs.requirements.draft import Draft, located
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Request, Sources
@@ -28,7 +30,7 @@ def build_request(
     paths = [Path(os.path.expanduser(file)) for file in files]
     if not specs and not paths and not may_be_empty:
         paths = [_required_project_file()]
-    draft = Draft(Request(or_cpu=or_cpu, sources=Sources(offline=offline, vendor_index=vendor_index)))
+    draft = Draft(Request(or_cpu=or_cpu, stated=[], sources=Sources(offline=offline, vendor_index=vendor_index)))
     draft.request.cuda_home = None if cuda_home is None else _toolkit_folder(cuda_home)
     draft.request.cudnn = None if cudnn is None else _cudnn_place(cudnn)
     for place in find_links:
@@ -40,7 +42,9 @@ def build_request(
         from ongpu._jobs.requirements.files import read_file
 
         for path in paths:
+            draft.begin(path)
             read_file(path, draft)
+    _read_source_trees(draft)
     for note in draft.notes:
         progress(note)
     if paths and not draft.request.requirements:
@@ -55,6 +59,16 @@ def build_request(
 
         draft.request.as_of = cut_off_date(as_of, paths[0].parent if paths and paths[0].is_file() else Path.cwd())
     return draft.request
+
+
+def _read_source_trees(draft: Draft) -> None:
+    for line in list(draft.request.requirements):
+        url = next(iter(re.findall(r"file://[^\s\[]+", line)), "")
+        extras = re.findall(r"\[([\w.,-]+)\]", line)
+        if url and local_path(url).is_dir():
+            from ongpu._jobs.requirements.pyproject import read_assignments
+
+            read_assignments(local_path(url), ",".join(extras).split(","), draft)
 
 
 def _toolkit_folder(typed: str) -> str:

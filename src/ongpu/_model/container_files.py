@@ -1,5 +1,7 @@
 """What `container convert`, `new` and `check` report."""
 
+from typing import ClassVar
+
 from msgspec import Struct, field
 
 from ongpu._model.finding import Finding
@@ -14,6 +16,8 @@ class Change(Struct, kw_only=True):
 
 
 class Conversion(Struct, kw_only=True):
+    verbatim: ClassVar = ("text", "diff", "changes")
+
     file: str
     text: str
     diff: str
@@ -33,5 +37,7 @@ class Check(Struct, kw_only=True):
 
 
 class NewFiles(Plan, kw_only=True):
+    verbatim: ClassVar = ("files",)
+
     files: dict[str, str] = field(default_factory=dict)  # The text of each, by its name.
     written: list[str] = field(default_factory=list)

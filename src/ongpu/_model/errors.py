@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ongpu._model.finding import Finding
+from ongpu._probe.secrets import redacted
 
 
 class ErrorText(Struct):
@@ -26,9 +27,9 @@ class OngpuError(Exception):
     exit_code = 1
 
     def __init__(self, message: str, next_step: str = "", findings: Sequence[Finding] = ()) -> None:
-        super().__init__(message)
-        self.message = message
-        self.next_step = next_step
+        self.message = redacted(message)
+        self.next_step = redacted(next_step)
+        super().__init__(self.message)
         self.findings = list(findings)
 
     def __str__(self) -> str:

@@ -3,11 +3,11 @@
 This is a stored format. Fields may be added, with a default; none may be renamed, removed or change its meaning.
 """
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from ongpu._model.plan import Plan, Request
+from ongpu._model.plan import Assignment, Plan, Request
 
 LOCK_FORMAT: Literal["ongpu-lock"] = "ongpu-lock"
 LOCK_VERSION = 1
@@ -17,6 +17,7 @@ class LockedPackage(Struct, kw_only=True, omit_defaults=True):
     name: str
     version: str | None = None  # None for a source tree, whose version is known only once it is built.
     index: str | None = None  # Set when only the vendor's own index has it. The file holds the build, as in "cu126".
+    assigned: Assignment | None = None  # Set when the project ties it to an index.
     source: str | None = None  # A URL or a path, when it comes from no index.
     editable: bool = False
     provided: bool = False  # It was there already, and no file of it was seen, so it cannot be installed.
@@ -59,6 +60,8 @@ class Lock(Struct, kw_only=True):
 
 class Export(Struct, kw_only=True):
     """A lock in another tool's format."""
+
+    verbatim: ClassVar = ("text",)
 
     format: str
     output: str | None  # The file that it was written to.

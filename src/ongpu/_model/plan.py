@@ -1,5 +1,6 @@
 """What the user asks for, and what ongpu would install for it."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct, field
@@ -8,6 +9,27 @@ from ongpu._model.coverage import Coverage
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.target import Target
+
+
+class Assignment(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A package that comes from one index, and from no other."""
+
+    package: str
+    index: str  # Its name, by which uv finds its login.
+    url: str
+    marker: str = ""
+    flat: bool = False  # A list of files, as for --find-links.
+
+    @property
+    def label(self) -> str:
+        return f"{self.package} from {self.url}"
+
+
+class Stated(Struct, kw_only=True):
+    """What one of the user's files gave to a request, so that a line deleted there can leave the lock."""
+
+    file: str
+    values: list[str] = []  # Requirements, places, hosts and the labels of assignments.
 
 
 class Sources(Struct, kw_only=True):
@@ -19,12 +41,23 @@ class Sources(Struct, kw_only=True):
     index_url: str | None = None  # From a requirements file, like `extra_index_urls`.
     extra_index_urls: list[str] = []
     project_indexes: list[str] = []  # As `name=url`. A package that one of these has is taken from no other.
+    assigned: list[Assignment] = []
     no_index: bool = False
     trusted_hosts: list[str] = []
     prereleases: bool = False
     no_binary: list[str] = []  # Package names, or ":all:", like `only_binary`.
     only_binary: list[str] = []
     secrets: dict[str, str] = {}  # Values of the ${VARIABLES} that stand for passwords in URLs. Never store these.
+
+    @property
+    def further_indexes(self) -> list[str]:
+        """The URLs of those beside the default one."""
+        return [*(re.sub(r"^[\w.-]+=", "", entry) for entry in self.project_indexes), *self.extra_index_urls]
+
+    @property
+    def is_closed(self) -> bool:
+        """On a closed network, folders stand in for every index."""
+        return self.offline and bool(self.find_links)
 
 
 class Package(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +88,7 @@ class Request(Struct, kw_only=True):
     cudnn: str | None = None  # The user's own cuDNN, as an archive or a folder.
     sources: Sources = field(default_factory=Sources)
     built: list[BuiltWheel] = []
+    stated: list[Stated] | None = None  # None in a lock that did not record it.
 
 
 class PassedOver(Struct, kw_only=True):

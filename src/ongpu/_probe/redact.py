@@ -10,18 +10,21 @@ import re
 import sys
 from typing import Any, Dict, Iterable, List, Match
 
+from .secrets import redacted
+
 _FREE_TEXT = ("variables", "program", "kernel", "other_kernels", "kernel_log")
 # A user or host may well be called this (Jetson's user is nvidia). In a system path or a setting it means the thing.
 _COMMON_WORDS = "nvidia cuda gpu cpu dev lib bin usr local opt python linux wsl docker jax torch tensorflow"
 _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/", "/usr/", "/lib", "/etc/", "/run/", "/opt/", "/bin", "/sbin")
 _PATH = r"[^\s:;,='\"]+"
 _UUID = r"(?i)\b(?:(?:GPU|MIG)-)+[0-9a-f][0-9a-f-]*(?![a-z0-9_])|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_DOUBTFUL = r"token|secret|passw(?:or)?d|credentials?|auth|[_-]key|apikey"
 _RULES = (
     (r"(?i)\b([a-z][a-z0-9+]{1,15}://)\S+", r"\1<hidden>"),
     (r"(?<![^\s,=/])[\w.%+-]+:[^\s/:@]+@[\w.-]+", "<hidden>"),
-    (r"(?i)((?:token|secret|passw(?:or)?d|credentials?|auth|[_-]key|apikey)\w{0,40}[=:] ?)[^\s,:]+", r"\1<hidden>"),
-    (r"(?i)(--[\w-]{0,40}(?:token|secret|password|key) +|bearer +)\S+", r"\1<hidden>"),
-    (r"\b(?:(?:hf|gh[pousr]|github_pat)_|(?:sk|glpat|nvapi|pypi|xox[a-z])-|AKIA|ASIA|eyJ)[\w.-]{16,}", "<hidden>"),
+    # A snapshot is made to be posted, so a name that only may be a secret's is enough.
+    (rf"(?i)((?:{_DOUBTFUL})\w{{0,40}}[=:] ?)[^\s,:]+", r"\1<hidden>"),
+    (rf"(?i)((?<![\w-])-[\w-]{{0,40}}(?:{_DOUBTFUL}|key)\w{{0,40}} +|bearer +)[^\s-]\S*", r"\1<hidden>"),
     (r"(?i)(serial(?: number)?[:=] ?)\S+", r"\1<hidden>"),
     (r"(pid='?[^,]{1,20}, name=)[^,]+", r"\1<hidden>"),  # The process in an Xid report.
     (r"(/home/|/Users/|\\Users\\)(?!linuxbrew/)(?:[^/\\:;,\n]+(?=[/\\])|[^/\\:;,\s]+)", r"\1<user>"),
@@ -51,6 +54,7 @@ class Redactor:
     def _clean_text(self, text: str, is_free_text: bool) -> str:
         for home in self._homes:
             text = re.sub(rf"(?<![\w./~-]){re.escape(home)}(?![\w.@-])", "~", text)
+        text = redacted(text)
         for pattern, replacement in _RULES:
             text = re.sub(pattern, replacement, text)
         text = re.sub(_UUID, self._number_uuid, text)

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal, TextIO
 
+from ongpu._probe.secrets import redacted
+
 Style = Literal["good", "bad", "warn", "dim", "bold", "command"]
 _CODES: dict[Style, str] = {"good": "32", "bad": "31", "warn": "33", "dim": "2", "bold": "1", "command": "36"}
 
@@ -14,6 +16,12 @@ class Span(str):
 
     __slots__ = ("style",)
     style: Style
+
+
+class Verbatim(str):
+    """Text in which no secret is looked for: the user's own file, or JSON that is redacted already."""
+
+    __slots__ = ()
 
 
 Line = str | Sequence[str]
@@ -31,7 +39,9 @@ _PLAIN_MARKS = str.maketrans("✓✗·", "+x-")  # For a stream that is not Unic
 
 
 def printable(text: str) -> str:
-    """The text with each control character spelled out."""
+    """The text with each control character spelled out, and no secret."""
+    if not isinstance(text, Verbatim):
+        text = redacted(text)
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else " " if char in "\t\xa0" else ascii(char)[1:-1] for char in text)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ongpu._catalog.pythons import uv_downloads, uv_serves
 from ongpu._frameworks.registry import framework_of
+from ongpu._installers.assignments import index_options, settled
 from ongpu._installers.urls import without_credentials
 from ongpu._installers.uv_flags import dated
 from ongpu._model.plan import Plan, Request
@@ -67,6 +68,11 @@ def _install(plan: Plan, request: Request) -> Iterator[Step]:
         pins = [f"{package.name}=={package.version}" for package in plan.packages if package.index == index]
         argv = [*install, "--no-deps", "--index-url", without_credentials(index), *pins]
         yield Step(reason="Take these builds from their makers' own index.", argv=argv)
+    assigned = settled(sources, plan.targets[0].platform, plan.python or "3")
+    for line in plan.requirements:
+        if place := index_options(line, name_in(line), assigned):
+            argv = [*install, "--no-deps", *place, line]
+            yield Step(reason="Take this from the index that the project assigns it to.", argv=argv)
     has_others = not all(framework_of(name_in(line)) for line in request.requirements)
     lists = {"constraint": plan.constraints, "excludes": plan.excludes if has_uv and has_others else []}
     for option, lines in lists.items():

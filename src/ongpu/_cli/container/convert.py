@@ -12,7 +12,7 @@ from ongpu._model.storage import write_atomically
 from ongpu._model.text import decode
 from ongpu._render.container_files import conversion_lines
 from ongpu._render.json_output import show_json
-from ongpu._render.terminal import show
+from ongpu._render.terminal import Verbatim, show
 
 
 @click.command("convert")
@@ -63,7 +63,7 @@ def command(
 def _print(data: bytes) -> None:
     """A file gets the very bytes, and a terminal no control codes."""
     if sys.stdout.isatty():
-        show(decode(data).splitlines())
+        show(map(Verbatim, decode(data).splitlines()))
     else:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()

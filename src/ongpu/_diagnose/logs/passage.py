@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ongpu._diagnose.logs.cleaning import without_codes, without_prefixes
 from ongpu._diagnose.logs.patterns import letters_of, shapes_of
+from ongpu._probe.secrets import redacted_quote
 
 _OVERLAP = 3000  # A match shorter than this is whole in one passage or the next.
 _PART = 16_000
@@ -101,9 +102,12 @@ class Passage:
 
     def quote(self, match: Match) -> str:
         """The lines of the match, as one line of readable length."""
-        before = re.split(r"[\r\n]", self.text[max(0, match.start - _BEFORE) : match.start])[-1]
-        after = re.split(r"[\r\n]", self.text[match.end : match.end + _LONGEST_QUOTE])[0]
-        words = f"{'…' if len(before) == _BEFORE else ''}{before}{self.text[match.start : match.end]}{after}".split()
+        # Secrets go first: a cut could part one from the name that gives it away.
+        before = re.split(r"[\r\n]", self.text[max(0, match.start - _OVERLAP) : match.start])[-1]
+        after = re.split(r"[\r\n]", self.text[match.end : match.end + _OVERLAP])[0]
+        line = redacted_quote(f"{before}{self.text[match.start : match.end]}{after}")
+        lead = len(redacted_quote(before))
+        words = (f"…{line[lead - _BEFORE :]}" if lead >= _BEFORE else line).split()
         text = "".join(filter(str.isprintable, " ".join(words)))
         return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
 

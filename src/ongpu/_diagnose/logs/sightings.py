@@ -13,6 +13,7 @@ from ongpu._diagnose.logs.vetting import vetted, with_groups
 from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._model.explanation import LogLine
 from ongpu._model.finding import Confidence, Severity
+from ongpu._probe.secrets import redacted_quote
 
 _LONGEST_MEANING = 500
 
@@ -67,6 +68,6 @@ def _sighting(cause: Cause, sign: Sign, hit: Hit, of_log: Facts) -> Sighting | N
         confidence=confidence,
         odds=sign.odds,
         place=hit.place,
-        line=replace(hit.line, meaning="".join(filter(str.isprintable, meaning[:_LONGEST_MEANING]))),
+        line=replace(hit.line, meaning="".join(filter(str.isprintable, redacted_quote(meaning)[:_LONGEST_MEANING]))),
         facts=vetted(reading.facts, facts) if reading.facts else facts,
     )

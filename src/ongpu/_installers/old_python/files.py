@@ -14,8 +14,10 @@ from packaging.tags import compatible_tags, cpython_tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from ongpu._installers.assignments import settled
 from ongpu._installers.index import download, file_sha256, list_files, local_copy
 from ongpu._installers.listings import WheelLink, version_of
+from ongpu._installers.references import expanded
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.storage import cache_folder
@@ -36,7 +38,11 @@ class Shelf:
     """What the user's indexes and folders offer to one interpreter."""
 
     def __init__(self, interpreter: Path, python: str, sources: Sources) -> None:
-        self.interpreter, self.python, self._sources = interpreter, python, sources
+        self.interpreter, self.python, self._sources = (
+            interpreter,
+            python,
+            settled(sources, f"linux-{platform.machine()}", python),
+        )
         self._listed: dict[str, list[File]] = {}
         version = version_key(python)[:2]
         digits = "".join(map(str, version))
@@ -53,6 +59,7 @@ class Shelf:
 
     def at(self, url: str) -> list[File]:
         """A --find-links folder may stand in for the address."""
+        url = expanded(url, self._sources.secrets)
         name = unquote(urlsplit(url).path).rpartition("/")[2]
         copy = local_copy(name, self._sources)
         return self.judged([WheelLink(filename=name, url=copy.as_uri() if copy else url)])

@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from ongpu._installers.assignments import assignment_of, settled
 from ongpu._installers.old_python.files import File, Shelf, best_of
 from ongpu._installers.old_python.needs import needs_of
 from ongpu._installers.old_python.pip import TOOLS, bundled_wheels
@@ -39,6 +40,7 @@ class Resolver:
     ) -> None:
         self._plan, self._request, self._live = plan, request, live
         self._prefer, self._provided, self._progress = prefer, provided, progress
+        self._sources = settled(request.sources, f"linux-{platform.machine()}", live.python)
         self._shelf = Shelf(Path(live.executable), live.python, request.sources)
         markers = marker_environment(f"linux-{platform.machine()}", minor_version(live.python))
         self._markers = {**markers, "python_full_version": live.python}
@@ -151,6 +153,7 @@ class Resolver:
         return LockedPackage(
             name=name,
             version=str(file.version),
+            assigned=None if name in self._urls else assignment_of(name, self._sources),
             source=self._urls.get(name),
             needs_build=not file.is_wheel,
             size=path.stat().st_size,

@@ -83,13 +83,14 @@ def new_files(order: Order, folder: Path, *, base: str | None, engine: str) -> N
             finding.fix = [replace(step, argv=_for_new(step.argv)) for step in finding.fix]
         return new
     recipe = recipe_for(order, folder, base)
-    new.steps, new.findings = [], [*order.plan.findings, *_caveats(order)]
+    secrets = sorted({name for layer in recipe.layers for name in layer.secrets})
+    new.steps, new.findings = [], [*order.plan.findings, *_caveats(order), *_secrets_note(secrets, engine)]
     if engine == "apptainer":
         new.files = {"apptainer.def": as_definition(recipe)}
         return new
     name = re.sub(r"[^a-z0-9]+", "-", folder.name.lower()).strip("-")[:60] or "app"
     keys = service_keys(_GRANTS[engine]) if new.device == "gpu" else {}
-    new.files = {"Dockerfile": as_dockerfile(recipe), "compose.yaml": as_compose(name, keys)}
+    new.files = {"Dockerfile": as_dockerfile(recipe), "compose.yaml": as_compose(name, keys, secrets)}
     if not os.path.lexists(folder / ".dockerignore"):  # An environment in the folder holds gigabytes.
         new.files[".dockerignore"] = DOCKERIGNORE
     return new
@@ -100,10 +101,17 @@ def _for_new(argv: list[str]) -> list[str]:
     return ["ongpu", "container", "new", *argv[2:]] if argv[:2] == ["ongpu", "up"] else argv
 
 
+def _secrets_note(names: Sequence[str], engine: str) -> list[Finding]:
+    if engine == "apptainer":
+        how = [f"APPTAINERENV_{name}" for name in names]
+    else:
+        how = [f"--secret id={name},env={name}" for name in names]
+    summary = f"The URLs' secrets are not in the files. Give them to the build: {' '.join(how)}"
+    return [Finding(cause="could-not-check", severity="warning", summary=summary)] if names else []
+
+
 def _caveats(order: Order) -> list[Finding]:
     summaries = []
-    if order.sources.secrets or "${ONGPU_LOGIN_" in str(order.sources) + str(order.requirements):
-        summaries.append("Logins were left out of the URLs. Give them to the build as a secret")
     if order.plan.as_of and not (order.is_complete or (uv_serves(order.python) and not order.plan.manual)):
         summaries.append(f"This Python's pip cannot hold dependencies to {order.plan.as_of}. A lock from `up` would")
     return [Finding(cause="could-not-check", severity="warning", summary=one) for one in summaries]

@@ -5,16 +5,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ongpu._catalog.pythons import uv_downloads, uv_serves
 from ongpu._containerfiles.writing import WORKDIR, Layer, Recipe, Shell
 from ongpu._frameworks.nvidia import wheel_major
 from ongpu._frameworks.registry import framework_of, frameworks
 from ongpu._frameworks.wiring import WIRINGS
+from ongpu._installers.assignments import index_options, settled
+from ongpu._installers.references import with_login
 from ongpu._installers.urls import is_url, without_credentials
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Package, Plan, Sources
+from ongpu._probe.secrets import without_passwords
 from ongpu._resolve.wants import name_in
 
 _CONDA_BASE = "condaforge/miniforge3:latest"
@@ -38,17 +42,21 @@ class Order(Struct, kw_only=True):
     @classmethod
     def planned(cls, plan: Plan, sources: Sources) -> "Order":
         vendor = [one for one in plan.packages if one.index]
+        if plan.fits:
+            sources = settled(sources, plan.targets[0].platform, plan.python or "3")
         return cls(plan=plan, sources=sources, requirements=plan.requirements, vendor=vendor, conda=plan.conda)
 
     @classmethod
     def locked(cls, lock: Lock) -> "Order":
+        lines = {with_login(wheel.requirement, lock.request.requirements): wheel for wheel in lock.wheels}
+        assigned = [wheel.assigned for wheel in lock.wheels if wheel.assigned]
         return cls(
             plan=lock.plan,
-            sources=lock.request.sources,
-            requirements=[one.requirement for one in lock.wheels],
+            sources=replace(lock.request.sources, assigned=assigned),
+            requirements=list(lines),
             vendor=[Package(one.name, one.version or "", one.index) for one in lock.wheels if one.index],
             conda=[f"{one.name}={one.version}={one.build}" for one in lock.conda],
-            hashes={one.requirement: one.hashes for one in lock.wheels},
+            hashes={line: wheel.hashes for line, wheel in lines.items()},
             is_complete=True,
         )
 
@@ -161,11 +169,18 @@ def _install_layer(comment: str, order: Order, install: Sequence[str], lines: Se
     sources = order.sources
     words = [
         *(["--index-url", sources.index_url] if sources.index_url else []),
-        *(word for url in sources.extra_index_urls for word in ("--extra-index-url", url)),
+        *(word for url in sources.further_indexes for word in ("--extra-index-url", url)),
         *(["--no-index"] if sources.no_index or sources.offline else []),
         *(word for one in sources.find_links for word in ("--find-links", one if is_url(one) else Path(one).as_uri())),
     ]
-    commands = _checked(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
+    commands: list[Sequence[str]] = []
+    for line in lines:  # An assigned package goes in first, and then meets its requirement.
+        if place := index_options(line, name_in(line), sources):
+            no_deps = [] if "--no-deps" in install else ["--no-deps"]
+            commands += _checked(
+                order, [*install, *no_deps, *(_in_image(word, folder) for word in place)], [line], folder
+            )
+    commands += _checked(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
     return Layer(comment, commands, needs_project=any("file://" in word for one in commands for word in one))
 
 
@@ -191,8 +206,8 @@ def _write(path: str, lines: Sequence[str]) -> Sequence[str]:
 
 
 def _in_image(word: str, folder: Path) -> str:
-    """A file of the project's, under the name that it has in the image. Logins stay out."""
-    word = without_credentials(word)
+    """A file of the project's, under the name that it has in the image. Passwords stay out."""
+    word = without_passwords(word)
     placed, count = re.subn(re.escape(folder.as_uri()) + r"(?![\w%.~-])", f"file://{WORKDIR}", word)
     if "file://" in word and not count:
         raise InputError(f"{word} lies outside {folder}, where a build cannot read it.", "Move it there, or use -o.")

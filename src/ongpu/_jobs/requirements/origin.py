@@ -28,7 +28,11 @@ class Origin(Struct, kw_only=True):
         return f"{url}#subdirectory={self.subdirectory}" if url and self.subdirectory else url
 
 
+def all_of(markers: list[str]) -> str:
+    return " and ".join(f"({marker})" for marker in markers if marker)
+
+
 def requirement_text(name: str, extras: Sequence[str], wanted: str, markers: list[str]) -> str:
     """`wanted` is a specifier or `@ place`. All the markers that are not empty must hold."""
-    marker = " and ".join(f"({marker})" for marker in markers if marker)
+    marker = all_of(markers)
     return f"{name}[{','.join(extras)}] {wanted}" + (f" ; {marker}" if marker else "")

@@ -9,6 +9,7 @@ from ongpu._installers.urls import as_url, is_local, is_url, local_path
 from ongpu._jobs.requirements.draft import Draft, located
 from ongpu._jobs.requirements.pip_options import split_options
 from ongpu._jobs.requirements.spec import plain_spaces, shown
+from ongpu._jobs.requirements.variables import filled_outside_urls
 from ongpu._model.errors import InputError
 from ongpu._model.text import read_text
 from ongpu._resolve.wants import name_in
@@ -25,7 +26,7 @@ def read_requirements(path: Path, text: str, draft: Draft, constraint: bool = Fa
         with located(f"{path}, line {number}"):
             if len(line) > _LINE_LIMIT:
                 raise InputError(f"it is over {_LINE_LIMIT} characters, the limit.", "Check that it is the right file.")
-            requirement, options = split_options(_expanded(line))
+            requirement, options = split_options(filled_outside_urls(line))
             # pip takes a package's path from the working folder, though its writer often meant the file's.
             name = (
                 name_in(draft.require(requirement, [Path.cwd(), folder], constraint=constraint)) if requirement else ""
@@ -67,18 +68,6 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
             parts = []
 
 
-def _expanded(line: str) -> str:
-    """A variable in a URL's login or query is a secret. It stays a variable until uv is run."""
-    secret = [found.span() for found in re.finditer(r"(?<=://)[^\s/]*@|\?\S*", line)] if "://" in line else []
-
-    def value(found: re.Match[str]) -> str:
-        if not os.environ.get(found[1]):
-            raise InputError(f"the variable {found[1]} is not set.", "Set it, or write its value there.")
-        return found[0] if any(start <= found.start() < end for start, end in secret) else os.environ[found[1]]
-
-    return re.sub(r"\$\{([A-Z0-9_]+)\}", value, line)
-
-
 def _allow_only(name: str, hashes: list[str], draft: Draft) -> None:
     """A hash of another kind only allows more files, so to pass over it is safe."""
     if not name:
@@ -97,7 +86,7 @@ def _set_source(option: str, value: str, folders: list[Path], draft: Draft) -> N
     elif option == "--no-index":
         sources.no_index = True
     elif option == "--trusted-host":
-        sources.trusted_hosts.append(value)
+        sources.trusted_hosts.append(draft.state(value))
     elif option == "--no-binary":
         _choose_format(value, sources.no_binary, sources.only_binary)
     elif option == "--only-binary":

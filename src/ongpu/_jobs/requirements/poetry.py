@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ongpu._jobs.requirements.draft import Draft
-from ongpu._jobs.requirements.origin import Origin, requirement_text
+from ongpu._jobs.requirements.origin import Origin, all_of, requirement_text
 from ongpu._jobs.requirements.spec import shown
 from ongpu._model.errors import InputError
 
@@ -44,10 +44,9 @@ class Poetry(Struct):
         return {name: _variants(entry) for name, entry in self.dependencies.items() if name.lower() != "python"}
 
     def indexes(self) -> dict[str, str]:
-        """Those that come before the default one, or that a package names."""
-        named = {variant.source for variants in self.packages().values() for variant in variants}
-        first = (one for one in self.source if one.priority in ("primary", "default") and not one.secondary)
-        return {one.name: one.url for one in (*(one for one in self.source if one.name in named), *first) if one.url}
+        """Those that come before the default one."""
+        first = (source for source in self.source if source.priority in ("primary", "default") and not source.secondary)
+        return {source.name: source.url for source in first if source.url}
 
     def further_indexes(self) -> list[str]:
         rest = (one for one in self.source if one.name not in self.indexes())
@@ -57,10 +56,28 @@ class Poetry(Struct):
 def require(name: str, variants: list[_Dependency], folder: Path, draft: Draft) -> None:
     for variant in variants:
         wanted = f"@ {variant.place()}" if variant.place() else specifier(variant.version)
-        platform = f"sys_platform == '{variant.platform}'" if variant.platform else ""
-        markers = [variant.markers, _python_marker(variant.python), platform]
+        markers = _markers(variant)
         editable = variant.develop and bool(variant.path)
         draft.require(requirement_text(name, variant.extras, wanted, markers), [folder], editable=editable)
+
+
+def assign(table: Poetry, folder: Path, draft: Draft) -> None:
+    """A package that names a source comes from no other, whatever that source's priority."""
+    urls = {"pypi": "", **{source.name.lower(): source.url for source in table.source}}
+    for name, variants in table.packages().items():
+        for variant in variants:
+            if variant.source and variant.source.lower() not in urls:
+                raise InputError(
+                    f"{name} names the source {shown(variant.source)}, which the project does not declare.",
+                    "Add it as [[tool.poetry.source]].",
+                )
+            if url := urls.get(variant.source.lower()):
+                draft.assign(name, variant.source, url, folder, marker=all_of(_markers(variant)))
+
+
+def _markers(variant: _Dependency) -> list[str]:
+    platform = f"sys_platform == '{variant.platform}'" if variant.platform else ""
+    return [variant.markers, _python_marker(variant.python), platform]
 
 
 def specifier(constraint: str) -> str:

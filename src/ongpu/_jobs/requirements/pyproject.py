@@ -1,6 +1,7 @@
 """What a pyproject.toml depends on. The project itself is not installed."""
 
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,12 +11,12 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ongpu._frameworks.spellings import leading_name
-from ongpu._installers.urls import as_url
 from ongpu._jobs.requirements import poetry
 from ongpu._jobs.requirements.draft import Draft, located
-from ongpu._jobs.requirements.origin import Origin, requirement_text
+from ongpu._jobs.requirements.origin import Origin, all_of, requirement_text
 from ongpu._jobs.requirements.pip_file import SIZE_LIMIT_MB, include
 from ongpu._jobs.requirements.spec import parsed, shown
+from ongpu._jobs.requirements.uv_indexes import Declared, UvIndex, add_general, assign
 from ongpu._model.errors import InputError
 from ongpu._model.text import read_text
 from ongpu._model.toml import parse_toml
@@ -26,6 +27,7 @@ Shape = TypeVar("Shape")
 class _Project(Struct, rename="kebab"):
     name: str = ""
     dependencies: list[str] = []
+    optional_dependencies: dict[str, list[str]] = {}
     requires_python: str = ""
     dynamic: list[str] = []
 
@@ -39,14 +41,9 @@ class _UvSource(Origin, kw_only=True):
     group: str = ""
 
 
-class _UvIndex(Struct):
-    url: str
-    name: str = ""
-
-
 class _Uv(Struct, rename="kebab"):
     sources: dict[str, _UvSource | list[_UvSource]] = {}
-    index: list[_UvIndex] = []
+    index: list[UvIndex] = []
     constraint_dependencies: list[str] = []
 
 
@@ -85,10 +82,14 @@ def has_dependencies(path: Path, text: str) -> bool:
 
 def read_project(path: Path, text: str, draft: Draft) -> None:
     file = _File(path, text)
-    project, uv = file.get("project", _Project, {}), file.get("tool.uv", _Uv, {})
+    project = file.get("project", _Project, {})
+    uv, indexes = _uv_tables(file)
+    with located(file.where("[[tool.uv.index]]")):
+        add_general(indexes, draft)
     _limit_python(project.requires_python, file, draft)
     for dependency in project.dependencies:
         with located(file.where_value(dependency)):
+            _assign(dependency, (), uv, indexes, draft)
             _require(dependency, uv, file, draft)
     for constraint in uv.constraint_dependencies:
         with located(file.where_value(constraint)):
@@ -99,6 +100,60 @@ def read_project(path: Path, text: str, draft: Draft) -> None:
     _read_poetry(file, draft, with_packages=not project.dependencies)
     if "dependencies" in project.dynamic and not has_dependencies(path, text):
         raise InputError(f"Only a build of {path} can tell its dependencies.", "Give its folder as a SPEC.")
+
+
+def read_assignments(folder: Path, extras: Sequence[str], draft: Draft) -> None:
+    """Of a project that is installed itself. uv resolves by them, and the lock must install by them too."""
+    file = _project_in(folder)
+    if file is None:
+        return
+    uv, indexes = _uv_tables(file)
+    if not uv.sources:
+        return
+    draft.begin(folder)
+    project = file.get("project", _Project, {})
+    dependencies = list(project.dependencies)
+    for extra, lines in project.optional_dependencies.items():
+        dependencies += lines if canonicalize_name(extra) in extras else []
+    for dependency in dependencies:
+        with located(file.where_value(dependency)):
+            _assign(dependency, extras, uv, indexes, draft)
+
+
+def _assign(dependency: str, extras: Sequence[str], uv: _Uv, indexes: Declared, draft: Draft) -> None:
+    name = leading_name(dependency)
+    for source in _sources_of(name, uv):
+        if source.index and not source.group and (not source.extra or canonicalize_name(source.extra) in extras):
+            marker = all_of([str(parsed(dependency).marker or ""), source.marker])
+            assign(name, source.index, marker, indexes, draft)
+
+
+def _sources_of(name: str, uv: _Uv) -> list[_UvSource]:
+    entry = next((entry for key, entry in uv.sources.items() if canonicalize_name(key) == name), [])
+    return entry if isinstance(entry, list) else [entry]
+
+
+def _uv_tables(file: _File) -> tuple[_Uv, Declared]:
+    """A member of a workspace also has the indexes of its root, and the root's assignments to them."""
+    uv = file.get("tool.uv", _Uv, {})
+    indexes = [(index, file.folder) for index in uv.index]
+    for root in file.folder.parents:
+        with suppress(InputError):  # A damaged file further up is no concern of this project's.
+            top = _project_in(root)
+            if top and file.folder in _member_folders(top):
+                shared = top.get("tool.uv", _Uv, {})
+                indexes += [(index, root) for index in shared.index]
+                own = set(map(canonicalize_name, uv.sources))
+                for package in set(map(canonicalize_name, shared.sources)) - own:
+                    uv.sources[package] = [source for source in _sources_of(package, shared) if source.index]
+                break
+    return uv, indexes
+
+
+def _member_folders(top: _File) -> list[Path]:
+    patterns = top.get("tool.uv.workspace.members", list[str], [])
+    relative = (pattern for pattern in patterns if Path(pattern).parts and not Path(pattern).is_absolute())
+    return [folder for pattern in relative for folder in sorted(top.folder.glob(pattern))]
 
 
 def _dynamic_files(file: _File) -> list[str]:
@@ -120,14 +175,10 @@ def _limit_python(specifier: str, file: _File, draft: Draft) -> None:
 
 def _require(dependency: str, uv: _Uv, file: _File, draft: Draft) -> None:
     name = leading_name(dependency)
-    entry = next((entry for key, entry in uv.sources.items() if canonicalize_name(key) == name), [])
     needs_index = True
-    for source in entry if isinstance(entry, list) else [entry]:
+    for source in _sources_of(name, uv):
         if source.extra or source.group:
             continue
-        for index in uv.index:
-            if source.index and index.name == source.index:
-                _add_index(index.name, index.url, file, draft)
         if place := _member(name, file) if source.workspace else source.place():
             requirement = parsed(dependency)
             markers = [str(requirement.marker or ""), source.marker]
@@ -144,9 +195,7 @@ def _member(name: str, file: _File) -> str:
     """The folder of a package in the workspace that this project belongs to."""
     for root in (file.folder, *file.folder.parents):
         top = _project_in(root)
-        patterns = top.get("tool.uv.workspace.members", list[str], []) if top else []
-        relative = (pattern for pattern in patterns if Path(pattern).parts and not Path(pattern).is_absolute())
-        for folder in (root, *(folder for pattern in relative for folder in sorted(root.glob(pattern)))):
+        for folder in (root, *(_member_folders(top) if top else ())):
             member = _project_in(folder)
             if member and canonicalize_name(member.get("project", _Project, {}).name) == name:
                 return folder.as_uri()
@@ -158,13 +207,6 @@ def _project_in(folder: Path) -> _File | None:
     return _File(path, read_text(path, "a pyproject.toml", SIZE_LIMIT_MB)) if path.is_file() else None
 
 
-def _add_index(name: str, url: str, file: _File, draft: Draft) -> None:
-    if place := draft.usable_place(url, [file.folder]):
-        entry = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}={as_url(place, file.folder)}"
-        if entry not in draft.sources.project_indexes:
-            draft.sources.project_indexes.append(entry)
-
-
 def _read_poetry(file: _File, draft: Draft, with_packages: bool) -> None:
     table = file.get("tool.poetry", poetry.Poetry, {})
     with located(file.where_key("python")):
@@ -174,6 +216,7 @@ def _read_poetry(file: _File, draft: Draft, with_packages: bool) -> None:
             poetry.require(name, variants, file.folder, draft)
     with located(file.where("[[tool.poetry.source]]")):
         for name, url in table.indexes().items():
-            _add_index(name, url, file, draft)
+            draft.add_index(name, url, file.folder)
+        poetry.assign(table, file.folder, draft)
         places = (draft.usable_place(url, [file.folder]) for url in table.further_indexes())
         draft.sources.extra_index_urls += filter(None, places)

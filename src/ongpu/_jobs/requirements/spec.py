@@ -10,8 +10,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from ongpu._frameworks.spellings import real_name
-from ongpu._installers.urls import as_url, is_local, is_url, local_path, without_credentials
+from ongpu._installers.references import expanded
+from ongpu._installers.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
+from ongpu._probe.secrets import redacted
 
 _LENGTH_LIMIT = 4096
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
@@ -43,7 +45,7 @@ def parsed(text: str) -> Requirement:
 
 
 def shown(text: str) -> str:
-    text = without_credentials(text)
+    text = redacted(text)
     return repr(text if len(text) <= 120 else f"{text[:120]}...")
 
 
@@ -78,7 +80,7 @@ def _direct(name: str, extras: str, rest: str, folders: Sequence[Path], editable
         place, extras = place[: suffix.start()].strip(), extras or suffix[0]
     url = _checked_url(place) if is_url(place) and not is_local(place) else _local_url(place, folders)
     marker = f" ; {markers[0]}" if markers else ""
-    name = name or _wheel_name(url)
+    name = name or _wheel_name(url if is_local(url) else expanded(url, {}))
     requirement = parsed(f"{name or 'unnamed'}{extras} @ {url}{marker}")
     # uv edits in place only what is a folder here, so `-e git+...` is an ordinary install.
     editable = editable and is_local(url) and local_path(url).is_dir()

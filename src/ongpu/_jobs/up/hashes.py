@@ -44,5 +44,5 @@ def require_hashes(wheels: Sequence[LockedPackage], request: Request, installed:
 def _given(wheel: LockedPackage, request: Request) -> list[str]:
     """By --hash, else at the end of its URL."""
     file = re.escape((wheel.source or "").partition("#")[0].rpartition("/")[2])
-    in_url = re.findall(rf"/{file}#(?:\S*&)?sha256=(\w+)", "\n".join(request.requirements)) if file else []
+    in_url = re.findall(rf"[/ ]{file}#(?:\S*&)?sha256=(\w+)", "\n".join(request.requirements)) if file else []
     return request.hashes.get(wheel.name) or [f"sha256:{digest.lower()}" for digest in in_url]

@@ -141,7 +141,8 @@ def _locked(
     index = next((chosen.index for chosen in plan.packages if chosen.name == name), None)
     wheel = locked_package(package, index, known.size if known else _unpacked_size(package, request))
     # What was locked once stays locked, even if the index now offers another file under that version.
-    is_pinned = known and known.hashes and (known.source, known.index) == (wheel.source, wheel.index)
+    is_pinned = known and known.hashes and known.source == wheel.source and known.index == wheel.index
+    is_pinned = is_pinned and known and known.assigned == wheel.assigned
     return known if known and is_pinned and not wheel.source else wheel
 
 

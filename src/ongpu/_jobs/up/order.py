@@ -11,10 +11,12 @@ from packaging.utils import canonicalize_name
 from ongpu._frameworks.registry import framework_of
 from ongpu._installers.lock_file import portable
 from ongpu._jobs.up.built import keeping_built
+from ongpu._jobs.up.restated import remote_places, without_restated
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Request, Sources
 from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
+from ongpu._probe.secrets import with_references
 
 
 class Order(Struct, kw_only=True):
@@ -32,6 +34,7 @@ class Order(Struct, kw_only=True):
 
 def joined(new: Request, old: Request, *, upgrade: bool) -> Request:
     """A line about a package replaces the earlier ones about it. To name a framework is to choose its build afresh."""
+    old = without_restated(old, new)
     new = keeping_built(new, old)
     afresh = any(framework_of(_subject(line)) for line in new.requirements)
     subjects = set(map(_subject, new.requirements))
@@ -46,12 +49,14 @@ def joined(new: Request, old: Request, *, upgrade: bool) -> Request:
         cudnn=new.cudnn or old.cudnn,
         sources=_joined_sources(new.sources, old.sources, afresh),
         built=new.built,
+        stated=None if old.stated is None else sorted([*old.stated, *(new.stated or ())], key=lambda file: file.file),
     )
 
 
 def asks_the_same(request: Request, lock: Lock, folder: Path) -> bool:
     def essence(one: Request) -> object:
-        lines = sorted(one.requirements), sorted(one.constraints)
+        lines = [sorted(one.requirements), sorted(one.constraints)]
+        lines += (sorted(f"{tie.label} ; {tie.marker}" for tie in one.sources.assigned),)
         return portable([lines, one.hashes, one.requires_python, one.as_of], folder)
 
     return essence(request) == essence(lock.request)
@@ -61,6 +66,7 @@ def still_serves(lock: Lock, request: Request, targets: Sequence[Target], folder
     """Whether planning again could only move on to newer releases, which is for --upgrade to ask."""
     return (
         asks_the_same(request, lock, folder)
+        and set(remote_places(lock.request.sources)) <= set(remote_places(request.sources))
         and {one.nameless for one in targets} == {one.nameless for one in lock.plan.targets}
         and (request.or_cpu or lock.plan.device == "gpu")
         and (request.sources.vendor_index or not any(wheel.index for wheel in lock.wheels))
@@ -71,14 +77,25 @@ def _joined_sources(new: Sources, old: Sources, afresh: bool) -> Sources:
     def both(field: str) -> list[str]:
         return list(dict.fromkeys([*getattr(new, field), *getattr(old, field)]))
 
+    assigned = {tie.package for tie in new.assigned}
     return replace(
         new,
+        assigned=sorted(
+            [*new.assigned, *(tie for tie in old.assigned if tie.package not in assigned)], key=lambda tie: tie.package
+        ),
         vendor_index=new.vendor_index and (afresh or old.vendor_index),
         index_url=new.index_url or old.index_url,
         prereleases=new.prereleases or old.prereleases,
         **{
             field: both(field)
-            for field in ("find_links", "extra_index_urls", "trusted_hosts", "no_binary", "only_binary")
+            for field in (
+                "find_links",
+                "extra_index_urls",
+                "project_indexes",
+                "trusted_hosts",
+                "no_binary",
+                "only_binary",
+            )
         },
     )
 
@@ -92,7 +109,7 @@ def _subject(line: str) -> str:
     """The package that a line is about, with a framework's builds as one. A bare path or URL stands for itself."""
     match = re.match(r"([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~@;(])", line)
     if not match:
-        return line.removeprefix("-e ")
+        return with_references(line.removeprefix("-e "))
     name = canonicalize_name(match[1])
     framework = framework_of(name)
     return framework.name if framework and name in framework.distributions else name
