@@ -1,5 +1,6 @@
 """An explicit index supplies the packages that are assigned to it, and no others."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.cli import ongpu
 from support.upping import TARGET, isolate, python, up
+from support.web import publish, serve
 from support.wheels import make_wheel, serve_index
 from uv import find_uv_bin
 
@@ -126,3 +128,24 @@ def test_a_new_assignment_moves_the_package(own):
 def test_an_index_that_is_not_declared_is_refused(own):
     write(own, UV.removesuffix(INDEX))
     assert "does not declare" in up(links=None).json["error"]["message"]
+
+
+def test_its_login_is_found_by_its_name(monkeypatch):
+    with serve() as guarded:
+        guarded.login = "me:hunter2"
+        publish(guarded, next(Path("own").glob("a-*")))
+        Path("pyproject.toml").write_text(UV.replace("OWN", f"{guarded.url}/simple"))
+        monkeypatch.setenv("UV_INDEX_OWN_USERNAME", "me")
+        monkeypatch.setenv("UV_INDEX_OWN_PASSWORD", "hunter2")
+        assert installed() == "own public public"
+    assert "hunter2" not in Path("ongpu.lock").read_text()
+
+
+def test_pip_installs_the_export_alike(own):
+    write(own, UV)
+    installed()
+    assert ongpu("export", "-o", "out.txt").code == 0
+    subprocess.run([sys.executable, "-m", "venv", "x"], check=True)
+    install = ["x/bin/pip", "install", "--no-deps", "--no-cache-dir", "--disable-pip-version-check", "-r", "out.txt"]
+    subprocess.run([*install, "--index-url", os.environ["UV_DEFAULT_INDEX"]], check=True)
+    assert python(ORIGINS, "x") == "own public public"

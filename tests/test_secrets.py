@@ -224,3 +224,8 @@ def test_a_jobs_output_and_a_converted_file_are_the_users_own():
     assert TOKEN not in json.dumps(json.loads(said[-1]))
     Path("Dockerfile").write_text(f"FROM tensorflow/tensorflow:2.15.0\nENV HF_TOKEN={TOKEN}\n")
     assert f"HF_TOKEN={TOKEN}" in ongpu("container", "convert", "Dockerfile", *TARGET, "--json").json["text"]
+
+
+def test_a_refused_include_does_not_show_it(server):
+    Path("requirements.txt").write_text(f"-r {server.url}/${{T}}/more.txt")
+    assert "/${T}/more.txt" in clean(up(links=None), 2).err
