@@ -173,6 +173,19 @@ def test_an_upgrade_keeps_copies_of_what_it_must_replace():
     assert sorted(os.listdir(site() / "lib")) == ["__init__.py", "notes.txt", "only2.py", "patch.py", "sub"]
 
 
+def test_a_fix_that_reinstalls_keeps_a_copy_of_an_edited_file():
+    from ongpu._jobs.fix.steps import take
+    from ongpu._model.step import Step
+
+    up("lib==1.0", "other")
+    edit(site() / "lib/patch.py", "edited")
+    edit(site() / "other/__init__.py", "edited, and not replaced")
+    argv = ["uv", "pip", "install", "--python", ".venv/bin/python", "--force-reinstall", "--no-index", "-f", "wheels"]
+    said = take(Step(reason="", argv=[*argv, "lib==1.0"]), print)
+    (copy,) = Path(".venv/.ongpu/kept").resolve().rglob("*.py")
+    assert (copy.read_text(), str(copy.parents[4]) in said) == ("edited", True)
+
+
 def test_a_file_becomes_a_folder_and_back():
     make_wheel("wheels", "shape", "1", files={"shape/a": "file", "shape/b/c": "in a folder"})
     make_wheel("wheels", "shape", "2", files={"shape/a/c": "in a folder", "shape/b": "file"})

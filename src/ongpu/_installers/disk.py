@@ -8,6 +8,7 @@ from pathlib import Path
 from ongpu._installers.uv_process import ask_uv
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import LockedPackage
+from ongpu._model.storage import for_its_owner
 
 
 def check_room(wheels: Sequence[LockedPackage], root: Path) -> None:
@@ -16,7 +17,7 @@ def check_room(wheels: Sequence[LockedPackage], root: Path) -> None:
     answer = ask_uv(["cache", "dir"]) if total else None
     if not answer:
         return
-    cache = Path(answer).absolute()
+    cache = for_its_owner(Path(answer).absolute())
     cache_disk, env_disk = _existing(cache), _existing(root)
     fresh = total
     if total > shutil.disk_usage(cache_disk).free:

@@ -46,6 +46,8 @@ def _candidates(or_base: bool) -> Iterator[Path]:
     if venv and conda and leads_path(conda, os.environ):  # Each leaves the other's variable set. This one came last.
         yield conda
     yield from filter(None, [venv, conda])
+    if os.path.exists(".venv/.ongpu/ongpu.lock"):  # `up` filled it after the lock here had gone to another.
+        yield Path(".venv").absolute()
     if isinstance(locked := json_object(Path(LOCK_FILE)).get("env"), str) and locked:
         yield Path(locked).absolute()
     yield Path(".venv").absolute()

@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 from collections import deque
+from contextlib import nullcontext
 from pathlib import Path
 
 from ongpu._jobs.backups import change_with_backup
 from ongpu._jobs.fix.caches import set_cache_aside
+from ongpu._jobs.fix.edited_files import keeping_edits, python_changed_by
 from ongpu._jobs.fix.ini import with_keys
 from ongpu._model.errors import OngpuError
 from ongpu._model.progress import Progress
@@ -20,8 +22,10 @@ _INI_LIMIT = 1 << 20
 def take(step: Step, progress: Progress) -> str:
     """Returns what the user should know, such as where the backup is. Raises OngpuError if it fails."""
     if step.action is None:
-        _run(step, progress)
-        return ""
+        python = python_changed_by(step.argv)
+        with keeping_edits(python, step.argv) if python else nullcontext([]) as said:
+            _run(step, progress)
+        return " ".join(said)
     path = Path(os.path.abspath(os.path.expanduser(step.action.path)))
     try:
         return set_cache_aside(path) if isinstance(step.action, SetAside) else _set_keys(path, step.action)
