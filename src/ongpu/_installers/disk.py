@@ -5,23 +5,21 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ongpu._installers.uv_process import ask_uv
+from ongpu._installers.uv_cache import UvCache
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import LockedPackage
-from ongpu._model.storage import for_its_owner
 
 
-def check_room(wheels: Sequence[LockedPackage], root: Path) -> None:
+def check_room(wheels: Sequence[LockedPackage], root: Path, uv_cache: UvCache) -> None:
     """uv unpacks into its cache, then links into the environment, or copies where that is on another disk."""
     total = sum(wheel.size or 0 for wheel in wheels)
-    answer = ask_uv(["cache", "dir"]) if total else None
-    if not answer:
+    cache = uv_cache.folder
+    if not (total and cache):
         return
-    cache = for_its_owner(Path(answer).absolute())
     cache_disk, env_disk = _existing(cache), _existing(root)
     fresh = total
     if total > shutil.disk_usage(cache_disk).free:
-        fresh = sum(wheel.size or 0 for wheel in wheels if not _is_cached(wheel, cache))
+        fresh = sum(wheel.size or 0 for wheel in wheels if not uv_cache.unpacked(wheel))
     copies = total if os.environ.get("UV_LINK_MODE") == "copy" else 0
     if cache_disk.stat().st_dev == env_disk.stat().st_dev:
         _need(fresh + copies, env_disk, "Free some space; `uv cache prune` may help.")
@@ -45,11 +43,6 @@ def _need(size: int, folder: Path, advice: str) -> None:
             f"Not enough disk space: this takes about {_amount(size)}, and {folder} has {_amount(usage.free)}.",
             advice,
         )
-
-
-def _is_cached(wheel: LockedPackage, cache: Path) -> bool:
-    places = ("wheels-v*/*", "wheels-v*/*/*")
-    return any(any(cache.glob(f"{place}/{wheel.name}/{wheel.version}-*")) for place in places)
 
 
 def _existing(path: Path) -> Path:

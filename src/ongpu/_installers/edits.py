@@ -36,7 +36,7 @@ class Edits(Struct, kw_only=True):
 def leaving_files(borders: Borders, names: Collection[str], staying: Collection[str] = ()) -> dict[str, Installed]:
     """The files of the named distributions, but for those that another shares and those that are `staying`."""
     root, site = borders.root, borders.root / borders.site
-    infos = [name for name in os.listdir(site) if _name_of(name) in names]
+    infos = [name for name in os.listdir(site) if name_of_metadata(name) in names]
     if not infos:
         return {}
     files: dict[str, Installed] = {}
@@ -101,8 +101,8 @@ def refuse_to_cross(borders: Borders, paths: Collection[str], leaving: Collectio
             )
 
 
-def _name_of(entry: str) -> str | None:
-    """Installers go by the name of a metadata folder, even one that has lost its content."""
+def name_of_metadata(entry: str) -> str | None:
+    """The distribution that a folder in site is the metadata of. Installers go by that, even when it is empty."""
     if entry.endswith((".dist-info", ".egg-info")):
         return canonicalize_name(os.path.splitext(entry)[0].partition("-")[0])
     return None

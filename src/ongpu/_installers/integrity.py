@@ -42,8 +42,11 @@ class Differences(msgspec.Struct):
         return bool(self.missing or self.changed)
 
 
-def differences(distribution: Distribution, *, installed_since: int | None = None) -> Differences:
-    """The files that are gone or have another content. `installed_since` is given for what uv has just installed."""
+def differences(distribution: Distribution, *, since: int | None = None, is_new_copy: bool = False) -> Differences:
+    """The files that are gone or have another content.
+
+    A wheel that was unpacked `since` that time has just been checked by uv. The times of a new copy tell nothing.
+    """
     memo = _memo_of(distribution)
     known = _remembered(memo)
     found, unknown = Differences(), []
@@ -61,7 +64,7 @@ def differences(distribution: Distribution, *, installed_since: int | None = Non
     finally:
         os.close(site)
     sound, unsound = set(), set()
-    for file, is_sound in zip(unknown, _check(distribution, unknown, installed_since), strict=True):
+    for file, is_sound in zip(unknown, _check(distribution, unknown, since, is_new_copy), strict=True):
         if not is_sound:
             found.changed.append(file.path)
             unsound.add(file.status.st_mtime_ns + file.status.st_size)
@@ -73,21 +76,18 @@ def differences(distribution: Distribution, *, installed_since: int | None = Non
     return found
 
 
-def _check(distribution: Distribution, files: Sequence[_File], installed_since: int | None) -> list[bool]:
+def _check(distribution: Distribution, files: Sequence[_File], since: int | None, is_new_copy: bool) -> list[bool]:
     """Whether each file is as RECORD says. Its time spares hashing what uv has just checked, and the large files."""
-    try:
-        marks = [os.stat(info_folder(distribution) / name) for name in ("METADATA", "WHEEL")]
-        unpacked = min(mark.st_mtime_ns for mark in marks)
-        # A copy is always new, whatever had happened to the file that it was made from.
-        times_tell = installed_since is None or marks[0].st_nlink > 1
-    except OSError:
-        unpacked, times_tell = 0, False
-    is_download = times_tell and installed_since is not None and unpacked >= installed_since
+    unpacked = 0
+    with suppress(OSError):
+        marks = [] if is_new_copy else [os.stat(info_folder(distribution) / name) for name in ("METADATA", "WHEEL")]
+        unpacked = min((mark.st_mtime_ns for mark in marks), default=0)
+    is_download = since is not None and unpacked >= since
 
     def is_sound(file: _File) -> bool:
         if file.size not in ("", str(file.status.st_size)):
             return False
-        was_unpacked_with_it = times_tell and unpacked - _HOUR < file.status.st_mtime_ns < unpacked
+        was_unpacked_with_it = unpacked - _HOUR < file.status.st_mtime_ns < unpacked
         if is_download or (was_unpacked_with_it and file.status.st_size > _LARGE):
             return True
         return has_hash(f"{distribution.site}/{file.path}", file.hash)

@@ -69,6 +69,13 @@ class Stage:
     def new_files(self, *, in_site: bool = True) -> Iterator[str]:
         return files_under(self.prefix, "", self._not_new if in_site else {*self._not_new, self.borders.site})
 
+    def take_in(self, prefix: Path) -> None:
+        """Move in the packages and scripts that were installed into another prefix."""
+        for folder in (self.borders.site, "bin"):
+            for path in prefix.glob(f"{folder}/*"):
+                if not os.path.lexists(self.prefix / folder / path.name):
+                    path.rename(self.prefix / folder / path.name)
+
     def show_the_rest(self, leaving: Collection[str]) -> None:
         """Link all that stays into the site folder.
 

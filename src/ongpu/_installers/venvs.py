@@ -2,11 +2,15 @@
 
 import os
 import shutil
+import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
 from ongpu._catalog.pythons import uv_serves
+from ongpu._installers.integrity import differences
+from ongpu._installers.records import distributions_in
 from ongpu._installers.uv_process import run_uv
+from ongpu._model.boundaries import remove_tree
 from ongpu._model.environment import Environment
 from ongpu._model.text import decode
 from ongpu._model.versions import minor_version
@@ -48,15 +52,31 @@ def venv_settings(root: Path) -> dict[str, str]:
     return {name.strip().lower(): value.strip() for name, _, value in pairs}
 
 
-def add_pip(prefix: Path, environment: Environment, names: Collection[str]) -> None:
-    """Install into `prefix` those of the named wheels, pip and setuptools, that came with this Python."""
-    if not names or not uv_serves(environment.python):  # There, they are among the locked packages.
-        return
+def add_pip(prefix: Path, environment: Environment, names: Collection[str]) -> bool:
+    """Install into `prefix` those of the named wheels that came with this Python. False when there are none."""
     bundled = Path(environment.base_prefix, "lib", f"python{minor_version(environment.python)}", "ensurepip/_bundled")
     folders = [bundled, Path("/usr/share/python-wheels")] if environment.base_prefix == "/usr" else [bundled]
     for folder in folders:
         if found := [name for name in names if any(folder.glob(f"{name}-*.whl"))]:
             args = ["pip", "install", *found, "--prefix", str(prefix), "--python", environment.executable]
             args += ["--no-config", "--no-index", "--offline", "--find-links", str(folder)]
-            run_uv(args, {"UV_FIND_LINKS": str(folder), "UV_LINK_MODE": "copy"})
-            return
+            run_uv(args, {"UV_FIND_LINKS": str(folder)})
+            if not _is_as_bundled(prefix, folder):
+                remove_tree(prefix)  # An edit in some environment has reached uv's cache.
+                run_uv([*args, "--no-cache", "--link-mode", "copy"], {"UV_FIND_LINKS": str(folder)})
+            return True
+    return False
+
+
+def _is_as_bundled(prefix: Path, folder: Path) -> bool:
+    """Those who ship a Python often patch its pip and leave the RECORD, so the wheel itself has the last word."""
+    for site in prefix.glob("lib/*/site-packages"):
+        for distribution in distributions_in(site):
+            found = differences(distribution)
+            if found.missing:
+                return False
+            with zipfile.ZipFile(max(folder.glob(f"{distribution.name}-*.whl"))) as wheel:
+                for path in found.changed:
+                    if path not in wheel.namelist() or wheel.read(path) != (site / path).read_bytes():
+                        return False
+    return True

@@ -7,8 +7,7 @@ from ongpu._installers.stage import Stage
 from ongpu._installers.uv_flags import platform_of
 from ongpu._installers.uv_inputs import batches
 from ongpu._installers.uv_process import Unsatisfiable, run_uv
-from ongpu._model.lock import LockedPackage
-from ongpu._model.plan import Request
+from ongpu._model.lock import Lock, LockedPackage
 from ongpu._model.progress import Progress
 from ongpu._model.target import Target
 
@@ -16,11 +15,10 @@ from ongpu._model.target import Target
 def install(
     stage: Stage,
     wheels: Sequence[LockedPackage],
-    request: Request,
+    lock: Lock,
     target: Target,
     progress: Progress,
     *,
-    as_of: str | None,
     cached: bool = True,
 ) -> None:
     """The scripts are written for the environment's own Python."""
@@ -28,7 +26,7 @@ def install(
     args = ["pip", "install", "--no-deps", "--requirements", str(listing), "--prefix", str(stage.prefix)]
     args += ["--python", stage.live.executable, "--python-platform", platform_of(target)]
     args += [] if cached else ["--no-cache", "--link-mode", "copy"]
-    for batch in batches(wheels, request, as_of):
+    for batch in batches(wheels, lock.request, lock.plan.as_of):
         listing.write_text(batch.listing, encoding="utf-8")
         if batch.date_flags:
             with suppress(Unsatisfiable):  # There may have been no build tools yet.

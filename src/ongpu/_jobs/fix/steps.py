@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from collections import deque
-from contextlib import nullcontext
 from pathlib import Path
 
 from ongpu._jobs.backups import change_with_backup
@@ -23,7 +22,10 @@ def take(step: Step, progress: Progress) -> str:
     """Returns what the user should know, such as where the backup is. Raises OngpuError if it fails."""
     if step.action is None:
         python = python_changed_by(step.argv)
-        with keeping_edits(python, step.argv) if python else nullcontext([]) as said:
+        if python is None:
+            _run(step, progress)
+            return ""
+        with keeping_edits(python, step.argv) as said:
             _run(step, progress)
         return " ".join(said)
     path = Path(os.path.abspath(os.path.expanduser(step.action.path)))

@@ -253,11 +253,9 @@ class _Run:
             result.uv_settings = uv_settings(lock, Path.cwd())
 
     def _change(self, result: Outcome, lock: Lock, live: Environment, changes: Changes, health: Health) -> None:
-        from ongpu._installers.disk import check_room
         from ongpu._jobs.up.other_packages import broken_needs
         from ongpu._jobs.up.transaction import Transaction
 
-        check_room([wheel for wheel in lock.wheels if wheel.name in (*changes.install, *changes.repair)], self.root)
         own, locked = self._own(), {wheel.name for wheel in lock.wheels if not wheel.provided}
         has_stack = any(framework_of(found.name) for found in own)
         notes = [displacement_note(found) for found in displaced(own, lock.wheels, changes)]

@@ -1,22 +1,25 @@
 """Bring an environment to what a lock holds, by way of a stage."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ongpu._catalog.pythons import uv_serves
 from ongpu._installers import wheels
 from ongpu._installers.commit import commit, commit_whole, keep_copies, uv_kept_out
-from ongpu._installers.edits import Installed, edits_for, leaving_files
+from ongpu._installers.disk import check_room
+from ongpu._installers.edits import Installed, edits_for, leaving_files, name_of_metadata
 from ongpu._installers.health import Health
 from ongpu._installers.integrity import accept_as_published, differences, written_by
 from ongpu._installers.records import distributions_in, info_folder, own_distributions, recorded_paths
 from ongpu._installers.site_files import SiteFiles, Supplies, startup_files
 from ongpu._installers.stage import Stage
+from ongpu._installers.uv_cache import UvCache
 from ongpu._installers.venvs import add_pip
 from ongpu._jobs.environment import read_environment
 from ongpu._model.boundaries import remove_tree
 from ongpu._model.environment import Distribution, Environment
-from ongpu._model.lock import Lock, LockedPackage
+from ongpu._model.lock import Lock
 from ongpu._model.outcome import Changes
 from ongpu._model.progress import Progress
 from ongpu._model.target import Target
@@ -39,17 +42,23 @@ class Transaction:
         """Fill the stage, and return the environment as it will be. `tools` are taken from the Python's own wheels."""
         stage = self.stage
         leaving = leaving_files(stage.borders, self._leaving, self._staying)  # It may refuse, so before any download.
+        cache = UvCache()
+        check_room(self._arriving, stage.root, cache)
         begun = stage.make()
-        add_pip(stage.prefix, stage.live, tools)
         if uv_serves(self._lock.python):
-            self._install_with_uv(begun, target, progress)
+            with ThreadPoolExecutor() as pool:
+                # uv links a large wheel with one core, so these cost next to nothing.
+                pip = pool.submit(add_pip, stage.scratch / "pip", stage.live, tools)
+                pool.submit(cache.check, self._arriving, begun)
+                wheels.install(stage, self._arriving, self._lock, target, progress)
+            self._replace_spoiled(cache, begun, target, progress)
+            if pip.result():
+                stage.take_in(stage.scratch / "pip")
         elif self._arriving:
             from ongpu._installers.old_python.pip import Pip
 
             Pip(stage, self._lock.wheels, self._lock.request.sources, progress).install(self._arriving)
-            for distribution in distributions_in(stage.site):
-                if found := differences(distribution):
-                    accept_as_published(distribution, found)
+            self._accept_as_published(self._leaving)
         for path in self._staying:
             (stage.prefix / path).unlink(missing_ok=True)
         stage.show_the_rest(leaving)
@@ -83,25 +92,28 @@ class Transaction:
                 staying.update(filter(borders.crossed_by, map(borders.from_site, recorded_paths(distribution))))
         return {path for path in staying if not path.startswith("../")}
 
-    def _install_with_uv(self, begun: int, target: Target, progress: Progress) -> None:
-        """uv checks a download's hash, but not the files in its cache, which an edit in any environment changes too."""
-
-        def install(chosen: Sequence[LockedPackage], *, cached: bool) -> list[Distribution]:
-            lock, names = self._lock, {wheel.name for wheel in chosen}
-            wheels.install(self.stage, chosen, lock.request, target, progress, as_of=lock.plan.as_of, cached=cached)
-            return [found for found in distributions_in(self.stage.site) if found.name in names]
-
-        installed = install(self._arriving, cached=True)
-        spoiled = [found for found in installed if _is_spoiled(found, installed, begun)]
-        readable = {found.name for found in installed}
-        names = {found.name for found in spoiled} | {wheel.name for wheel in self._arriving} - readable
-        if not names:
+    def _replace_spoiled(self, cache: UvCache, begun: int, target: Target, progress: Progress) -> None:
+        """Download again those that came from uv's cache with an edit."""
+        installed = {found.name: found for found in distributions_in(self.stage.site)}
+        spoiled = []
+        for wheel in self._arriving:
+            found = installed.get(wheel.name)
+            if found and (cache.vouches_for(wheel, found, begun) or _is_whole(found, [*installed.values()], begun)):
+                continue
+            spoiled.append(wheel)
+        for info in self.stage.site.iterdir():
+            if name_of_metadata(info.name) in [wheel.name for wheel in spoiled]:
+                remove_tree(info)  # Or uv would take it to be installed.
+        if not spoiled:
             return
-        progress(f"Fetching {', '.join(sorted(names))} again, since the files in uv's cache differ from their RECORD")
-        for distribution in spoiled:
-            remove_tree(info_folder(distribution))
-        for distribution in install([wheel for wheel in self._arriving if wheel.name in names], cached=False):
-            if found := differences(distribution):
+        names = [wheel.name for wheel in spoiled]
+        progress(f"Fetching {', '.join(names)} again, since the files in uv's cache differ from their RECORD")
+        wheels.install(self.stage, spoiled, self._lock, target, progress, cached=False)
+        self._accept_as_published(names)
+
+    def _accept_as_published(self, names: Collection[str]) -> None:
+        for distribution in distributions_in(self.stage.site):
+            if distribution.name in names and (found := differences(distribution)):
                 accept_as_published(distribution, found)
 
     def _set_site_files(self, files: SiteFiles) -> None:
@@ -110,6 +122,7 @@ class Transaction:
             self._site_files.append(self.stage.borders.from_site(name))
 
 
-def _is_spoiled(distribution: Distribution, installed: Sequence[Distribution], begun: int) -> bool:
-    found = differences(distribution, installed_since=begun)
-    return bool(found.missing) or not all(written_by(distribution, path, installed) for path in found.changed)
+def _is_whole(distribution: Distribution, installed: Sequence[Distribution], begun: int) -> bool:
+    is_copy = (info_folder(distribution) / "METADATA").stat().st_nlink == 1
+    found = differences(distribution, since=begun, is_new_copy=is_copy)
+    return not found.missing and all(written_by(distribution, path, installed) for path in found.changed)

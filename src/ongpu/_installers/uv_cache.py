@@ -1,0 +1,59 @@
+"""The wheels that lie unpacked in uv's cache.
+
+uv checks a download's hash, and then trusts these files. But it installs them as hard links, so an edit in any
+environment changes them too.
+"""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ongpu._installers.integrity import differences
+from ongpu._installers.records import distributions_in, info_folder
+from ongpu._installers.uv_process import ask_uv
+from ongpu._model.environment import Distribution
+from ongpu._model.lock import LockedPackage
+from ongpu._model.storage import for_its_owner
+
+
+class UvCache:
+    """Its layout is uv's own affair. Where a wheel is not found, nothing is concluded."""
+
+    def __init__(self) -> None:
+        answer = ask_uv(["cache", "dir"])
+        self.folder = for_its_owner(Path(answer).absolute()) if answer else None
+        self._sound: dict[Path, bool] = {}
+
+    def unpacked(self, wheel: LockedPackage) -> list[Path]:
+        """A folder for each wheel of this release, of whatever index, Python or platform."""
+        found: list[Path] = []
+        for place in ("wheels-v*/*", "wheels-v*/*/*") if self.folder else ():
+            assert self.folder
+            found += filter(Path.is_dir, self.folder.glob(f"{place}/{wheel.name}/{wheel.version}-*"))
+        return found
+
+    def check(self, wheels: Sequence[LockedPackage], since: int) -> None:
+        """Compare these with their RECORDs, which can be done while uv installs them. `since` is when that began."""
+        for wheel in wheels:
+            for folder in self.unpacked(wheel):
+                if folder not in self._sound:
+                    self._sound[folder] = _is_sound(folder, since)
+
+    def vouches_for(self, wheel: LockedPackage, installed: Distribution, since: int) -> bool:
+        """Whether what uv has just installed came from files that are as published."""
+        self.check([wheel], since)
+        folders = self.unpacked(wheel)
+        for folder in folders:
+            with suppress(OSError):
+                if os.path.samefile(folder / installed.info / "METADATA", info_folder(installed) / "METADATA"):
+                    return self._sound.get(folder, False)
+        is_copy = os.stat(info_folder(installed) / "METADATA").st_nlink == 1 and not (wheel.source or wheel.needs_build)
+        return is_copy and bool(folders) and all(self._sound.get(folder) for folder in folders)
+
+
+def _is_sound(folder: Path, since: int) -> bool:
+    with suppress(OSError):  # uv may be pruning its cache.
+        found = distributions_in(folder)
+        return len(found) == 1 and not differences(found[0], since=since)
+    return False
