@@ -47,9 +47,9 @@ def main(specs: list[str], cold: bool) -> None:
             for folder in ("env", "cache"):
                 shutil.rmtree(folder, ignore_errors=True)
     uv, up = statistics.median(times["uv"]), statistics.median(times["up"])
-    print(f"{'empty' if cold else 'warm'} cache: uv {uv:.2f} s, up {up:.2f} s, ratio {up / uv:.2f} (target 1.1)")
+    print(f"{'empty' if cold else 'warm'} cache: uv {uv:.2f} s, up {up:.2f} s, ratio {up / uv:.2f}")
     print("; ".join(f"{name} from {min(runs):.2f} to {max(runs):.2f} s" for name, runs in times.items()))
-    print(f"repeated up: {repeated:.2f} s (target 1)")
+    print(f"repeated up: {repeated:.2f} s")
 
 
 if __name__ == "__main__":

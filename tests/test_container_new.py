@@ -86,8 +86,15 @@ def test_a_lock_is_installed_as_it_stands(monkeypatch, tmp_path_factory):
     tool("wheels", "1.0", requires=["helper"])
     tool("wheels", "2.0", name="helper")
     assert up("tool").code == 0
+    Path("src").mkdir()
+    for name in (".env", "src/.netrc", "src/train.py"):
+        Path(name).write_text("")
     text = ongpu("container", "new", "--for", "apptainer", "--print").out
-    assert re.search(r"(?s)%files\n +\. /app.*helper==2.0 --hash.*tool==1.0 --hash.*file:///app/wheels", text)
+    copied = re.findall(r"(?m)^ +(\S+) /app/", text)
+    assert copied == ["ongpu.lock", "src/train.py", "wheels"]
+    assert re.search(
+        r"(?s)%files\n.*wheels /app/wheels.*helper==2.0 --hash.*tool==1.0 --hash.*file:///app/wheels", text
+    )
     outside = ongpu("container", "new", "-o", "elsewhere")
     assert (outside.code, "outside" in outside.err) == (2, True)
 

@@ -128,6 +128,17 @@ def test_an_editable_framework_stays():
     assert (result.code, result.causes, version_of("torch")) == (0, [], "from the source")
 
 
+def test_editable_installs_that_only_a_dependency_asks_for_stay():
+    torch("wheels", "90.0", ["86"])
+    tool("wheels", "1.0", requires=["torch", "unpublished"])
+    up("other")
+    editable("source", "torch", "2.9.0a0+git1234")
+    editable("private", "unpublished", "1")
+    with serve_index("wheels") as index:
+        result = up("tool", links=None, env={"UV_DEFAULT_INDEX": index.url})
+    assert (result.code, result.json["changes"]["install"]) == (0, ["tool"])
+
+
 def test_what_setup_py_develop_installed_stays():
     up("other")
     Path("source/lib.egg-info").mkdir(parents=True)

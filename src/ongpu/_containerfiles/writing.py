@@ -4,7 +4,9 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import pairwise
+from pathlib import Path
 
 import yaml
 from msgspec import Struct
@@ -13,7 +15,9 @@ from ongpu._model.errors import InputError
 from ongpu._probe.secrets import REFERENCE
 
 WORKDIR = "/app"
-DOCKERIGNORE = ".git\n.venv\n.env\n**/__pycache__\n"
+# What holds secrets or gigabytes, and so stays out of an image.
+LEFT_OUT = (".git", ".venv", ".env", ".env.*", ".netrc", "*.ongpu-backup*", "__pycache__")
+DOCKERIGNORE = "".join(f"**/{pattern}\n" for pattern in LEFT_OUT)
 _WIDTH = 100
 
 
@@ -61,12 +65,12 @@ def as_dockerfile(recipe: Recipe) -> str:
     return "\n\n".join([*blocks, f'CMD ["{recipe.python}"]']) + "\n"
 
 
-def as_definition(recipe: Recipe) -> str:
+def as_definition(recipe: Recipe, project: Path) -> str:
     """Apptainer shows a job the user's own folders, so the project is copied only to install from it."""
     exports = [f"export {one}" for one in (*(f"{k}={shlex.quote(v)}" for k, v in _variables(recipe)), *_paths(recipe))]
     steps = [text for layer in recipe.layers for text in (f"# {layer.comment}", *map(_command, layer.commands))]
     sections = {
-        "files": [f". {WORKDIR}"] if any(layer.needs_project for layer in recipe.layers) else [],
+        "files": _copies(project, Path()) if any(layer.needs_project for layer in recipe.layers) else [],
         "environment": [*exports, "export PYTHONNOUSERSITE=1"],  # The user's home holds other packages.
         "post": [*exports, *steps],
         "runscript": [f'exec {recipe.python} "$@"'],
@@ -76,6 +80,22 @@ def as_definition(recipe: Recipe) -> str:
         blocks += [f"%{name}\n" + textwrap.indent("\n".join(lines), "    ")] if lines else []
     # Apptainer fills in {{ NAME }} anywhere. An empty string between the braces is nothing to the shell.
     return re.sub(r"\{(?=\{)", "{''", "\n\n".join(blocks)) + "\n"
+
+
+def _copies(project: Path, folder: Path) -> list[str]:
+    """The lines that copy a folder of the project. Apptainer has no ignore file, so what is wanted must be named."""
+    lines = []
+    for path in sorted((project / folder).iterdir()) if (project / folder).is_dir() else ():
+        name = folder / path.name
+        if any(fnmatchcase(path.name, pattern) for pattern in LEFT_OUT):
+            continue
+        secret = (pattern for pattern in LEFT_OUT if pattern != "__pycache__")
+        if not path.is_symlink() and any(next(path.rglob(pattern), None) for pattern in secret):
+            lines += _copies(project, name)
+        else:
+            quote = '"' if " " in str(name) else ""
+            lines.append(f"{quote}{_checked(str(name))}{quote} {quote}{WORKDIR}/{name}{quote}")
+    return lines
 
 
 def as_compose(name: str, keys: Mapping[str, object], secrets: Sequence[str] = ()) -> str:

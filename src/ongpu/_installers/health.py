@@ -1,13 +1,13 @@
 """Tell what has been lost from installed distributions from what their user has edited."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
 from ongpu._installers.borders import Borders
-from ongpu._installers.integrity import differences, is_damaged_binary, written_by
-from ongpu._installers.records import has_other_keeper, recorded_paths
+from ongpu._installers.integrity import Differences, differences, is_damaged_binary, written_by
+from ongpu._installers.records import has_other_keeper
 from ongpu._model.environment import Distribution
 
 
@@ -16,15 +16,21 @@ class Health(Struct):
     edited: dict[str, list[str]] = {}  # For a name, its edited files, as in RECORD.
 
 
+def find_differences(installed: Sequence[Distribution], names: Collection[str]) -> dict[str, Differences]:
+    """Compare the named distributions with their RECORDs. This is the slow part, and can be done ahead."""
+    named = (found for found in installed if found.name in names and not has_other_keeper(found))
+    return {found.info: differences(found) for found in named}
+
+
 def check_health(
-    installed: Sequence[Distribution], names: Collection[str], leaving: Collection[str], borders: Borders
+    installed: Sequence[Distribution], compared: Mapping[str, Differences], leaving: Collection[str], borders: Borders
 ) -> Health:
-    """Of the named distributions. A file that one of those `leaving` has overwritten counts as lost."""
+    """Of the distributions that were compared. A file that one of those `leaving` has overwritten counts as lost."""
     health = Health()
     for distribution in installed:
-        if distribution.name not in names or has_other_keeper(distribution):
+        found = compared.get(distribution.info)
+        if not found:
             continue
-        found = differences(distribution)
         # What lies in a mounted or linked folder is the user's, whatever is missing there.
         lost = [path for path in found.missing if not borders.crossed_by(borders.from_site(path))]
         edited = []
@@ -37,7 +43,7 @@ def check_health(
                 edited.append(path)
             else:
                 lost.append(path)
-        if lost or f"{distribution.info}/RECORD" not in recorded_paths(distribution):
+        if lost:
             health.broken.append(distribution.name)
         if edited:
             health.edited[distribution.name] = edited

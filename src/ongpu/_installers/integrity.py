@@ -50,9 +50,12 @@ def differences(distribution: Distribution, *, since: int | None = None, is_new_
     memo = _memo_of(distribution)
     known = _remembered(memo)
     found, unknown = Differences(), []
+    rows, record = record_rows(distribution), f"{distribution.info}/RECORD"
+    if not any(row[0] == record for row in reversed(rows)):  # It lists itself, unless it is gone or cut short.
+        found.missing.append(record)
     site = os.open(distribution.site, os.O_RDONLY)
     try:
-        for path, recorded, size in record_rows(distribution):
+        for path, recorded, size in rows:
             try:
                 status = os.stat(path, dir_fd=site)
             except OSError:
@@ -78,6 +81,8 @@ def differences(distribution: Distribution, *, since: int | None = None, is_new_
 
 def _check(distribution: Distribution, files: Sequence[_File], since: int | None, is_new_copy: bool) -> list[bool]:
     """Whether each file is as RECORD says. Its time spares hashing what uv has just checked, and the large files."""
+    if not files:
+        return []
     unpacked = 0
     with suppress(OSError):
         marks = [] if is_new_copy else [os.stat(info_folder(distribution) / name) for name in ("METADATA", "WHEEL")]
@@ -97,7 +102,8 @@ def _check(distribution: Distribution, files: Sequence[_File], since: int | None
 
 def accept_as_published(distribution: Distribution, found: Differences) -> None:
     """Correct the RECORD of a fresh download. Some wheels, as torch 1.9.1, were stripped after it was written."""
-    record_as_is(distribution, [*found.missing, *found.changed])
+    if f"{distribution.info}/RECORD" not in found.missing:
+        record_as_is(distribution, [*found.missing, *found.changed])
 
 
 def is_damaged_binary(path: str) -> bool:
@@ -133,7 +139,7 @@ def _has_settled(status: os.stat_result) -> bool:
 def _memo_of(distribution: Distribution) -> Path | None:
     """Where its sound files are remembered. Its METADATA stands for one unpacking of the wheel."""
     try:
-        status = os.stat(info_folder(distribution) / "METADATA")
+        status = os.stat(f"{distribution.site}/{distribution.info}/METADATA")
     except OSError:
         return None
     return cache_folder("files") / f"{distribution.info}-{status.st_ino}-{status.st_mtime_ns}"

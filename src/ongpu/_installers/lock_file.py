@@ -1,6 +1,7 @@
 """Read and write the lock file. On disk it holds no password, and as little of one machine as it can."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -62,10 +63,22 @@ def portable(record: object, folder: Path) -> Any:
     return _map_text(msgspec.to_builtins(record), lambda text: without_passwords(inside.sub(_FOLDER, text)))
 
 
-def env_label(root: Path, folder: Path) -> str:
-    """Tells one environment from another without giving away where it is."""
-    if root.is_relative_to(folder):
-        return root.relative_to(folder).as_posix()
+def env_label(env: Path, folder: Path) -> str:
+    """Tell one environment from another without giving away where it is. A link in the project goes by its own name."""
+    root = Path(os.path.realpath(env))
+    named = Path(os.path.realpath(env.absolute().parent), env.name)
+    for path in (named, Path(os.path.abspath(env)), root, folder / ".venv"):
+        if path.is_relative_to(folder) and os.path.realpath(path) == str(root):
+            return path.relative_to(folder).as_posix()
+    return _hidden_label(root)
+
+
+def is_lock_of(lock: Lock, env: Path, folder: Path) -> bool:
+    root = os.path.realpath(env)
+    return lock.env == _hidden_label(Path(root)) or os.path.realpath(folder / lock.env) == root
+
+
+def _hidden_label(root: Path) -> str:
     return "elsewhere-" + hashlib.sha256(bytes(root)).hexdigest()[:12]
 
 

@@ -6,7 +6,9 @@ import hashlib
 import io
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,10 +34,15 @@ def info_folder(distribution: Distribution) -> Path:
     return Path(distribution.site, distribution.info)
 
 
+def _read(distribution: Distribution, name: str) -> bytes:
+    with open(f"{distribution.site}/{distribution.info}/{name}", "rb", buffering=0) as file:
+        return file.read()
+
+
 def record_rows(distribution: Distribution) -> Sequence[Sequence[str]]:
     """Each file's path from the site folder, its hash and its size. Empty when there is no RECORD to read."""
     try:
-        return _rows((info_folder(distribution) / "RECORD").read_bytes())
+        return _rows(_read(distribution, "RECORD"))
     except (OSError, csv.Error):
         return []
 
@@ -43,13 +50,22 @@ def record_rows(distribution: Distribution) -> Sequence[Sequence[str]]:
 @cache
 def _rows(record: bytes) -> Sequence[Sequence[str]]:
     """Parse a RECORD. One run of `up` goes through each several times."""
-    return [
-        row for row in csv.reader(io.StringIO(record.decode(errors="surrogateescape"), newline="")) if len(row) == 3
-    ]
+    lines = record.decode(errors="surrogateescape").replace("\r\n", "\n").split("\n")
+    rows = (next(csv.reader([line])) if '"' in line else line.split(",") for line in lines)  # Twice as fast.
+    return [row for row in rows if len(row) == 3]
 
 
 def recorded_paths(distribution: Distribution) -> list[str]:
     return [row[0] for row in record_rows(distribution)]
+
+
+def recorded_libraries(distribution: Distribution) -> list[str]:
+    """The paths with ".so" in them, without parsing the thousands of other rows."""
+    with suppress(OSError, csv.Error):
+        record = _read(distribution, "RECORD") + b"\n"
+        starts = dict.fromkeys(record.rfind(b"\n", 0, match.start()) + 1 for match in re.finditer(rb"\.so\b", record))
+        return [row[0] for row in _rows(b"".join(record[start : record.index(b"\n", start) + 1] for start in starts))]
+    return []
 
 
 def write_record(distribution: Distribution, rows: Iterable[Sequence[str]]) -> None:
@@ -127,7 +143,7 @@ def has_other_keeper(distribution: Distribution) -> bool:
     if not distribution.info.endswith(".dist-info"):
         return True
     try:
-        return (info_folder(distribution) / "INSTALLER").read_bytes().strip() == b"conda"
+        return _read(distribution, "INSTALLER").strip() == b"conda"
     except OSError:
         return False
 
@@ -149,6 +165,10 @@ def is_editable(distribution: Distribution) -> bool:
     return isinstance(folder, dict) and bool(folder.get("editable"))
 
 
+def editable_distributions(environment: Environment) -> list[Distribution]:
+    return [*filter(is_editable, environment.distributions), *developed_distributions(environment)]
+
+
 def developed_distributions(environment: Environment) -> list[Distribution]:
     """The editable installs of `setup.py develop`, whose metadata lies with their source."""
     sources = set()
@@ -160,7 +180,7 @@ def developed_distributions(environment: Environment) -> list[Distribution]:
 
 def _direct_url(distribution: Distribution) -> dict[str, Any]:
     try:
-        direct = json.loads((info_folder(distribution) / "direct_url.json").read_bytes())
+        direct = json.loads(_read(distribution, "direct_url.json"))
     except (OSError, ValueError):
         return {}
     # conda's packages name the folder that they were built in.

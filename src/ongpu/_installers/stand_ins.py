@@ -16,8 +16,10 @@ from ongpu._model.environment import Distribution
 BUILD_TAG = "0standin"
 
 
-def write_stand_ins(distributions: Sequence[Distribution], folder: Path, *, exact: Sequence[Distribution] = ()) -> None:
-    """Those in `exact` state all their needs, and the rest only those that are met."""
+def write_stand_ins(
+    distributions: Sequence[Distribution], folder: Path, *, exact: Sequence[Distribution] = ()
+) -> dict[str, Version]:
+    """Returns the versions. Those in `exact` state all their needs, and the rest only those that are met."""
     versions = {}
     for distribution in distributions:
         try:
@@ -30,6 +32,7 @@ def write_stand_ins(distributions: Sequence[Distribution], folder: Path, *, exac
                 parsed_requirements(distribution) if distribution in exact else _needs_as_met(distribution, versions)
             )
             write_stand_in(folder, distribution.name, version, needs, f"{BUILD_TAG}-py2.py3-none-any")
+    return versions
 
 
 def write_stand_in(folder: Path, name: str, version: Version, needs: Iterable[Requirement], tags: str) -> None:

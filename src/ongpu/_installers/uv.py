@@ -15,9 +15,11 @@ from ongpu._installers.assignments import assignment_of, project_text, settled
 from ongpu._installers.detours import LOG, Detours
 from ongpu._installers.references import for_uv
 from ongpu._installers.settings import effective_settings, uv_options
+from ongpu._installers.stand_ins import write_stand_ins
 from ongpu._installers.uv_flags import dated, platform_of
 from ongpu._installers.uv_process import Unsatisfiable as Unsatisfiable
 from ongpu._installers.uv_process import run_uv
+from ongpu._model.environment import Distribution
 from ongpu._model.errors import Unreachable as Unreachable
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Assignment, Package, Sources
@@ -39,20 +41,28 @@ def compile_requirements(
     as_of: str | None,
     vendor: Sequence[Package] = (),
     detours: Detours | None = None,
+    editable: Sequence[Distribution] = (),
 ) -> dict[str, str]:
-    """Each package that would be installed, with its version. A source tree whose version is not known gives "0"."""
+    """Each package that would be installed, with its version. A source tree whose version is not known gives "0".
+
+    The `editable` installs are kept where they meet the need.
+    """
     # ongpu's own Python reads source trees here, and old build tools do not run on it.
     exempt = [*vendor, Package("setuptools", ""), Package("wheel", "")]
-    packages = compile_pylock(
-        requirements,
-        constraints,
-        python=python,
-        target=target,
-        sources=sources,
-        as_of=as_of,
-        vendor=exempt,
-        detours=detours,
-    )
+    with tempfile.TemporaryDirectory(prefix="ongpu-") as folder:
+        versions = write_stand_ins(editable, Path(folder))
+        packages = compile_pylock(
+            requirements,
+            constraints,
+            python=python,
+            target=target,
+            sources=sources,
+            as_of=as_of,
+            vendor=exempt,
+            prefer={name: str(version) for name, version in versions.items()},
+            stand_ins=Path(folder),
+            detours=detours,
+        )
     return {package["name"]: package.get("version", "0") for package in packages}
 
 

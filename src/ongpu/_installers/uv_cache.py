@@ -5,6 +5,7 @@ environment changes them too.
 """
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,22 +17,38 @@ from ongpu._model.environment import Distribution
 from ongpu._model.lock import LockedPackage
 from ongpu._model.storage import for_its_owner
 
+_NOTES = (".http", ".lock", ".msgpack", ".rev")
+
+
+def uv_cache_folder() -> Path | None:
+    answer = ask_uv(["cache", "dir"])
+    return for_its_owner(Path(answer).absolute()) if answer else None
+
 
 class UvCache:
     """Its layout is uv's own affair. Where a wheel is not found, nothing is concluded."""
 
-    def __init__(self) -> None:
-        answer = ask_uv(["cache", "dir"])
-        self.folder = for_its_owner(Path(answer).absolute()) if answer else None
+    def __init__(self, folder: Path | None, python: str) -> None:
+        self.folder = folder
+        self._for_other_python = re.compile(rf"-(?!cp{python.replace('.', '')}-)cp[0-9]+-cp")
         self._sound: dict[Path, bool] = {}
+        self._sources: list[str] = []
+        self.look_again()
 
     def unpacked(self, wheel: LockedPackage) -> list[Path]:
-        """A folder for each wheel of this release, of whatever index, Python or platform."""
-        found: list[Path] = []
-        for place in ("wheels-v*/*", "wheels-v*/*/*") if self.folder else ():
-            assert self.folder
-            found += filter(Path.is_dir, self.folder.glob(f"{place}/{wheel.name}/{wheel.version}-*"))
-        return found
+        """A folder for each wheel of this release that may serve, of whatever index."""
+        found = []
+        for source in self._sources:
+            with suppress(OSError):
+                names = [name for name in os.listdir(f"{source}/{wheel.name}") if name.startswith(f"{wheel.version}-")]
+                found += [Path(source, wheel.name, name) for name in names if not name.endswith(_NOTES)]
+        return [folder for folder in found if not self._for_other_python.search(folder.name) and folder.is_dir()]
+
+    def look_again(self) -> None:
+        """Find the folders of the indexes, each of which has one for every package."""
+        self._sources = []
+        for bucket in self.folder.glob("wheels-v*/*") if self.folder else ():
+            self._sources += map(str, bucket.iterdir()) if bucket.name in ("index", "url", "path") else [str(bucket)]
 
     def check(self, wheels: Sequence[LockedPackage], since: int) -> None:
         """Compare these with their RECORDs, which can be done while uv installs them. `since` is when that began."""

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
@@ -70,6 +69,8 @@ def add_pip(prefix: Path, environment: Environment, names: Collection[str]) -> b
 
 def _is_as_bundled(prefix: Path, folder: Path) -> bool:
     """Those who ship a Python often patch its pip and leave the RECORD, so the wheel itself has the last word."""
+    import zipfile
+
     for site in prefix.glob("lib/*/site-packages"):
         for distribution in distributions_in(site):
             found = differences(distribution)

@@ -49,6 +49,7 @@ def plan_with_dependents(
             sources=request.sources,
             as_of=as_of,
             detours=detours_for(python),
+            editable=wants.editable,
         )
 
     problem = pose(wants, base)
@@ -139,6 +140,11 @@ def _add_brought(wants: Wants, resolved: dict[str, str], markers: dict[str, str]
     for name in resolved:
         framework = chosen_framework(name)
         if framework is None or framework.name in wants.given:
+            continue
+        if any((found.name, found.version) == (name, resolved[name]) for found in wants.editable):
+            if name in framework.distributions:
+                wants.frameworks.pop(framework.name, None)
+                wants.given.append(framework.name)
             continue
         known = wants.frameworks.get(framework.name)
         if known is None or known.is_bystander:

@@ -28,7 +28,7 @@ from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import offered
 from ongpu._resolve.steps import install_steps
 from ongpu._resolve.to_build import point_to_build, set_aside
-from ongpu._resolve.wants import Wants, name_in, note_installed, sort_request
+from ongpu._resolve.wants import Wants, keep_editable, name_in, note_installed, sort_request
 
 _MOST_SPECS = 20  # In a suggested command.
 
@@ -107,6 +107,10 @@ class _Planner:
         own = self._python or "{}.{}".format(*sys.version_info)
         markers = marker_environment(targets[0].platform, own)
         wants = sort_request(self._request.requirements, self._request.constraints, markers)
+        if self._installed:
+            from ongpu._installers.records import editable_distributions
+
+            keep_editable(wants, editable_distributions(self._installed))
         base = Problem(
             wants=(),
             targets=tuple(targets),

@@ -12,6 +12,7 @@ from ongpu._frameworks.base import Framework
 from ongpu._frameworks.builds import Build
 from ongpu._frameworks.nvidia import wheel_major
 from ongpu._frameworks.registry import KERAS_BACKENDS, framework_of, frameworks
+from ongpu._model.environment import Distribution
 from ongpu._model.errors import InputError
 
 _CUDA_EXTRA = r"(?:and-|with-)?(?:cuda|cudnn|gpu|cpu|ctk)([0-9]*)(?:-pip|-local)?"
@@ -49,6 +50,7 @@ class Wants(Struct, kw_only=True):
     others: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)  # On the other packages.
     given: list[str] = field(default_factory=list)  # Frameworks that come from a path or URL, as they are.
+    editable: list[Distribution] = field(default_factory=list)  # The user's own installs from a source tree.
     settings: dict[str, str] = field(default_factory=dict)
     depends_on_python: bool = False  # A framework's marker was decided for one Python, which must then be used.
 
@@ -92,6 +94,18 @@ def note_installed(wants: Wants, versions: dict[str, str], *, with_bystanders: b
             want.installed = own
             for name in own.keys() & set(framework.companions):  # It must move with its framework.
                 want.companions.setdefault(name, "")
+
+
+def keep_editable(wants: Wants, editable: Iterable[Distribution]) -> None:
+    """A framework that the user develops is taken as it is, if it meets the request."""
+    wants.editable = list(editable)
+    for found in wants.editable:
+        framework = chosen_framework(found.name)
+        want = wants.frameworks.get(framework.name) if framework and found.name in framework.distributions else None
+        if want and SpecifierSet(want.specifier).contains(found.version, prereleases=True):
+            del wants.frameworks[want.name]
+            wants.given.append(want.name)
+            wants.others += [f"{found.name}=={found.version}", *map("".join, want.companions.items())]
 
 
 def name_in(line: str) -> str:

@@ -86,7 +86,7 @@ def new_files(order: Order, folder: Path, *, base: str | None, engine: str) -> N
     secrets = sorted({name for layer in recipe.layers for name in layer.secrets})
     new.steps, new.findings = [], [*order.plan.findings, *_caveats(order), *_secrets_note(secrets, engine)]
     if engine == "apptainer":
-        new.files = {"apptainer.def": as_definition(recipe)}
+        new.files = {"apptainer.def": as_definition(recipe, folder)}
         return new
     name = re.sub(r"[^a-z0-9]+", "-", folder.name.lower()).strip("-")[:60] or "app"
     keys = service_keys(_GRANTS[engine]) if new.device == "gpu" else {}

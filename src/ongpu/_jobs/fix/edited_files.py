@@ -9,7 +9,7 @@ from pathlib import Path
 from ongpu._installers.borders import Borders
 from ongpu._installers.commit import keep_copies
 from ongpu._installers.edits import leaving_files
-from ongpu._installers.health import check_health
+from ongpu._installers.health import check_health, find_differences
 from ongpu._installers.records import own_distributions
 from ongpu._installers.stage import site_of
 from ongpu._jobs.environment import read_environment
@@ -32,7 +32,7 @@ def keeping_edits(python: str, argv: Sequence[str]) -> Iterator[list[str]]:
     borders, own = Borders(root, site_of(root, environment)), own_distributions(environment)
     if own:
         leaving_files(borders, set(map(name_in, argv)))  # It refuses where pip would remove files across a mount.
-    health = check_health(own, {found.name for found in own}, (), borders)
+    health = check_health(own, find_differences(own, {found.name for found in own}), (), borders)
     edited = [borders.from_site(path) for paths in health.edited.values() for path in paths]
     edited = [path for path in edited if not path.startswith("../")]
     copies = keep_copies(root, edited)

@@ -58,11 +58,10 @@ def recorded_settings(root: Path) -> dict[str, str]:
     """Those of the plan, when the lock here was written for this environment."""
     if not os.path.isfile(LOCK_FILE):
         return {}
-    from ongpu._installers.lock_file import env_label, read_lock
+    from ongpu._installers.lock_file import is_lock_of, read_lock
 
     lock = read_lock(Path(LOCK_FILE))
-    labels = {env_label(path, Path.cwd()) for path in (root, root.resolve())}
-    settings = lock.plan.settings if lock.env in labels else {}
+    settings = lock.plan.settings if is_lock_of(lock, root, Path.cwd()) else {}
     # One that names a folder is left to the environment's start-up file, which knows where that is.
     settings = {name: value for name, value in settings.items() if "{env}" not in value}
     return {name: value for name, value in settings.items() if name.isidentifier() and "\0" not in value}

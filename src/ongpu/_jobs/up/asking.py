@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ongpu._jobs.request import build_request, project_file
 from ongpu._jobs.up.order import Order
 from ongpu._model.errors import InputError
+from ongpu._model.plan import Request, Sources
 from ongpu._model.snapshot import Machine
 
 
@@ -30,9 +30,8 @@ def order_for(
     if not env.strip() or not lock.strip():
         raise InputError("--env and --lock cannot be empty.", "Leave them out for .venv and ongpu.lock.")
     lock_path = Path(os.path.expanduser(lock))
-    may_be_empty = locked or (lock_path.exists() and not project_file())
     return Order(
-        request=build_request(**asked, progress=progress, may_be_empty=may_be_empty),
+        request=_request(asked, lock_path, progress, locked=locked),
         machines=machines,
         env=Path(os.path.expanduser(env)),
         lock=lock_path,
@@ -42,3 +41,14 @@ def order_for(
         inherit=inherit,
         dry_run=dry_run,
     )
+
+
+def _request(asked: dict[str, Any], lock: Path, progress: Callable[[str], None], *, locked: bool) -> Request:
+    switches = ("or_cpu", "offline", "vendor_index")
+    if locked and all(value in (None, (), []) for name, value in asked.items() if name not in switches):
+        # There is nothing to parse, and the parsers take long to load.
+        sources = Sources(offline=asked["offline"], vendor_index=asked["vendor_index"])
+        return Request(or_cpu=asked["or_cpu"], stated=[], sources=sources)
+    from ongpu._jobs.request import build_request, project_file
+
+    return build_request(**asked, progress=progress, may_be_empty=locked or (lock.exists() and not project_file()))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from msgspec.structs import replace
-from packaging.requirements import Requirement
 
 from ongpu._model.coverage import describe, is_too_old, runs
 from ongpu._model.errors import OngpuError
@@ -11,11 +10,14 @@ from ongpu._model.finding import Finding
 from ongpu._model.plan import BuiltWheel, Plan, Request
 from ongpu._model.step import Step
 from ongpu._model.target import Target
-from ongpu._resolve.wants import name_in
 
 
 def keeping_built(new: Request, old: Request) -> Request:
     """A line that a built wheel already meets, or that its framework does, leaves the lock's line for it in place."""
+    if not old.built:
+        return new
+    from ongpu._resolve.wants import name_in
+
     lines, built = list(new.requirements), list(new.built)
     for wheel in old.built:
         if any(name_in(line) == wheel.name and not _admits(line, wheel.version) for line in new.requirements):
@@ -57,5 +59,7 @@ def refuse_unbuilt(plan: Plan) -> None:
 
 
 def _admits(line: str, version: str) -> bool:
+    from packaging.requirements import Requirement
+
     requirement = Requirement(line)
     return not requirement.url and requirement.specifier.contains(version, prereleases=True)

@@ -13,7 +13,7 @@ from ongpu._catalog import cuda
 from ongpu._frameworks.base import Framework
 from ongpu._frameworks.nvidia import CUBLAS, CUDNN
 from ongpu._frameworks.registry import frameworks
-from ongpu._installers.records import recorded_paths
+from ongpu._installers.records import editable_distributions, recorded_libraries
 from ongpu._installers.site_files import Supplies, supplied_libraries
 from ongpu._model.environment import Environment
 from ongpu._model.errors import OngpuError
@@ -51,14 +51,16 @@ def binary_findings(
 ) -> list[Finding]:
     chosen = [frameworks()[name] for name in lock.plan.frameworks if name in frameworks()]
     chosen += [frameworks()[one.runs_on] for one in chosen if one.runs_on and one.runs_on not in lock.plan.frameworks]
+    # The files of an editable install are in no RECORD, so only its proof can judge it.
+    editable = {found.name for found in editable_distributions(environment)}
+    chosen = [framework for framework in chosen if editable.isdisjoint(framework.distributions)]
     if lock.plan.device == "cpu" or not chosen:
         return []
     libraries = [
         f"{found.site}/{path}"
         for wheel in lock.wheels
         if (found := environment.find(wheel.name))
-        for path in recorded_paths(found)
-        if ".so" in path
+        for path in recorded_libraries(found)
     ]
     files = _matching(libraries, [pattern for one in chosen for pattern in one.essential])
     unresolved: list[Finding] = []

@@ -14,12 +14,14 @@ from ongpu._diagnose.readiness import readiness
 from ongpu._frameworks.registry import framework_of
 from ongpu._installers.changes import changes_for, same_version
 from ongpu._installers.commit import recover
-from ongpu._installers.health import Health
-from ongpu._installers.records import developed_distributions, own_distributions
+from ongpu._installers.health import Health, find_differences
+from ongpu._installers.records import developed_distributions, is_editable, own_distributions
 from ongpu._installers.scripts import Strays
 from ongpu._installers.site_files import Supplies, are_written, conda_file, inherit_file, startup_files
 from ongpu._installers.stage import WORK_FOLDER
 from ongpu._installers.turns import taking_turn
+from ongpu._installers.uv_cache import UvCache, uv_cache_folder
+from ongpu._jobs.meanwhile import Meanwhile
 from ongpu._jobs.up.built import refuse_unbuilt
 from ongpu._jobs.up.checks import lock_findings
 from ongpu._jobs.up.home import made, refuse_other_folder, require_python, survey
@@ -62,6 +64,9 @@ def _tell_of_copies(outcome: Outcome, folder: Path | None) -> None:
 class _Run:
     def __init__(self, order: Order, root: Path, progress: Progress) -> None:
         self.order, self.root, self.progress = order, root, progress
+        self.cache = Meanwhile(uv_cache_folder)
+        if not order.dry_run:
+            self.cache.start()
         self.home = survey(order, root)
         self.locks = Locks(order, root)
         self.folder, self.earlier = self.locks.folder, self.locks.earlier()
@@ -73,6 +78,11 @@ class _Run:
         self.target = min(self.ready.targets, key=lambda target: version_key(target.glibc or "99"))
         self.links = inherit_file(self.home.base) if self.home.base else {}
         self.supplies = Supplies()
+        # Every locked file is looked at, which in a large environment takes as long as resolving does.
+        own, names = self._own(), {wheel.name for wheel in self.earlier.wheels} if self.earlier else set()
+        self.compared = Meanwhile(lambda: find_differences(own, names))
+        if not order.dry_run:
+            self.compared.start()
 
     def outcome(self) -> Outcome:
         plan, wheels = self._choose()
@@ -114,7 +124,7 @@ class _Run:
         from ongpu._jobs.plan import make_plan
 
         known = home.live or home.base
-        kept = [*([] if self.order.upgrade else self._own()), *self._inherited()]
+        kept = [found for found in self._own() if is_editable(found) or not self.order.upgrade] + self._inherited()
         plan = make_plan(
             self.request,
             self.order.machines,
@@ -168,7 +178,7 @@ class _Run:
     def _foreseen(self, plan: Plan, wheels: Sequence[LockedPackage] | None) -> Changes:
         chosen = [LockedPackage(name=package.name, version=package.version) for package in plan.packages]
         if self.home.live and wheels:
-            return needed_changes(self.root, self.home.live, wheels, (), on_gpu=plan.device == "gpu")[0]
+            return needed_changes(self.root, self.home.live, wheels, (), {}, on_gpu=plan.device == "gpu")[0]
         return changes_for(wheels or chosen, [*self._own(), *self._inherited()])
 
     def _refuse_other_platform(self) -> None:
@@ -231,14 +241,16 @@ class _Run:
     def _carry_out(self, result: Outcome, lock: Lock, live: Environment) -> None:
         result.packages, result.kind = lock.plan.packages, "conda" if live.kind == "conda" else "venv"
         result.frameworks = lock.plan.frameworks
+        compared = self.compared.result()
         strays = Strays(self.root)
         strays.mend(self._own())
         earlier = self.earlier.wheels if self.earlier else ()
-        changes, health = needed_changes(self.root, live, lock.wheels, earlier, on_gpu=lock.plan.device == "gpu")
+        changes, health = needed_changes(
+            self.root, live, lock.wheels, earlier, compared, on_gpu=lock.plan.device == "gpu"
+        )
         if self.order.upgrade:
             changes.install += [one.name for one in lock.wheels if one.source and one.name not in changes.install]
-        files = {**startup_files(lock, live, self.supplies), **conda_file(self.supplies), **self.links}
-        if changes or self.home.is_new or not are_written(files, Path(live.site)):
+        if changes or self.home.is_new or not self._is_wired(lock, live):
             self._change(result, lock, live, changes, health)
         else:
             self._judge(result, lock, live)
@@ -252,21 +264,27 @@ class _Run:
             result.findings += self.locks.notes()
             result.uv_settings = uv_settings(lock, Path.cwd())
 
+    def _is_wired(self, lock: Lock, live: Environment) -> bool:
+        files = {**startup_files(lock, live, self.supplies), **conda_file(self.supplies), **self.links}
+        return are_written(files, Path(live.site))
+
     def _change(self, result: Outcome, lock: Lock, live: Environment, changes: Changes, health: Health) -> None:
-        from ongpu._jobs.up.other_packages import broken_needs
         from ongpu._jobs.up.transaction import Transaction
 
         own, locked = self._own(), {wheel.name for wheel in lock.wheels if not wheel.provided}
         has_stack = any(framework_of(found.name) for found in own)
         notes = [displacement_note(found) for found in displaced(own, lock.wheels, changes)]
-        transaction = Transaction(self.root, live, lock, changes, health)
+        transaction = Transaction(self.root, live, lock, changes, health, UvCache(self.cache.result(), lock.python))
         try:
             links = {**self.links, **conda_file(self.supplies)}
             tools = self._tools(lock.plan) - locked - {found.name for found in own}
             staged = transaction.prepare(links, self.supplies, self.target, self.progress, tools=tools)
             self._judge(result, lock, staged)
-            others = [found for found in own_distributions(staged) if found.name not in locked]
-            result.findings += broken_needs(others, live, staged)
+            if own:
+                from ongpu._jobs.up.other_packages import broken_needs
+
+                others = [found for found in own_distributions(staged) if found.name not in locked]
+                result.findings += broken_needs(others, live, staged)
             findings = transaction.stage.as_live(msgspec.json.encode(result.findings))
             result.findings = msgspec.json.decode(findings, type=list[Finding])
             # A first stack that fails only its proof stays, so that the fault can be looked into.

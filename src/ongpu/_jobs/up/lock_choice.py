@@ -1,12 +1,11 @@
 """Which lock a run of `up` starts from, and which it writes. A lock belongs to the environment that it names."""
 
-import hashlib
 import os
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._installers.lock_file import encode_lock, read_lock, write_lock
+from ongpu._installers.lock_file import encode_lock, env_label, is_lock_of, read_lock, write_lock
 from ongpu._installers.stage import WORK_FOLDER
 from ongpu._jobs.up.order import Order
 from ongpu._model.errors import InputError
@@ -18,7 +17,7 @@ class Locks:
     def __init__(self, order: Order, root: Path) -> None:
         self._order, self._root = order, root
         self.folder = Path(os.path.realpath(order.lock.absolute().parent))
-        self.label = _label(order.env, root, self.folder)
+        self.label = env_label(order.env, self.folder)
         self._copy = root / WORK_FOLDER / "lock.json"  # What was last installed.
         self._private = root / WORK_FOLDER / "ongpu.lock"  # Its lock, while the file asked for is another's.
         self._given = self._read_given()
@@ -78,17 +77,4 @@ class Locks:
         return read_lock(self._order.lock, self.folder) if self._order.lock.exists() else None
 
     def _is_ours(self, lock: Lock) -> bool:
-        return lock.env == _hidden_label(self._root) or os.path.realpath(self.folder / lock.env) == str(self._root)
-
-
-def _label(env: Path, root: Path, folder: Path) -> str:
-    """Tell one environment from another without giving away where it is. A link in the project goes by its own name."""
-    named = Path(os.path.realpath(env.absolute().parent), env.name)
-    for path in (named, Path(os.path.abspath(env)), root, folder / ".venv"):
-        if path.is_relative_to(folder) and os.path.realpath(path) == str(root):
-            return path.relative_to(folder).as_posix()
-    return _hidden_label(root)
-
-
-def _hidden_label(root: Path) -> str:
-    return "elsewhere-" + hashlib.sha256(bytes(root)).hexdigest()[:12]
+        return is_lock_of(lock, self._root, self.folder)

@@ -28,8 +28,10 @@ from ongpu._model.target import Target
 class Transaction:
     """Nothing reaches the environment before `commit`. The caller removes the stage, with `recover`."""
 
-    def __init__(self, root: Path, live: Environment, lock: Lock, changes: Changes, health: Health) -> None:
-        self.stage = Stage(root, live)
+    def __init__(
+        self, root: Path, live: Environment, lock: Lock, changes: Changes, health: Health, cache: UvCache
+    ) -> None:
+        self.stage, self._cache = Stage(root, live), cache
         self._lock = lock
         self._arriving = [wheel for wheel in lock.wheels if wheel.name in (*changes.install, *changes.repair)]
         self._leaving = {*changes.remove, *(wheel.name for wheel in self._arriving)}
@@ -42,15 +44,19 @@ class Transaction:
         """Fill the stage, and return the environment as it will be. `tools` are taken from the Python's own wheels."""
         stage = self.stage
         leaving = leaving_files(stage.borders, self._leaving, self._staying)  # It may refuse, so before any download.
-        cache = UvCache()
+        cache = self._cache
         check_room(self._arriving, stage.root, cache)
         begun = stage.make()
         if uv_serves(self._lock.python):
-            with ThreadPoolExecutor() as pool:
+            with ThreadPoolExecutor(1) as pool:
                 # uv links a large wheel with one core, so these cost next to nothing.
                 pip = pool.submit(add_pip, stage.scratch / "pip", stage.live, tools)
                 pool.submit(cache.check, self._arriving, begun)
-                wheels.install(stage, self._arriving, self._lock, target, progress)
+                is_warm = all(wheel.hashes and cache.unpacked(wheel) for wheel in self._arriving)
+                wheels.install(
+                    stage, self._arriving, self._lock, target, progress, cache="suffices" if is_warm else "use"
+                )
+            cache.look_again()
             self._replace_spoiled(cache, begun, target, progress)
             if pip.result():
                 stage.take_in(stage.scratch / "pip")
@@ -108,7 +114,7 @@ class Transaction:
             return
         names = [wheel.name for wheel in spoiled]
         progress(f"Fetching {', '.join(names)} again, since the files in uv's cache differ from their RECORD")
-        wheels.install(self.stage, spoiled, self._lock, target, progress, cached=False)
+        wheels.install(self.stage, spoiled, self._lock, target, progress, cache="ignore")
         self._accept_as_published(names)
 
     def _accept_as_published(self, names: Collection[str]) -> None:

@@ -1,12 +1,13 @@
 """What must change in an environment, and what the user is told about their own files there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ongpu._frameworks.registry import framework_of, is_essential
 from ongpu._installers.borders import Borders
 from ongpu._installers.changes import changes_for
-from ongpu._installers.health import Health, check_health
+from ongpu._installers.health import Health, check_health, find_differences
+from ongpu._installers.integrity import Differences
 from ongpu._installers.records import has_other_keeper, origin, own_distributions, owned_files
 from ongpu._installers.stage import files_under, site_of
 from ongpu._model.environment import Distribution, Environment
@@ -18,9 +19,15 @@ _MOST_FILES = 5
 
 
 def needed_changes(
-    root: Path, live: Environment, wheels: Sequence[LockedPackage], earlier: Sequence[LockedPackage], *, on_gpu: bool
+    root: Path,
+    live: Environment,
+    wheels: Sequence[LockedPackage],
+    earlier: Sequence[LockedPackage],
+    compared: Mapping[str, Differences],
+    *,
+    on_gpu: bool,
 ) -> tuple[Changes, Health]:
-    """`earlier` is what the last lock held."""
+    """`earlier` is what the last lock held, and `compared` what `find_differences` has found so far."""
     own = own_distributions(live)
     changes = changes_for(wheels, own, earlier)
     locked = {wheel.name: wheel for wheel in wheels if not wheel.provided}
@@ -30,7 +37,10 @@ def needed_changes(
         found.name for found in own if found.name in locked and (locked[found.name].source or not origin(found))
     }
     leaving = {*changes.install, *changes.remove}
-    health = check_health(own, mendable - leaving, leaving, Borders(root, site_of(root, live)))
+    staying = [found for found in own if found.name in mendable and found.name not in leaving]
+    known = {found.info: compared[found.info] for found in staying if found.info in compared}
+    known |= find_differences(staying, {found.name for found in staying if found.info not in known})
+    health = check_health(own, known, leaving, Borders(root, site_of(root, live)))
     changes.repair = sorted(health.broken)
     return changes, health
 

@@ -1,0 +1,55 @@
+"""What adding one small package costs in an environment, and in one ten times as large. No network is used.
+
+Usage: up_growth.py [PACKAGES]. Each made-up package has 100 files. They are the user's own, and then all in the lock.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from ongpu._installers.uv_process import uv_binary
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.wheels import make_wheel
+
+UP = [sys.executable, "-m", "ongpu", "up", "--gpu", "8.6", "--driver", "580", "--offline", "--find-links", "wheels"]
+ROUNDS = 9
+
+
+def seconds(folder: Path, *specs: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([*UP, *specs], cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def fill(folder: Path, packages: int, *, are_locked: bool) -> None:
+    names = [f"part{number}" for number in range(packages)]
+    for name in names:
+        make_wheel(folder / "wheels", name, files={f"{name}/{n // 10}/{n}.py": f"x = {n}\n" for n in range(100)})
+    for number in range(ROUNDS):
+        make_wheel(folder / "wheels", f"small{number}")
+    seconds(folder, *(names if are_locked else names[:1]))
+    subprocess.run([uv_binary(), "pip", "install", "-q", "--no-index", "-f", "wheels", *names], cwd=folder, check=True)
+
+
+def main(scratch: Path, packages: int, *, are_locked: bool) -> None:
+    os.environ["UV_CACHE_DIR"] = str(scratch / "cache")
+    times: dict[int, list[float]] = {packages: [], packages * 10: []}
+    for size in times:
+        fill(scratch / str(size), size, are_locked=are_locked)
+    for number in range(ROUNDS):
+        for size, runs in times.items():
+            runs.append(seconds(scratch / str(size), f"small{number}"))
+    small, large = map(statistics.median, times.values())
+    print("locked" if are_locked else "not locked", end=": ")
+    print(f"{packages} packages {small:.2f} s, {packages * 10} packages {large:.2f} s, ratio {large / small:.2f}")
+
+
+if __name__ == "__main__":
+    for are_locked in (False, True):
+        with tempfile.TemporaryDirectory() as folder:
+            main(Path(folder), int(sys.argv[1]) if len(sys.argv) > 1 else 20, are_locked=are_locked)
