@@ -56,7 +56,7 @@ def test_a_users_words_stay_words():
     recipe = Recipe(title="x\nRUN touch hit", base="a", python="python3", variables={"V": "".join(ODD)}, layers=[layer])
     stage = Dockerfile(Source("Dockerfile", as_dockerfile(recipe).encode())).stages[0]
     assert ([one.argv[2:] for one in stage.commands], stage.variables["V"].value) == ([ODD], "".join(ODD))
-    definition = as_definition(recipe)
+    definition = as_definition(recipe, Path())
     post = re.search(r"(?s)%post\n(.*)%runscript", definition)[1]
     said = subprocess.run(["sh", "-c", f'{post}printf %s "$V"'], capture_output=True, text=True).stdout
     assert (said.split("\n"), "{{" in definition, os.listdir()) == ([*ODD, "".join(ODD)], False, [])
