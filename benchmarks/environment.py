@@ -8,7 +8,7 @@ import venv
 from collections.abc import Callable
 from pathlib import Path
 
-from ongpu._jobs.environment import read_environment
+from ongpu._collect.interpreters import read_environment
 
 PACKAGES, ROUNDS = 300, 21
 LIST_INSIDE = "import importlib.metadata as m; [(d.name, d.version, d.requires) for d in m.distributions()]"

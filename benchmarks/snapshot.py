@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ongpu._jobs.snapshot import load_snapshot, take_snapshot
+from ongpu._collect.snapshot import load_snapshot, take_snapshot
 
 BARE_DRIVER = """
 import ctypes

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from ongpu._installers.uv_process import uv_binary
+from ongpu._install.uv.process import uv_binary
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.wheels import make_wheel

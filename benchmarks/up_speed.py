@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from ongpu._installers.settings import uv_options
-from ongpu._installers.uv_process import uv_binary
+from ongpu._install.index.settings import uv_options
+from ongpu._install.uv.process import uv_binary
 from ongpu._model.plan import Sources
 
 ONGPU = [sys.executable, "-m", "ongpu"]

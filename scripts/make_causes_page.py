@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from ongpu._jobs.cause_pages import cause_pages
+from ongpu._diagnose.cause_pages import cause_pages
 from ongpu._model.explanation import CausePage
 from ongpu._render.findings import step_text
 

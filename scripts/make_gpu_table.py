@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ongpu._catalog.architectures import chip_capabilities
 from ongpu._catalog.gpu_names import VARIANT, read_name
 from ongpu._catalog.tables import DATA
-from ongpu._model.storage import write_atomically
+from ongpu._system.files import write_atomically
 
 CREDIT = (
     "pci.ids {version}, by Martin Mares, Albert Pool and the volunteers of the PCI ID Project "

@@ -3,7 +3,7 @@
 import subprocess
 import venv
 
-from ongpu._installers.uv_process import uv_binary
+from ongpu._install.uv.process import uv_binary
 from support.binaries import fatbin, library_bytes
 from support.standin import standin_env
 from support.upping import isolate

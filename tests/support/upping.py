@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ongpu._installers.uv_process import uv_binary
+from ongpu._install.uv.process import uv_binary
 from support.binaries import fatbin, library_bytes
 from support.cli import ONGPU, Result, ongpu
 from support.wheels import make_wheel

@@ -54,6 +54,6 @@ def machines(
     machine: MachineSources | None, gpu: Texts | None, driver: str | int | None, os_name: str | None
 ) -> list[Machine]:
     """With nothing given, this one."""
-    from ongpu._jobs.machines import load_machines
+    from ongpu._collect.machines import load_machines
 
     return load_machines(sources(machine), texts(gpu), driver_text(driver), optional(os_name))

@@ -7,12 +7,12 @@ from importlib.util import find_spec
 
 from ongpu._api.results import Diagnosis, Verification
 from ongpu._api.verbs import doctor, verify
-from ongpu._jobs.run.tree import variables_of
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import has_error
-from ongpu._model.variables import variables_set
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import plain_text
+from ongpu._system.variables import variables_set
+from ongpu._watch.tree import variables_of
 
 _LIBRARY_PATH = "LD_LIBRARY_PATH"
 
@@ -42,7 +42,7 @@ def require_gpu(*frameworks: str, prove: bool = False) -> None:
 
 
 def _in_use(names_in_code: Iterable[str]) -> list[str]:
-    from ongpu._frameworks.proofs import provable
+    from ongpu._packages.proofs import provable
 
     named = {name.partition(".")[0] for name in names_in_code}
     # Libraries import Numba for its CPU compiler, so having it says nothing about the GPU.

@@ -63,7 +63,7 @@ def explain(
 
     `here` or `machine` lets a machine decide what the log cannot.
     """
-    from ongpu._jobs.cause_pages import cause_page
+    from ongpu._diagnose.cause_pages import cause_page
     from ongpu._jobs.explain import explain_files
     from ongpu._model.snapshot import Snapshot
 
@@ -108,7 +108,7 @@ def plan(
 ) -> Plan:
     """What `up` would install, and why. `requirements` names files, as `-r` does."""
     from ongpu._jobs.plan import plan_for
-    from ongpu._jobs.request import build_request
+    from ongpu._requests.reading import build_request
 
     request = build_request(
         texts(specs),
@@ -182,7 +182,7 @@ def verify(
     progress: Progress | None = None,
 ) -> Verification:
     """Prove by computing that the driver and each framework use the GPU. `python` is this interpreter by default."""
-    from ongpu._jobs.environment import find_interpreter
+    from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
 
     if not timeout > 0:
@@ -210,8 +210,8 @@ def inspect(
 
 def snapshot(*, python: Text | None = None) -> Snapshot:
     """This machine and an environment, this interpreter's by default. It is safe to post."""
+    from ongpu._collect.snapshot import redact
     from ongpu._jobs.doctor import examine
-    from ongpu._jobs.snapshot import redact
 
     return Snapshot._of(redact(examine(own_python(python))))
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ongpu._builders.base import Needs, Toolchain
 from ongpu._catalog import cuda, toolkits
-from ongpu._installers.user_cuda_versions import find_cudnns
+from ongpu._install.toolkit.versions import find_cudnns
 from ongpu._model.build import BuildTool
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding

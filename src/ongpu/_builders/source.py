@@ -13,10 +13,10 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from ongpu._catalog.sources import Extension, extensions
-from ongpu._installers.index import file_sha256
-from ongpu._model.text import decode
-from ongpu._model.toml import parse_toml
+from ongpu._install.index.client import file_sha256
 from ongpu._probe.child import run_child
+from ongpu._system.text import decode
+from ongpu._system.toml import parse_toml
 
 _MOST_BYTES = 4 << 20  # Of a build file.
 _GIT_LIMIT = 120  # Seconds.

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from ongpu._catalog.tables import DATA
 from ongpu._model.catalog import Release
-from ongpu._model.storage import cache_folder, write_atomically
+from ongpu._system.files import cache_folder, write_atomically
 
 FORMAT = 1
 
@@ -23,7 +23,7 @@ class Listing(Struct, kw_only=True):
     releases: list[Release]  # Newest first.
 
 
-class Shelf:
+class Releases:
     """The releases that a plan may choose from: the shipped catalog, the user's refreshed one, and any added."""
 
     def __init__(self) -> None:

@@ -75,10 +75,10 @@ def command(
     from ongpu._builders.resources import read_size
     from ongpu._jobs.build.job import build
     from ongpu._jobs.build.order import BuildOrder
-    from ongpu._jobs.request import build_request
     from ongpu._jobs.up.order import Order
     from ongpu._render.build import build_lines, script_lines
     from ongpu._render.terminal import plain_text, progress, show
+    from ongpu._requests.reading import build_request
 
     if env is None:
         env = _default_env(python)
@@ -114,7 +114,7 @@ def command(
 
 def _default_env(python: str | None) -> str:
     """Nothing is installed into conda's base unasked. --python chooses the Python of the project's own environment."""
-    from ongpu._jobs.default_environment import default_environment
+    from ongpu._collect.default_environment import default_environment
 
     root = None if python else default_environment(or_base=False)
     if root is None:
@@ -130,7 +130,7 @@ def _as_flags(described: Described) -> list[str]:
 
 
 def _save(path: Path, text: str) -> None:
-    from ongpu._model.storage import write_atomically
+    from ongpu._system.files import write_atomically
 
     is_new = not path.exists()
     write_atomically(path, text.encode())

@@ -108,8 +108,8 @@ def _diagnose(
 
 
 def _set_aside(cache: str) -> int:
-    from ongpu._jobs.fix.steps import take
     from ongpu._model.step import SetAside, Step
+    from ongpu._repair.steps import take
 
     show([take(Step(reason="", action=SetAside(path=cache)), progress)])
     return 0

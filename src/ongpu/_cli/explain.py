@@ -29,7 +29,7 @@ def command(
       ongpu explain train.log --gpu "GTX 1080"       add what the log does not say
       ongpu explain driver-too-old                   the page of a cause
     """
-    from ongpu._jobs.cause_pages import cause_page, cause_pages
+    from ongpu._diagnose.cause_pages import cause_page, cause_pages
     from ongpu._jobs.explain import explain_files
     from ongpu._model.explanation import CauseList
     from ongpu._render.explanation import explanation_lines, list_lines, page_lines

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ongpu._model.words import did_you_mean
+from ongpu._system.words import did_you_mean
 
 
 class LazyGroup(click.Group):

@@ -53,7 +53,7 @@ class Described(NamedTuple):
         return self == ((), (), None, None)
 
     def machines(self) -> "list[Machine]":
-        from ongpu._jobs.machines import load_machines
+        from ongpu._collect.machines import load_machines
 
         return load_machines(*self)
 

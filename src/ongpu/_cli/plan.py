@@ -5,9 +5,9 @@ import click
 from ongpu._cli.options import Described, emit, environment_option, json_option, target_options
 from ongpu._cli.request_options import request_options
 from ongpu._jobs.plan import plan_for
-from ongpu._jobs.request import build_request
 from ongpu._render.plan import plan_and_step_lines
 from ongpu._render.terminal import progress
+from ongpu._requests.reading import build_request
 
 
 @click.command("plan")

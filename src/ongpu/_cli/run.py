@@ -54,7 +54,7 @@ def command(
     report = run(argv, env=python, devices=devices, cpu=cpu, allow_cpu=allow_cpu, within=within, progress=_warn)
     _print(report, as_json=as_json)
     if report.signal:
-        from ongpu._jobs.run.signals import die_by
+        from ongpu._watch.signals import die_by
 
         die_by(report.signal)
     return report.exit_code

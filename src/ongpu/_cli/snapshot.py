@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from ongpu._cli.options import environment_option, json_option
+from ongpu._collect.snapshot import redact, save_snapshot
 from ongpu._jobs.doctor import examine
-from ongpu._jobs.snapshot import redact, save_snapshot
 from ongpu._render.json_output import json_text, show_json
 from ongpu._render.terminal import progress
 

@@ -40,7 +40,7 @@ def command(
       ongpu verify --image trainer              inside a container image
       ongpu verify --or-cpu --json              in CI, with or without a GPU
     """
-    from ongpu._jobs.environment import find_interpreter
+    from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
     from ongpu._render.proofs import verification_lines
     from ongpu._render.terminal import progress

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from ongpu._model.errors import InputError
-from ongpu._model.text import read_text
+from ongpu._system.text import read_text
 
 _LIMIT_MB = 16
 YAML_SUFFIXES = (".yml", ".yaml", ".json")

@@ -13,12 +13,12 @@ from ongpu._diagnose.names import subject_names
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Subject
 from ongpu._diagnose.verdicts import Judgement, could_not_check, excused, fold_under, judge, unread
-from ongpu._frameworks.registry import frameworks as known_frameworks
 from ongpu._model.diagnosis import Diagnosis, EnvironmentSummary, FrameworkVerdict
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding, by_severity, has_error
 from ongpu._model.snapshot import Machine, Snapshot
 from ongpu._model.target import Target
+from ongpu._packages.registry import frameworks as known_frameworks
 
 T = TypeVar("T")
 _BROUGHT_BY_OTHERS = ("triton",)
@@ -46,13 +46,13 @@ def diagnose(snapshot: Snapshot, frameworks: Sequence[str] = (), *, machine_file
             kind=environment.kind,
             prefix=environment.prefix,
         )
-        _Docket(case, environment, _distinct(frameworks), result).judge_all()
+        _Findings(case, environment, _distinct(frameworks), result).judge_all()
     result.findings = by_severity(_merged(result.findings))
     result.ok = not has_error(result.findings)
     return result
 
 
-class _Docket:
+class _Findings:
     """The frameworks of one environment, each judged once and after the one that it runs on."""
 
     def __init__(self, case: Case, environment: Environment, named: list[str], result: Diagnosis) -> None:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ongpu._catalog import cuda
 from ongpu._catalog.architectures import architecture_of
+from ongpu._fit.runtime import is_cuda_library
 from ongpu._model import coverage
 from ongpu._model.coverage import Runs, describe, worst
 from ongpu._model.finding import Finding, Severity, has_error
 from ongpu._model.inspection import InspectedFile
-from ongpu._model.runtime import is_cuda_library
 from ongpu._model.step import Step
 from ongpu._model.target import Target, TargetGpu
 from ongpu._model.versions import version_key

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from ongpu._fit.runtime import is_cuda_library
 from ongpu._model.finding import Finding
 from ongpu._model.inspection import InspectedFile, Link
-from ongpu._model.runtime import is_cuda_library
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 

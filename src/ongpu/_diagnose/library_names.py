@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from ongpu._catalog import cuda
-from ongpu._frameworks.nvidia import WHEEL_MAJORS, soname, wheel_name, wheel_requirement
 from ongpu._model.versions import version_key
+from ongpu._packages.nvidia import WHEEL_MAJORS, soname, wheel_name, wheel_requirement
 
 WHEEL_OF_LIBRARY = {
     "libcudart": "cuda-runtime",

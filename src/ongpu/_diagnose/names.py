@@ -2,11 +2,11 @@
 
 import re
 
-from ongpu._frameworks.registry import KERAS_BACKENDS, framework_of, frameworks
-from ongpu._frameworks.spellings import leading_name, real_name
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError
-from ongpu._model.words import did_you_mean
+from ongpu._packages.registry import KERAS_BACKENDS, framework_of, frameworks
+from ongpu._packages.spellings import leading_name, real_name
+from ongpu._system.words import did_you_mean
 
 
 def subject_names(given: str, environment: Environment | None) -> list[str]:

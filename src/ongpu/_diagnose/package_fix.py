@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, is_plain_path, is_plain_word
-from ongpu._frameworks.registry import framework_of
 from ongpu._model.environment import Environment
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.registry import framework_of
 
 if TYPE_CHECKING:
     from ongpu._model.plan import Plan
@@ -71,7 +71,7 @@ def reinstall(facts: Facts, reason: str) -> list[Step]:
     options = ["--force-reinstall", "--no-deps", "--no-cache-dir"]
     variants = {match[1] for line in facts.requirements if (match := re.match(r"torch\w*==.*\+(cu[0-9]+)$", line))}
     if len(variants) == 1:
-        from ongpu._installers.settings import vendor_index_url
+        from ongpu._install.index.settings import vendor_index_url
 
         options += _index_option(vendor_index_url(variants.pop()))
     return pip_install(facts, reason, facts.requirements, *options)
@@ -118,12 +118,12 @@ def _target_flags(facts: Facts) -> list[str]:
 
 def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
     """What `up` would choose from the catalog. The planner is loaded only when something needs mending."""
-    from ongpu._catalog.releases import Shelf
-    from ongpu._installers.settings import vendor_index_url
+    from ongpu._catalog.releases import Releases
+    from ongpu._install.index.settings import vendor_index_url
+    from ongpu._packages.wants import Wants
     from ongpu._resolve.outcome import plan_for
     from ongpu._resolve.problem import Problem
     from ongpu._resolve.search import solve
-    from ongpu._resolve.wants import Wants
 
     assert facts.target
     assert facts.environment
@@ -133,7 +133,7 @@ def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
     problem = Problem(
         wants=tuple(wants.frameworks.values()),
         targets=(facts.target,),
-        shelf=Shelf(),
+        shelf=Releases(),
         python=python,
         own_python=minor_version(facts.environment.python),
         vendor_index_url=vendor_index_url("{}"),
@@ -165,7 +165,7 @@ def _with_pip(facts: Facts, reason: str, plan: "Plan") -> list[Step]:
 
 
 def _index_option(url: str) -> list[str]:
-    from ongpu._installers.urls import without_credentials
+    from ongpu._install.index.urls import without_credentials
 
     return ["--index-url", without_credentials(url)]
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ongpu._diagnose.verdicts import UNCHECKED
-from ongpu._frameworks.registry import frameworks
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.proof import CPU, DRIVER, Attempt, Proof
 from ongpu._model.step import Step
-from ongpu._model.words import with_version
+from ongpu._packages.registry import frameworks
+from ongpu._system.words import with_version
 
 
 def explain_attempts(

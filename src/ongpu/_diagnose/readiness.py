@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from ongpu._diagnose.fleet.merging import merged
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._model.finding import Finding, as_warning, has_error
-from ongpu._model.node_names import folded
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
 from ongpu._model.target import Target
+from ongpu._system.node_names import folded
 
 
 class Readiness(Struct):

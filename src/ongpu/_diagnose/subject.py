@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.facts import Facts
-from ongpu._frameworks.base import Framework
-from ongpu._frameworks.registry import frameworks
+from ongpu._fit.runtime import is_cuda_library
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding
 from ongpu._model.installation import Copy, Installation, Library, Need, Package
-from ongpu._model.runtime import is_cuda_library
 from ongpu._model.target import Target, TargetGpu
 from ongpu._model.versions import version_key
+from ongpu._packages.base import Framework
+from ongpu._packages.registry import frameworks
 
 # In the order in which a program meets them, so that the first decides the verdict.
 Effect = Literal["import-fails", "no-device", "kernel-fails", "doubt"]

@@ -7,13 +7,13 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from ongpu._catalog.releases import Listing, Shelf, merged, refreshed_folder, write_listing
-from ongpu._frameworks.nvidia import chosen_wheels
-from ongpu._frameworks.registry import frameworks
+from ongpu._catalog.releases import Listing, Releases, merged, refreshed_folder, write_listing
 from ongpu._model.catalog import CatalogEntry, CatalogReport
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Sources
 from ongpu._model.progress import Progress
+from ongpu._packages.nvidia import chosen_wheels
+from ongpu._packages.registry import frameworks
 
 
 def catalogued(names: Sequence[str] = ()) -> list[str]:
@@ -30,12 +30,12 @@ def catalogued(names: Sequence[str] = ()) -> list[str]:
 
 
 def show_catalog(names: Sequence[str] = ()) -> CatalogReport:
-    shelf = Shelf()
+    shelf = Releases()
     return _report([_entry(name, shelf.listing(name), detailed=bool(names)) for name in catalogued(names)])
 
 
 def refresh_catalog(names: Sequence[str], *, binaries: bool, progress: Progress) -> CatalogReport:
-    shelf = Shelf()
+    shelf = Releases()
     return _report(
         [
             update_listing(name, shelf.listing(name), refreshed_folder(), binaries=binaries, progress=progress)
@@ -46,9 +46,9 @@ def refresh_catalog(names: Sequence[str], *, binaries: bool, progress: Progress)
 
 def update_listing(name: str, known: Listing, folder: Path, *, binaries: bool, progress: Progress) -> CatalogEntry:
     """Write `known` into `folder` with the index's other releases added. Prereleases are left out."""
-    from ongpu._installers.index import list_wheels
-    from ongpu._installers.survey import read_release, survey
-    from ongpu._installers.wheel_tags import outlines
+    from ongpu._install.index.client import list_wheels
+    from ongpu._install.index.survey import read_release, survey
+    from ongpu._install.index.wheel_tags import outlines
 
     progress(f"Listing {name}")
     sources = Sources()

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ongpu._jobs.meanwhile import Meanwhile
+from ongpu._system.background import Background
 
 if TYPE_CHECKING:
     from ongpu._model.diagnosis import Diagnosis
@@ -36,10 +36,10 @@ def examine(python: str | None = None, *, to_diagnose: bool = False) -> "Snapsho
     """This machine and one of its environments. Paths are real: `redact` it before others see it."""
     from ongpu._probe.machine import probe_machine
 
-    reading = Meanwhile(lambda: environment_fact(python, meanwhile=_prepare_diagnosis if to_diagnose else None))
+    reading = Background(lambda: environment_fact(python, meanwhile=_prepare_diagnosis if to_diagnose else None))
     facts = probe_machine(os.environ, meanwhile=reading.start)
     environment = reading.result()
-    from ongpu._jobs.snapshot import snapshot_of
+    from ongpu._collect.snapshot import snapshot_of
 
     snapshot = snapshot_of(facts)
     snapshot.environment = environment
@@ -58,7 +58,7 @@ def _with_environment(machine: "Machine", python: str | None) -> "tuple[Snapshot
 
 
 def _prepare_diagnosis() -> None:
-    for module in ("ongpu._jobs.snapshot", "ongpu._jobs.snapshot_gpus", "ongpu._diagnose.environment"):
+    for module in ("ongpu._collect.snapshot", "ongpu._collect.snapshot_gpus", "ongpu._diagnose.environment"):
         importlib.import_module(module)
     from ongpu._diagnose.cause import causes
 
@@ -72,11 +72,11 @@ def environment_fact(
 
     `meanwhile` is called while that Python starts, which its .pth files can make slow.
     """
-    from ongpu._jobs.environment import find_interpreter, read_environment
+    from ongpu._collect.interpreters import find_interpreter, read_environment
 
-    reading = Meanwhile(lambda: read_environment(find_interpreter(python), even_if_it_fails=True))
+    reading = Background(lambda: read_environment(find_interpreter(python), even_if_it_fails=True))
     reading.start()
-    from ongpu._jobs.installations.job import with_installations
+    from ongpu._collect.installations.reading import with_installations
     from ongpu._model.errors import InputError
     from ongpu._model.fact import present, unknown
 

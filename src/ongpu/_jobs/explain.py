@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ongpu._diagnose.cause_pages import no_such_file_or_cause
 from ongpu._diagnose.logs.explain import explain_logs
-from ongpu._jobs.cause_pages import no_such_file_or_cause
-from ongpu._jobs.log_files import STDIN, blocks_of, read_logs
+from ongpu._diagnose.logs.files import STDIN, blocks_of, read_logs
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.explanation import Explanation
@@ -49,7 +49,7 @@ def _snapshot(machine_file: str | Snapshot | None, python: str | None) -> Snapsh
 
     if machine_file is None:
         return examine(python)
-    from ongpu._jobs.machines import load_machines
+    from ongpu._collect.machines import load_machines
 
     machine, *others = load_machines([machine_file])
     if others:
@@ -60,8 +60,8 @@ def _snapshot(machine_file: str | Snapshot | None, python: str | None) -> Snapsh
 
 
 def _environment(python: str) -> Environment:
-    from ongpu._jobs.environment import find_interpreter
-    from ongpu._jobs.installations.job import survey_environment
+    from ongpu._collect.installations.reading import survey_environment
+    from ongpu._collect.interpreters import find_interpreter
 
     return survey_environment(find_interpreter(python))
 
@@ -73,7 +73,7 @@ def _stated(gpus: Sequence[str], driver: str | None, os_name: str | None, python
         given["environment"] = _environment(python)
     if not gpus and driver is None:
         return given
-    from ongpu._jobs.machines import load_machines, read_driver_version
+    from ongpu._collect.machines import load_machines, read_driver_version
     from ongpu._model.target import Target
 
     if driver is not None:

@@ -10,15 +10,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from ongpu._catalog.pythons import uv_serves
-from ongpu._installers.assignments import page_of
-from ongpu._installers.lock_file import read_lock
-from ongpu._installers.references import with_login
-from ongpu._installers.urls import is_local, local_path, without_credentials
+from ongpu._install.environment.lock_file import read_lock
+from ongpu._install.index.assignments import page_of
+from ongpu._install.index.references import with_login
+from ongpu._install.index.urls import is_local, local_path, without_credentials
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import Export, Lock, LockedPackage
 from ongpu._model.plan import Package, Sources
-from ongpu._model.storage import write_atomically
 from ongpu._probe.secrets import REFERENCE, with_references
+from ongpu._system.files import write_atomically
 
 
 def export(
@@ -65,7 +65,7 @@ def _as_requirements(lock: Lock) -> str:
 
 
 def _addresses(lock: Lock, wheels: Sequence[LockedPackage]) -> dict[str, str]:
-    from ongpu._installers.uv import files_of, hashes_of
+    from ongpu._install.uv.resolver import files_of, hashes_of
 
     lines = {}
     for package in _with_files(lock, wheels, lock.request.sources):
@@ -91,7 +91,7 @@ def _as_pylock(lock: Lock, sources: Sources, folder: Path) -> str:
 
 def _with_files(lock: Lock, wheels: Sequence[LockedPackage], sources: Sources) -> list[dict[str, Any]]:
     """The index is asked for each file's address. Only files with a locked hash are taken."""
-    from ongpu._installers.uv import compile_pylock, files_of, hashes_of
+    from ongpu._install.uv.resolver import compile_pylock, files_of, hashes_of
 
     packages = compile_pylock(
         [with_login(wheel.requirement, lock.request.requirements) for wheel in wheels],

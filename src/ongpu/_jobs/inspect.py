@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from ongpu._collect.binaries import Found, find_binaries
 from ongpu._diagnose.gpu_code import file_runs, judge_files
 from ongpu._diagnose.library_faults import architecture_findings, damage_findings, link_findings
-from ongpu._frameworks.registry import is_essential
-from ongpu._jobs.binaries import Found, find_binaries
+from ongpu._fit.runtime import runtime_of
 from ongpu._model.binary import Binary
 from ongpu._model.coverage import coverage_of
 from ongpu._model.finding import by_severity, has_error
 from ongpu._model.inspection import Counts, InspectedFile, Inspection, Link
-from ongpu._model.runtime import runtime_of
 from ongpu._model.snapshot import Snapshot
 from ongpu._model.target import Target
+from ongpu._packages.registry import is_essential
 from ongpu._probe.loader import Process
 from ongpu._probe.loader_host import LoaderHost
 
@@ -32,7 +32,7 @@ def inspect_for(
     """Unlike other jobs, it asks this machine only when told to."""
     machines = []
     if here or machine_files or gpus or driver is not None or os_name:
-        from ongpu._jobs.machines import load_machines
+        from ongpu._collect.machines import load_machines
 
         machines = load_machines(machine_files, gpus, driver, os_name)
         if here and (machine_files or gpus):

@@ -7,28 +7,28 @@ from contextlib import suppress
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from ongpu._catalog.releases import Shelf
+from ongpu._catalog.markers import marker_environment
+from ongpu._catalog.releases import Releases
 from ongpu._catalog.sources import extensions
 from ongpu._diagnose.readiness import Readiness, readiness
-from ongpu._frameworks.nvidia import wheel_major
-from ongpu._installers.assignments import settled
-from ongpu._installers.settings import effective_settings, vendor_index_url
+from ongpu._install.index.assignments import settled
+from ongpu._install.index.settings import effective_settings, vendor_index_url
 from ongpu._model.environment import Environment
 from ongpu._model.errors import Unreachable
 from ongpu._model.finding import Finding, as_warning
-from ongpu._model.markers import marker_environment
 from ongpu._model.plan import Alternative, Plan, Request
 from ongpu._model.progress import Progress, silent
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version
+from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.wants import Wants, keep_editable, name_in, note_installed, sort_request
 from ongpu._resolve.planner import resolve
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import offered
 from ongpu._resolve.steps import install_steps
 from ongpu._resolve.to_build import point_to_build, set_aside
-from ongpu._resolve.wants import Wants, keep_editable, name_in, note_installed, sort_request
 
 _MOST_SPECS = 20  # In a suggested command.
 
@@ -38,7 +38,7 @@ def plan_for(request: Request, machines: Sequence[Machine], python: str | None, 
     version, installed = python_version(python)
     plan = make_plan(request, machines, python=version, installed=installed, progress=progress)
     if (request.cuda_home or request.cudnn) and all(one.snapshot.system.os in ("linux", "wsl") for one in machines):
-        from ongpu._installers.user_cuda import check_given
+        from ongpu._install.toolkit.user_cuda import check_given
 
         check_given(plan.manual, request, progress)
     return plan
@@ -83,7 +83,7 @@ def python_version(option: str | None) -> tuple[str | None, Environment | None]:
     """What `--python` means for a plan: a version needs no interpreter, and an environment brings what it holds."""
     if option is None or (option.count(".") in (1, 2) and option.replace(".", "").isdigit()):
         return option and minor_version(option), None
-    from ongpu._jobs.environment import find_interpreter, read_environment
+    from ongpu._collect.interpreters import find_interpreter, read_environment
 
     environment = read_environment(find_interpreter(option))
     return minor_version(environment.python), environment if environment.kind != "system" else None
@@ -101,14 +101,14 @@ class _Planner:
     ) -> None:
         self._request, self._python, self._installed = request, python, installed
         self._is_here, self._ask_index, self._progress = is_here, ask_index, progress
-        self._shelf = Shelf()
+        self._shelf = Releases()
 
     def plan(self, targets: Sequence[Target], *, on_gpu: bool) -> Plan:
         own = self._python or "{}.{}".format(*sys.version_info)
         markers = marker_environment(targets[0].platform, own)
         wants = sort_request(self._request.requirements, self._request.constraints, markers)
         if self._installed:
-            from ongpu._installers.records import editable_distributions
+            from ongpu._install.environment.records import editable_distributions
 
             keep_editable(wants, editable_distributions(self._installed))
         base = Problem(
@@ -125,7 +125,7 @@ class _Planner:
         )
         to_build = set_aside(wants, self._at_hand(wants)) if on_gpu else []
         if wants.others:
-            from ongpu._jobs.dependents import plan_with_dependents
+            from ongpu._resolve.dependents import plan_with_dependents
 
             plan = plan_with_dependents(self._request, wants, base, self._problem, self._resolve, self._progress)
         else:
@@ -149,7 +149,7 @@ class _Planner:
             and one.specifier.contains(copy.version, prereleases=True)
         }
         if names - found:
-            from ongpu._installers.index import list_wheels
+            from ongpu._install.index.client import list_wheels
 
             sources = self._request.sources
             places = effective_settings(sources)[0]
@@ -173,9 +173,11 @@ class _Planner:
         )
         is_beyond_catalog = any(want.specifier and not any(offered(want, problem)) for want in problem.wants)
         if versions or sources.find_links or self._ask_index or is_beyond_catalog or not base.on_gpu:
-            from ongpu._jobs.stock import take_stock
+            from ongpu._resolve.availability import check_availability
 
-            problem = take_stock(problem, sources, self._installed, ask_index=self._ask_index, progress=self._progress)
+            problem = check_availability(
+                problem, sources, self._installed, ask_index=self._ask_index, progress=self._progress
+            )
         return problem
 
     def _resolve(self, problem: Problem, wants: Wants) -> Plan:

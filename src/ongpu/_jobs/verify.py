@@ -6,14 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from ongpu._collect.interpreters import read_environment
+from ongpu._collect.machines import this_machine
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.proofs import explain_attempts
-from ongpu._frameworks import proofs
-from ongpu._frameworks.base import Framework
 from ongpu._jobs.doctor import doctor
-from ongpu._jobs.environment import read_environment
-from ongpu._jobs.framework_proof import not_installed, prove_framework
-from ongpu._jobs.machines import this_machine
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.environment import Environment
 from ongpu._model.errors import OngpuError
@@ -21,7 +18,10 @@ from ongpu._model.finding import Finding
 from ongpu._model.progress import Progress
 from ongpu._model.proof import DRIVER, TIME_LIMIT, Attempt, DriverResult, Proof, Verification
 from ongpu._model.snapshot import Machine, Snapshot
+from ongpu._packages import proofs
+from ongpu._packages.base import Framework
 from ongpu._probe.driver_proof import prove_driver
+from ongpu._prove.frameworks import not_installed, prove_framework
 
 _NO_GPUS = {"CUDA_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"}
 _NO_PYTHON = Environment(executable="", python="", kind="system", prefix="", base_prefix="", site="")

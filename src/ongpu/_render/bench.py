@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from ongpu._model.bench import Benchmark, Comparison, FrameworkBench, GpuBench, Transfer
 from ongpu._model.proof import CPU
-from ongpu._model.words import with_version
 from ongpu._render.device_facts import fact_rows
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, Line, styled, table
+from ongpu._system.words import with_version
 
 _BAR_WIDTH = 20
 _EIGHTHS = " ▏▎▍▌▋▊▉"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ongpu._model.catalog import CatalogReport, Release
 from ongpu._model.coverage import describe
-from ongpu._model.words import version_span
 from ongpu._render.terminal import GOOD, Line, styled, table
+from ongpu._system.words import version_span
 
 
 def catalog_lines(report: CatalogReport) -> Iterator[Line]:

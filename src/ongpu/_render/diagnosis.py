@@ -8,9 +8,9 @@ from msgspec.structs import asdict, replace
 
 from ongpu._model.diagnosis import Diagnosis, FrameworkVerdict
 from ongpu._model.finding import by_severity, has_error
-from ongpu._model.words import with_version
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, UNSURE, Line, styled, table
+from ongpu._system.words import with_version
 
 _WORST_FIRST = ("broken", "cpu", "unknown", "gpu")
 

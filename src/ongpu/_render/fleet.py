@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from ongpu._model.fleet import Fleet, Group, Kind, Node, Status
-from ongpu._model.node_names import folded
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, UNSURE, WARN, Line, styled
+from ongpu._system.node_names import folded
 
 STATUS_WORDS: dict[Status, str] = {
     "fault": "at fault",

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ongpu import __version__
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.finding import Finding
-from ongpu._model.words import with_version
 from ongpu._probe.redact import redactor_for_this_machine
 from ongpu._render.diagnosis import subjects
 from ongpu._render.findings import grade_words, step_text
 from ongpu._render.terminal import printable
+from ongpu._system.words import with_version
 
 _VERDICTS = {
     "gpu": "should run on the GPU (not proven)",

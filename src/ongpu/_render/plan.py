@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Iterator
 
-from ongpu._model.node_names import folded
 from ongpu._model.plan import HeldBack, Plan
 from ongpu._model.target import Target, machine_count
-from ongpu._model.words import version_span
 from ongpu._render.findings import finding_lines, step_lines
 from ongpu._render.terminal import GOOD, Line, styled, table
+from ongpu._system.node_names import folded
+from ongpu._system.words import version_span
 
 _MOST_TARGETS = 3
 _MOST_REASONS = 8

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ongpu._model.proof import CPU, DRIVER, Proof, Verification
-from ongpu._model.words import with_version
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, Line, styled, table
+from ongpu._system.words import with_version
 
 
 def proof_lines(proofs: Sequence[Proof]) -> Iterator[Line]:

@@ -10,11 +10,11 @@ from ongpu._catalog.architectures import architecture_of
 from ongpu._model.plan import Alternative
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
+from ongpu._packages.wants import Want
 from ongpu._resolve.fit import cards
 from ongpu._resolve.period import pick_python
 from ongpu._resolve.problem import Problem, Stack
 from ongpu._resolve.search import offered, solve
-from ongpu._resolve.wants import Want
 
 Option = tuple[str, Problem]  # What would have to change, and the problem once it has.
 

@@ -5,15 +5,15 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from ongpu._frameworks.builds import Build
-from ongpu._model.node_names import in_order
 from ongpu._model.plan import HeldBack
 from ongpu._model.target import Target, machine_count
+from ongpu._packages.builds import Build
+from ongpu._packages.wants import Want
 from ongpu._resolve.problem import Misfit, Problem, Stack
 from ongpu._resolve.reasons import build_label
 from ongpu._resolve.search import fitting_alone, offered
 from ongpu._resolve.stack import assemble
-from ongpu._resolve.wants import Want
+from ongpu._system.node_names import in_order
 
 
 def held_back(stack: Stack | None, problem: Problem) -> list[HeldBack]:

@@ -7,10 +7,10 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from ongpu._frameworks.builds import Build
-from ongpu._frameworks.nvidia import CHOSEN_PARTS, wheel_major, wheel_name
 from ongpu._model.catalog import Release
 from ongpu._model.versions import version_key
+from ongpu._packages.builds import Build
+from ongpu._packages.nvidia import CHOSEN_PARTS, wheel_major, wheel_name
 from ongpu._resolve import fit
 from ongpu._resolve.problem import Library, Misfit, Problem
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ongpu._catalog import cuda
-from ongpu._frameworks.builds import Build
 from ongpu._model.plan import ManualPart
 from ongpu._model.step import Step
 from ongpu._model.target import Target
+from ongpu._packages.builds import Build
 
 _MAC_TOOLKIT = "/usr/local/cuda"
 

@@ -5,12 +5,12 @@ from typing import Protocol
 
 from packaging.version import Version
 
-from ongpu._installers.uv_process import Unsatisfiable
+from ongpu._install.uv.process import Unsatisfiable
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan
+from ongpu._packages.wants import Wants, chosen_framework
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import fitting_alone
-from ongpu._resolve.wants import Wants, chosen_framework
 
 Resolve = Callable[[Problem, Wants], Plan]
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from ongpu._catalog import cuda
-from ongpu._frameworks.builds import Build
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Package, Plan
 from ongpu._model.versions import version_key
+from ongpu._packages.builds import Build
+from ongpu._packages.wants import Want, Wants, name_in
 from ongpu._resolve import fit
 from ongpu._resolve.libraries import belongs_to
 from ongpu._resolve.manual import manual_parts, manual_steps
 from ongpu._resolve.period import caps, own_date, period_findings, pick_python
 from ongpu._resolve.problem import Library, Problem, Stack
-from ongpu._resolve.wants import Want, Wants, name_in
 
 
 def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ongpu._catalog.pythons import age_in_days, uv_serves
-from ongpu._frameworks.builds import Build
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan
 from ongpu._model.versions import version_key
+from ongpu._packages.builds import Build
+from ongpu._packages.wants import Wants, name_in
 from ongpu._resolve.problem import Problem, Stack
-from ongpu._resolve.wants import Wants, name_in
 
 _DAYS_LATER = (45, 90, 180, 365, 730)
 _DAYS_TO_SETTLE = 180  # By then, most packages have wheels for a new Python.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ongpu._catalog.pythons import obtainable
 from ongpu._model.plan import Plan
 from ongpu._model.step import Step
+from ongpu._packages.wants import Wants
 from ongpu._resolve.alternatives import alternatives, upgrades
 from ongpu._resolve.holding import held_back
 from ongpu._resolve.outcome import plan_for
@@ -12,7 +13,6 @@ from ongpu._resolve.problem import Problem, Stack
 from ongpu._resolve.reasons import passed_over, why_nothing_fits
 from ongpu._resolve.search import solve
 from ongpu._resolve.stack import allowed_pythons
-from ongpu._resolve.wants import Wants
 
 
 def resolve(problem: Problem, wants: Wants, *, vendor_index_url: str, call: Sequence[str] = ()) -> Plan:

@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
-from ongpu._catalog.releases import Shelf
-from ongpu._frameworks.builds import Build
+from ongpu._catalog.releases import Releases
 from ongpu._model.catalog import Release
 from ongpu._model.target import Target
-from ongpu._resolve.wants import Want
+from ongpu._packages.builds import Build
+from ongpu._packages.wants import Want
 
 
 class Problem(Struct, frozen=True, kw_only=True):
     wants: tuple[Want, ...]
     targets: tuple[Target, ...]
-    shelf: Shelf
+    shelf: Releases
     on_gpu: bool = True
     is_here: bool = False
     libraries: tuple[str, ...] = ()  # The user's own requirements on NVIDIA's wheels.

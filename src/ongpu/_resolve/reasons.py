@@ -5,15 +5,15 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from ongpu._frameworks.builds import Build
 from ongpu._model.finding import Finding
 from ongpu._model.plan import PassedOver
 from ongpu._model.target import machine_count
-from ongpu._model.words import version_span
+from ongpu._packages.builds import Build
+from ongpu._packages.wants import Want
 from ongpu._resolve.problem import Misfit, Problem, Stack
 from ongpu._resolve.search import offered, solve
 from ongpu._resolve.stack import assemble
-from ongpu._resolve.wants import Want
+from ongpu._system.words import version_span
 
 _MOST_REASONS = 6
 # When builds fail in different ways, the one that got furthest names the root cause.

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
-from ongpu._frameworks.builds import Build, Query
 from ongpu._model.plan import Package
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
+from ongpu._packages.builds import Build, Query
+from ongpu._packages.wants import Want
 from ongpu._resolve.problem import Misfit, Problem, Stack
 from ongpu._resolve.stack import assemble
-from ongpu._resolve.wants import Want
 
 _COST_OF_REPLACING = 10_000  # In days of age: what is installed and fits outweighs anything newer.
 

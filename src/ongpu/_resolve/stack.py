@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from packaging.specifiers import SpecifierSet
 
-from ongpu._frameworks.builds import Build
-from ongpu._frameworks.registry import framework_of
 from ongpu._model.versions import minor_version, version_key
-from ongpu._model.words import version_span
+from ongpu._packages.builds import Build
+from ongpu._packages.registry import framework_of
 from ongpu._resolve import fit
 from ongpu._resolve.libraries import choose_libraries
 from ongpu._resolve.problem import Library, Misfit, Problem, Stack
+from ongpu._system.words import version_span
 
 
 def assemble(builds: Sequence[Build], problem: Problem) -> Stack | Misfit:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from ongpu._catalog.pythons import uv_downloads, uv_serves
-from ongpu._frameworks.registry import framework_of
-from ongpu._installers.assignments import index_options, settled
-from ongpu._installers.urls import without_credentials
-from ongpu._installers.uv_flags import dated
+from ongpu._install.index.assignments import index_options, settled
+from ongpu._install.index.urls import without_credentials
+from ongpu._install.uv.flags import dated
 from ongpu._model.plan import Plan, Request
 from ongpu._model.step import Step
-from ongpu._resolve.wants import name_in
+from ongpu._packages.registry import framework_of
+from ongpu._packages.wants import name_in
 
 _ENV = ".venv"
 _WRITE_LINES = 'import sys; open(sys.argv[1], "w").write("\\n".join(sys.argv[2:]))'

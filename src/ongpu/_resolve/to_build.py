@@ -9,9 +9,9 @@ from ongpu._model.finding import Finding
 from ongpu._model.plan import Alternative, Plan
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
+from ongpu._packages.wants import Wants, name_in
 from ongpu._resolve.alternatives import target_flags
 from ongpu._resolve.problem import Problem
-from ongpu._resolve.wants import Wants, name_in
 
 
 def set_aside(wants: Wants, at_hand: Collection[str]) -> list[str]:

@@ -33,7 +33,7 @@ def command(engine: str, devices: str | None, cpu: bool, via: Way | None, descri
       ongpu container args --for docker --devices 0,2
       ongpu container args --for compose --gpu h100
     """
-    from ongpu._jobs.container.access import Wish, arguments
+    from ongpu._containers.engines.access import AccessRequest, arguments
     from ongpu._model.finding import has_error
     from ongpu._render.container_start import remark_lines
 
@@ -41,7 +41,7 @@ def command(engine: str, devices: str | None, cpu: bool, via: Way | None, descri
     machines = [] if described.is_here else described.machines()
     if len(machines) > 1 and described.machine_files:
         raise click.UsageError("The arguments differ from one machine to the next: give one.")
-    found = arguments(engine, Wish(devices=devices, cpu=cpu, via=via), machines[0] if machines else None)
+    found = arguments(engine, AccessRequest(devices=devices, cpu=cpu, via=via), machines[0] if machines else None)
     emit(found, found.text.split("\n"), as_json=as_json)
     if not as_json:
         show(remark_lines(found, engine), sys.stderr)

@@ -9,11 +9,11 @@ from ongpu._cli.options import Described, emit, json_option, python_option, targ
 from ongpu._cli.request_options import request_options
 from ongpu._jobs.container.new import locked, new_files, planned, write_files
 from ongpu._jobs.plan import python_version
-from ongpu._jobs.request import build_request
 from ongpu._render.container_files import new_lines
 from ongpu._render.findings import finding_lines
 from ongpu._render.plan import plan_lines
 from ongpu._render.terminal import progress, show
+from ongpu._requests.reading import build_request
 
 _LOCK = "ongpu.lock"
 

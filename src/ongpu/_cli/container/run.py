@@ -61,14 +61,14 @@ def command(
       ongpu container run trainer --devices 1 --shm-size 8g
       ongpu container run trainer --cpu -- pytest
     """
-    from ongpu._jobs.container.access import Wish
+    from ongpu._containers.engines.access import AccessRequest
     from ongpu._jobs.container.run import prepare, read_options, wait_for
     from ongpu._render.container_start import launch_lines
     from ongpu._render.json_output import json_line
 
     check_access_options(devices, cpu=cpu)
     options = read_options(volumes, variables, workdir, [*engine_args, *[f"--shm-size={shm_size}"] * bool(shm_size)])
-    launch = prepare(image, argv, engine, Wish(devices=devices, cpu=cpu, via=via), options)
+    launch = prepare(image, argv, engine, AccessRequest(devices=devices, cpu=cpu, via=via), options)
     show(launch_lines(launch), sys.stderr)
     is_started = launch.exit_code is None
     if is_started and not as_json and sys.platform != "win32":  # The engine then has the terminal and the signals.

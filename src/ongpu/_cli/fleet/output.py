@@ -7,9 +7,9 @@ import click
 from ongpu._cli.options import bundle, emit, environment_option, json_option
 from ongpu._model.errors import OngpuError
 from ongpu._model.fleet import Fleet
-from ongpu._model.storage import write_atomically
 from ongpu._render.fleet import fleet_lines
 from ongpu._render.terminal import progress
+from ongpu._system.files import write_atomically
 
 
 def _in_a_folder(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:

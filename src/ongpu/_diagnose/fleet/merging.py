@@ -7,7 +7,7 @@ import msgspec
 
 from ongpu._model.finding import Finding, by_severity
 from ongpu._model.fleet import FleetFinding
-from ongpu._model.node_names import folded
+from ongpu._system.node_names import folded
 
 _MOST_EVIDENCE = 8
 

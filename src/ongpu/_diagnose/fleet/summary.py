@@ -11,7 +11,7 @@ from ongpu._diagnose.fleet.node import Reading
 from ongpu._diagnose.fleet.peers import compare
 from ongpu._model.finding import by_severity
 from ongpu._model.fleet import SOUND, Fleet, Group, Kind, Node, Status
-from ongpu._model.node_names import in_order
+from ongpu._system.node_names import in_order
 
 _OTHERS_WORK = {"gpu-busy", "gpu-out-of-memory"}
 

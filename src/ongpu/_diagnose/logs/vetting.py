@@ -3,8 +3,8 @@
 import re
 
 from ongpu._diagnose.facts import Facts
-from ongpu._frameworks.registry import frameworks
 from ongpu._model.versions import Capability
+from ongpu._packages.registry import frameworks
 
 _WORD = r"[A-Za-z0-9][\w.+-]{0,80}"
 _PATH = rf"{_WORD}|(?!.*/\.\.(?:/|$))(?:~?/[\w.+@-]{{1,100}}){{1,30}}/?"

@@ -8,16 +8,15 @@ from pathlib import Path
 import msgspec
 
 from ongpu._catalog.limits import core_count, link_limit, memory_limit
+from ongpu._collect.devices import VISIBLE, confirmed, parse_devices, selecting
+from ongpu._collect.interpreters import find_interpreter, read_environment
+from ongpu._collect.machines import this_machine
+from ongpu._collect.snapshot import take_snapshot
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.performance import diagnose_performance
 from ongpu._diagnose.proofs import explain_attempts, explain_driver
-from ongpu._frameworks import proofs
 from ongpu._jobs.bench.frameworks import Races
-from ongpu._jobs.devices import VISIBLE, confirmed, parse_devices, selecting
-from ongpu._jobs.environment import find_interpreter, read_environment
-from ongpu._jobs.machines import this_machine
-from ongpu._jobs.snapshot import take_snapshot
 from ongpu._jobs.verify import diagnose_failures, reason_not_to_call
 from ongpu._model.bench import TIME_LIMIT, Benchmark, GpuBench
 from ongpu._model.environment import Environment
@@ -25,6 +24,7 @@ from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import has_error
 from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Snapshot
+from ongpu._packages import proofs
 from ongpu._probe.bench import measure_gpus
 
 _LIMIT_SLACK = 1.02

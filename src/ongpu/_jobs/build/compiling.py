@@ -9,9 +9,9 @@ from ongpu._jobs.build import wheels
 from ongpu._jobs.build.memory import MemoryWatch
 from ongpu._jobs.build.runner import StepFailed
 from ongpu._jobs.build.work import Work
-from ongpu._model.boundaries import remove_tree
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
+from ongpu._system.boundaries import remove_tree
 
 
 def cached_or_compiled(work: Work, builder: Builder, site: Site) -> Path:

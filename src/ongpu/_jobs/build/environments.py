@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from ongpu._builders.base import Needs
-from ongpu._installers.lock_file import read_lock
-from ongpu._installers.urls import without_credentials
+from ongpu._collect.interpreters import read_environment
+from ongpu._install.environment.lock_file import read_lock
+from ongpu._install.index.urls import without_credentials
 from ongpu._jobs.build.order import BuildOrder
 from ongpu._jobs.build.runner import Runner
-from ongpu._jobs.environment import read_environment
 from ongpu._jobs.up.home import refuse_other_folder, survey
 from ongpu._jobs.up.job import up
 from ongpu._jobs.up.order import Order
@@ -22,7 +22,7 @@ from ongpu._model.outcome import Outcome
 from ongpu._model.plan import Package, Request
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
-from ongpu._resolve.wants import name_in
+from ongpu._packages.wants import name_in
 
 _OWN_PYTHON = "{}.{}".format(*sys.version_info)
 

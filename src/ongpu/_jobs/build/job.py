@@ -3,7 +3,6 @@
 import sys
 from contextlib import suppress
 
-from ongpu._installers.turns import taking_turn
 from ongpu._jobs.build.compiling import cached_or_compiled
 from ongpu._jobs.build.delivery import deliver
 from ongpu._jobs.build.order import BuildOrder
@@ -14,6 +13,7 @@ from ongpu._model.build import BuildOutcome
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.progress import Progress
 from ongpu._model.step import Step
+from ongpu._system.locks import file_lock
 
 _ELSEWHERE = "To build for another machine, name its GPU with --gpu, or its snapshot with --machine."
 
@@ -25,7 +25,7 @@ def build(order: BuildOrder, progress: Progress) -> BuildOutcome:
     # A dry run need not wait for a build, unless it would move that build's checkout.
     turn = work.folder / ("dry-turn" if work.dry_run and not work.origin.is_repository else "turn")
     try:
-        with taking_turn(turn, lambda: progress("Waiting for another build of the same source")):
+        with file_lock(turn, lambda: progress("Waiting for another build of the same source")):
             with suppress(OSError):  # It gets a copy of the source, and git's record of a URL with its login.
                 work.folder.chmod(0o700)
             _carry_out(work)

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from ongpu._diagnose.causes.compiling.build_out_of_memory import CAUSE
 from ongpu._diagnose.steps import by_hand
-from ongpu._jobs.run.tree import descendants, parent_of, read_proc
 from ongpu._model.finding import Finding
 from ongpu._probe.facts import Tree
 from ongpu._probe.system import free_memory
+from ongpu._watch.tree import descendants, parent_of, read_proc
 
 _MOST_RESERVE = 400 << 20
 _FIX = "Free some memory or add swap, raise --memory or the container's limit, or build elsewhere with --machine."

@@ -13,17 +13,17 @@ from packaging.version import Version
 
 from ongpu._builders.source import Source, read_source
 from ongpu._catalog.sources import TENSORFLOW_REPOSITORY, extensions, pinned_version, tensorflow_release_for
-from ongpu._frameworks.registry import framework_of
-from ongpu._installers.archives import SOURCE_CODE, Content, unpack
-from ongpu._installers.index import download, file_sha256, list_files
-from ongpu._installers.listings import WheelLink, version_of
-from ongpu._installers.urls import is_local, is_url, local_path, without_credentials
+from ongpu._install.index.client import download, file_sha256, list_files
+from ongpu._install.index.listings import WheelLink, version_of
+from ongpu._install.index.urls import is_local, is_url, local_path, without_credentials
 from ongpu._jobs.build.runner import Runner
-from ongpu._jobs.requirements.spec import normalised, parsed, shown
-from ongpu._model.boundaries import remove_tree
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
+from ongpu._packages.registry import framework_of
+from ongpu._requests.spec import normalised, parsed, shown
+from ongpu._system.archives import SOURCE_CODE, Content, unpack
+from ongpu._system.boundaries import remove_tree
 
 _ARCHIVE = r"\.(tar(\.\w{2,3})?|tgz|zip)$"
 

@@ -12,12 +12,12 @@ from ongpu._builders.resources import fit_resources
 from ongpu._builders.source import Source
 from ongpu._builders.toolchain import choose_toolchain, header_steps, trial_steps, with_versions
 from ongpu._builders.variables import users_settings
+from ongpu._collect.interpreters import read_environment
 from ongpu._jobs.build.advice import doubts, refuse_old_gpu, say_if_a_wheel_fits
 from ongpu._jobs.build.proof import prove_toolchain
 from ongpu._jobs.build.supplies import conda_prefix, conda_step
 from ongpu._jobs.build.wheels import short_digest
 from ongpu._jobs.build.work import Work
-from ongpu._jobs.environment import read_environment
 from ongpu._model.errors import OngpuError
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key

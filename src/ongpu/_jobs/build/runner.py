@@ -12,18 +12,18 @@ from typing import BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
-from ongpu._installers.settings import uv_options
-from ongpu._installers.urls import without_credentials
-from ongpu._installers.uv_process import uv_binary
+from ongpu._install.index.settings import uv_options
+from ongpu._install.index.urls import without_credentials
+from ongpu._install.uv.process import uv_binary
 from ongpu._jobs.build.memory import MemoryWatch
-from ongpu._jobs.run.output import Output
-from ongpu._jobs.run.supervisor import Supervisor
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.plan import Sources
 from ongpu._model.progress import Progress
 from ongpu._model.step import Step
 from ongpu._probe.child import ChildResult
+from ongpu._watch.output import Output
+from ongpu._watch.supervisor import Supervisor
 
 _Result = TypeVar("_Result")
 

@@ -11,23 +11,23 @@ import msgspec
 
 from ongpu._builders.base import Toolchain
 from ongpu._builders.nvcc import Host
-from ongpu._installers.archives import CUDNN
-from ongpu._installers.index import file_sha256
-from ongpu._installers.prefixes import make_prefix
+from ongpu._collect.snapshot import take_snapshot
+from ongpu._install.conda.prefixes import make_prefix
+from ongpu._install.index.client import file_sha256
 from ongpu._jobs.build.origin import unpack_once
 from ongpu._jobs.build.runner import Runner
-from ongpu._jobs.snapshot import take_snapshot
 from ongpu._jobs.up.order import Order
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import CondaPackage
 from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Compiler, Toolkit
 from ongpu._model.step import Step
-from ongpu._model.storage import cache_folder, data_folder, write_atomically
 from ongpu._model.target import Target
 from ongpu._probe.child import run_child
 from ongpu._probe.facts import Tree
 from ongpu._probe.toolchain import Programs, read_toolkits
+from ongpu._system.archives import CUDNN
+from ongpu._system.files import cache_folder, data_folder, write_atomically
 
 
 def find_host(order: Order, runner: Runner) -> Host:
@@ -71,7 +71,7 @@ def conda_prefix(
 
 
 def _solved(toolchain: Toolchain, target: Target) -> list[CondaPackage]:
-    from ongpu._installers.conda import solve_conda
+    from ongpu._install.conda.forge import solve_conda
 
     try:
         return solve_conda(toolchain.conda, target)

@@ -12,18 +12,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ongpu._builders.base import Site
-from ongpu._installers.index import download, file_sha256
-from ongpu._installers.listings import WheelLink
-from ongpu._installers.wheel_tags import outlines
+from ongpu._install.index.client import download, file_sha256
+from ongpu._install.index.listings import WheelLink
+from ongpu._install.index.wheel_tags import outlines
 from ongpu._jobs.inspect import inspect_paths
 from ongpu._model.coverage import Coverage
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
-from ongpu._model.storage import cache_folder, give_to_folder_owner, make_folders
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
+from ongpu._system.files import cache_folder, give_to_folder_owner, make_folders
 
 STORE = "ongpu-wheels"  # Beside the lock.
 _CACHE_VERSION = 1

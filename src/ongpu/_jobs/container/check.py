@@ -7,17 +7,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._catalog.releases import Shelf
-from ongpu._containerfiles.compose import Value, is_compose, read_services, service_settings
-from ongpu._containerfiles.dockerfile import Dockerfile, Stage
-from ongpu._containerfiles.source import UNKNOWN, Source, Word
-from ongpu._diagnose.containers.baked_in import value_of
-from ongpu._diagnose.containers.contents import Contents
-from ongpu._diagnose.containers.service import RESERVE, asks_for_gpu, numbering_findings, service_findings
-from ongpu._diagnose.containers.verdict import judge
+from ongpu._catalog.releases import Releases
+from ongpu._containers.analysis.baked_in import value_of
+from ongpu._containers.analysis.contents import Contents
+from ongpu._containers.analysis.service import RESERVE, asks_for_gpu, numbering_findings, service_findings
+from ongpu._containers.analysis.stages import image_contents, stage_contents
+from ongpu._containers.analysis.verdict import judge
+from ongpu._containers.files.compose import Value, is_compose, read_services, service_settings
+from ongpu._containers.files.dockerfile import Dockerfile, Stage
+from ongpu._containers.files.source import UNKNOWN, Source, Word
 from ongpu._diagnose.readiness import readiness
 from ongpu._diagnose.steps import by_hand
-from ongpu._jobs.container.contents import image_contents, stage_contents
 from ongpu._model.container_files import Check
 from ongpu._model.errors import InputError
 from ongpu._model.finding import Finding, by_severity, has_error
@@ -97,7 +97,7 @@ def _assumptions(machines: Sequence[Machine]) -> list[Finding]:
 
 class _Checker:
     def __init__(self, targets: Sequence[Target]) -> None:
-        self._targets, self._shelf = targets, Shelf()
+        self._targets, self._shelf = targets, Releases()
         self.findings: list[Finding] = []
         self.judged: list[str] = []
 

@@ -8,24 +8,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._catalog.releases import Shelf
-from ongpu._containerfiles.compose import is_compose
-from ongpu._containerfiles.dockerfile import Dockerfile, Stage
-from ongpu._containerfiles.source import Edit, Source, Word
-from ongpu._diagnose.containers.base_image import needs_of
-from ongpu._diagnose.containers.builds import Builds
-from ongpu._diagnose.containers.contents import found_at
-from ongpu._diagnose.containers.verdict import judge
-from ongpu._jobs.backups import change_with_backup
-from ongpu._jobs.container.contents import stage_contents
-from ongpu._jobs.container.rewrites import base_rewrite, part_rewrite
-from ongpu._jobs.container.splices import Obstacle, Rewrite
+from ongpu._catalog.releases import Releases
+from ongpu._containers.analysis.base_image import needs_of
+from ongpu._containers.analysis.builds import Builds
+from ongpu._containers.analysis.contents import found_at
+from ongpu._containers.analysis.stages import stage_contents
+from ongpu._containers.analysis.verdict import judge
+from ongpu._containers.files.compose import is_compose
+from ongpu._containers.files.dockerfile import Dockerfile, Stage
+from ongpu._containers.files.source import Edit, Source, Word
+from ongpu._containers.writing.rewrites import base_rewrite, part_rewrite
+from ongpu._containers.writing.splices import Obstacle, Rewrite
 from ongpu._model.container_files import Change, Conversion
 from ongpu._model.errors import InputError
 from ongpu._model.finding import Finding, by_severity
 from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
-from ongpu._model.text import decode
+from ongpu._system.backups import change_with_backup
+from ongpu._system.text import decode
 
 _NEAR = 400  # Characters after an archive's name, within which a checksum is taken for its own.
 _OF_THE_MACHINE = ("driver-too-old", "gpu-too-old", "gpu-too-new")
@@ -78,7 +78,7 @@ def _diff(before: Source, after: Source) -> str:
 
 class _Converter:
     def __init__(self, dockerfile: Dockerfile, targets: Sequence[Target]) -> None:
-        self.dockerfile, self._targets, self._shelf = dockerfile, targets, Shelf()
+        self.dockerfile, self._targets, self._shelf = dockerfile, targets, Releases()
         self._left: list[Finding] = []
         self._contents = cache(lambda stage: stage_contents(self.dockerfile, stage))
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ongpu._jobs.snapshot import take_snapshot
+from ongpu._collect.snapshot import take_snapshot
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fact import Fact, absent, present, unknown
 from ongpu._model.progress import silent
@@ -76,9 +76,9 @@ def _answer(request: Request) -> Answer:
 
 
 def _verify(request: Request, snapshot: Snapshot) -> Verification:
-    from ongpu._frameworks.proofs import named
-    from ongpu._jobs.environment import find_interpreter
+    from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
+    from ongpu._packages.proofs import named
 
     try:
         interpreter = find_interpreter(request.python)

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
+from ongpu._collect.snapshot import snapshot_of
+from ongpu._containers.engines.access import AccessRequest, find_access
+from ongpu._containers.engines.mounted_runtime import GUEST_COMMAND, lent_mounts
+from ongpu._containers.engines.registry import find_image
 from ongpu._diagnose.causes.container.container_no_gpu_access import despite_arguments
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.images import for_image, on_host, on_musl
-from ongpu._engines.registry import find_image
-from ongpu._frameworks.proofs import named, provable
-from ongpu._jobs.container.access import Wish, find_access
 from ongpu._jobs.container.guest import MARKER, Answer, Request, knowing_host
-from ongpu._jobs.container.lending import GUEST_COMMAND, lent_mounts
-from ongpu._jobs.snapshot import snapshot_of
 from ongpu._model.container import Grant, Options
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.errors import InputError, OngpuError
@@ -22,6 +21,7 @@ from ongpu._model.fact import unknown
 from ongpu._model.finding import Finding
 from ongpu._model.proof import Verification
 from ongpu._model.snapshot import Machine, Snapshot
+from ongpu._packages.proofs import named, provable
 from ongpu._probe.bundle import bundle
 from ongpu._probe.child import ChildResult
 from ongpu._probe.driver_proof import last_report
@@ -38,14 +38,14 @@ class Inside:
     """An image, its engine, and the way that they have to the GPU. `options` are the user's own."""
 
     def __init__(
-        self, image: str, engine: str | None = None, wish: Wish | None = None, options: Options | None = None
+        self, image: str, engine: str | None = None, wish: AccessRequest | None = None, options: Options | None = None
     ) -> None:
         try:
             self.runner, self.image = find_image(image, engine)
         except OngpuError as error:
             error.findings = _causes_in(error.message)
             raise
-        self.access = find_access(self.runner, wish or Wish())
+        self.access = find_access(self.runner, wish or AccessRequest())
         self._own = options or Options()
 
     def options(self, grant: Grant | None = None) -> Options:

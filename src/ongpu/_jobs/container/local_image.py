@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ongpu._catalog.images import Image
-from ongpu._catalog.releases import Shelf
-from ongpu._containerfiles.source import Word
-from ongpu._diagnose.containers.baked_in import FROM_HOST, setting_findings
-from ongpu._diagnose.containers.base_image import base_findings
-from ongpu._diagnose.containers.builds import Builds
-from ongpu._diagnose.containers.contents import Contents, Part, found_at
+from ongpu._catalog.releases import Releases
+from ongpu._containers.analysis.baked_in import FROM_HOST, setting_findings
+from ongpu._containers.analysis.base_image import base_findings
+from ongpu._containers.analysis.builds import Builds
+from ongpu._containers.analysis.contents import Contents, Part, found_at
+from ongpu._containers.files.source import Word
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.images import for_image, on_host
 from ongpu._jobs.container.guest import Request
@@ -42,7 +42,7 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
             findings += [one for one in _about_frameworks(diagnosis, here) if one not in findings]
     contents = _contents(here, env, list(frameworks))
     contents.platform = Word.given(inside.image.arch, name)
-    findings += base_findings(contents, Builds(targets, contents, Shelf()), settings)
+    findings += base_findings(contents, Builds(targets, contents, Releases()), settings)
     judged = [f"{key} {version}" for key, version in frameworks.items()]
     judged += [f"CUDA {contents.image.cuda}"] if contents.image.cuda else []
     if not judged:

@@ -9,11 +9,10 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from ongpu._catalog.pythons import uv_serves
-from ongpu._containerfiles.writing import DOCKERIGNORE, as_compose, as_definition, as_dockerfile
-from ongpu._engines.compose import service_keys
-from ongpu._installers.lock_file import read_lock
-from ongpu._jobs.backups import change_with_backup
-from ongpu._jobs.container.recipe import Order, is_stack, recipe_for
+from ongpu._containers.engines.compose import service_keys
+from ongpu._containers.writing.formats import DOCKERIGNORE, as_compose, as_definition, as_dockerfile
+from ongpu._containers.writing.recipe import Order, is_stack, recipe_for
+from ongpu._install.environment.lock_file import read_lock
 from ongpu._jobs.plan import make_plan
 from ongpu._jobs.up.checks import lock_findings
 from ongpu._model.container import Grant
@@ -26,8 +25,9 @@ from ongpu._model.plan import Plan, Request, Sources
 from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
-from ongpu._model.storage import make_folders, write_atomically
 from ongpu._model.target import Target
+from ongpu._system.backups import change_with_backup
+from ongpu._system.files import make_folders, write_atomically
 
 _IMAGE_GLIBC = "2.36"  # Debian 12's, the oldest under the python images that are still built.
 # The forms that the engines document. One machine's mounts would not travel with the file.

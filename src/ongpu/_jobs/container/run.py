@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ongpu._containers.engines.access import AccessRequest
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.verdicts import could_not_check
-from ongpu._jobs.container.access import Wish
 from ongpu._jobs.container.guest import Request
 from ongpu._jobs.container.inside import Inside, NotSeen
 from ongpu._model.container import Launch, Mount, Options
@@ -23,7 +23,7 @@ _VOLUME_OPTION = r"(?:r[ow]|[zZUO]|cached|delegated|consistent|nocopy|r?(?:share
 _DECIDES_ACCESS = r"CUDA_VISIBLE|NVIDIA_|LD_LIBRARY_PATH|^(?:--(?:env-file|runtime|gpus|user|userns)|-u)(?:=|$)"
 
 
-def prepare(image: str, argv: Sequence[str], engine: str | None, wish: Wish, options: Options) -> Launch:
+def prepare(image: str, argv: Sequence[str], engine: str | None, wish: AccessRequest, options: Options) -> Launch:
     """`options.args` go to the job's container alone: the first one could not share a name or a port with it."""
     inside = Inside(image, engine, wish, options)
     for_job = inside.options()
@@ -64,9 +64,9 @@ def _check(inside: Inside) -> tuple[list[str], list[Finding]]:
 def wait_for(argv: Sequence[str]) -> int:
     """Its code, as a shell gives it. The engine passes signals on to the container."""
     if sys.platform == "linux":  # Each signal then arrives once: a second Ctrl-C would cut a checkpoint short.
-        from ongpu._jobs.run.command import locate
-        from ongpu._jobs.run.output import Output
-        from ongpu._jobs.run.supervisor import Supervisor
+        from ongpu._watch.command import locate
+        from ongpu._watch.output import Output
+        from ongpu._watch.supervisor import Supervisor
 
         with Supervisor(locate(argv[0], os.environ), argv, os.environ, Output()) as job:
             job.wait(lambda: None)

@@ -8,23 +8,23 @@ from urllib.parse import quote
 import msgspec
 
 from ongpu._clusters.cluster import Cluster, Reply, last_words
+from ongpu._collect.snapshot import damage_in, load_snapshot, snapshot_of
 from ongpu._diagnose.fleet.node import Reading
 from ongpu._diagnose.fleet.summary import summarise
 from ongpu._diagnose.fleet.visits import absent_node, add_interpreter_fault, add_proofs
-from ongpu._jobs.backups import back_up
 from ongpu._jobs.fleet.shared import Shared, read_node_with, read_shared
-from ongpu._jobs.snapshot import damage_in, load_snapshot, snapshot_of
 from ongpu._model.bench import GpuBench
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Absence, Fleet
-from ongpu._model.node_names import folded
 from ongpu._model.progress import Progress
 from ongpu._model.proof import DriverResult
 from ongpu._model.snapshot import Snapshot
-from ongpu._model.storage import make_folders, write_atomically
 from ongpu._probe.bundle import bundle
 from ongpu._probe.driver_proof import last_report
 from ongpu._probe.node import MARKER
+from ongpu._system.backups import back_up
+from ongpu._system.files import make_folders, write_atomically
+from ongpu._system.node_names import folded
 
 _NO_PYTHON = "ongpu-no-python"
 # Its argument is the Python that the engine knows of, if any. RHEL 8 may have only its platform-python.

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from ongpu._collect.machines import snapshot_files
+from ongpu._collect.snapshot import load_snapshot
 from ongpu._diagnose.fleet.node import Reading
 from ongpu._diagnose.fleet.summary import summarise
 from ongpu._diagnose.fleet.visits import absent_node
 from ongpu._jobs.fleet.shared import Shared, read_node_with, read_shared
-from ongpu._jobs.machines import snapshot_files
-from ongpu._jobs.snapshot import load_snapshot
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Fleet
 

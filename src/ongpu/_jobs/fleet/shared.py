@@ -24,8 +24,8 @@ def read_node_with(shared: Shared | None, name: str, snapshot: Snapshot) -> Read
 def read_shared(env: str | None, snapshots: str | None) -> Shared | None:
     if env is None:
         return None
-    from ongpu._jobs.environment import find_interpreter
-    from ongpu._jobs.installations.job import survey_environment
+    from ongpu._collect.installations.reading import survey_environment
+    from ongpu._collect.interpreters import find_interpreter
 
     try:
         environment = survey_environment(find_interpreter(env))

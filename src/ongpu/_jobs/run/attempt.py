@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ongpu._jobs.run.elsewhere import Handover, foreseen_handover
-from ongpu._jobs.run.left_running import may_compute
-from ongpu._jobs.run.lookout import Lookout
-from ongpu._jobs.run.output import Output, tap_stderr
 from ongpu._jobs.run.preparation import Check, Setting
-from ongpu._jobs.run.supervisor import Supervisor
 from ongpu._model.finding import Finding
 from ongpu._model.progress import Progress
 from ongpu._model.run import Usage
 from ongpu._model.run_report import NOT_ON_GPU, RunReport, Verdict
+from ongpu._watch.elsewhere import Handover, foreseen_handover
+from ongpu._watch.left_running import may_compute
+from ongpu._watch.observer import Observer
+from ongpu._watch.output import Output, tap_stderr
+from ongpu._watch.supervisor import Supervisor
 
 _RUN_ANYWAY = "To run it all the same, add --allow-cpu."
 _WAIT_FOR_IT = "To have what was left running judged too, add --within SECONDS, or `wait` for it in the command."
@@ -31,7 +31,7 @@ class Attempt:
         self._setting, self._check, self._progress = setting, check, progress
         self._allow_cpu, self._within = allow_cpu, within
         self._faults = check.faults(check.snapshot)
-        self._lookout = Lookout(setting.python, setting.env, foreseen_handover(setting.argv, setting.env))
+        self._lookout = Observer(setting.python, setting.env, foreseen_handover(setting.argv, setting.env))
         self._is_open = False  # Nothing has computed, and what the command left running still may.
         self._is_work_ahead = False  # Nor has any process that could have computed ended.
 

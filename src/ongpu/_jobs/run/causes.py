@@ -6,31 +6,31 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ongpu._collect.installations.reading import survey_environment
+from ongpu._collect.snapshot import take_snapshot
 from ongpu._diagnose.causes.framework.device_not_selected import CAUSE as NOT_SELECTED
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.steps import by_hand
-from ongpu._frameworks.registry import frameworks
 from ongpu._jobs.explain import explain_text
-from ongpu._jobs.installations.job import survey_environment
-from ongpu._jobs.run.lookout import Lookout
 from ongpu._jobs.run.preparation import Check
-from ongpu._jobs.snapshot import take_snapshot
 from ongpu._model.errors import InputError
 from ongpu._model.fact import present
 from ongpu._model.finding import Finding
 from ongpu._model.run_report import RunReport, Verdict
 from ongpu._model.snapshot import Snapshot
+from ongpu._packages.registry import frameworks
 from ongpu._probe.driver import SUSPECTS
 from ongpu._probe.variables import read_variables
+from ongpu._watch.observer import Observer
 
 
 class Inquiry:
     """`text` is the job's stderr, if it was read."""
 
-    def __init__(self, check: Check, lookout: Lookout, text: str | None) -> None:
-        self._check, self._lookout, self._text = check, lookout, text
+    def __init__(self, check: Check, observer: Observer, text: str | None) -> None:
+        self._check, self._lookout, self._text = check, observer, text
 
     def why_on_cpu(self, report: RunReport) -> list[Finding]:
         found = [*self._of_machine(), *self._of_frameworks(), *self._of_output(self._snapshot)]

@@ -26,9 +26,9 @@ def run(
         from ongpu._model.errors import OngpuError
 
         raise OngpuError("`ongpu run` does not work on this system yet.", "Use it on Linux, or in WSL.")
-    from ongpu._jobs.devices import VISIBLE, parse_devices
-    from ongpu._jobs.run.activation import find_root
+    from ongpu._collect.devices import VISIBLE, parse_devices
     from ongpu._jobs.run.preparation import Check, Setting
+    from ongpu._watch.activation import find_root
 
     wanted, root = [] if devices is None else parse_devices(devices), find_root(env)
     try:

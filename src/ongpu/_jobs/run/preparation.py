@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ongpu._jobs import devices
-from ongpu._jobs.meanwhile import Meanwhile
-from ongpu._jobs.run import activation
-from ongpu._jobs.run.command import locate, located, python_of
+from ongpu._collect import devices
+from ongpu._system.background import Background
+from ongpu._watch import activation
+from ongpu._watch.command import locate, located, python_of
 
 if TYPE_CHECKING:
-    from ongpu._jobs.run.witness import Witness
     from ongpu._model.environment import Environment
     from ongpu._model.finding import Finding
     from ongpu._model.snapshot import Snapshot
+    from ongpu._watch.witness import Witness
 
-_NEEDED_NEXT = ("ongpu._jobs.snapshot", "ongpu._jobs.snapshot_gpus", "ongpu._jobs.run.attempt")
+_NEEDED_NEXT = ("ongpu._collect.snapshot", "ongpu._collect.snapshot_gpus", "ongpu._jobs.run.attempt")
 _CURED_BY_OPTIRUN = ("driver-not-loaded", "driver-missing")  # It loads the module, and adds the driver's folder.
 
 
@@ -39,7 +39,7 @@ class Setting:
             return
         self.env = activation.recorded_settings(self.root) | self.env
         if self.python is None:
-            from ongpu._jobs.run.libraries import for_other_programs
+            from ongpu._watch.libraries import for_other_programs
 
             self.env = for_other_programs(self.root, self.program, self.env)
 
@@ -56,10 +56,10 @@ class Check:
         if wanted:
             setting.env |= devices.selecting(wanted)
         setting.optirun = located("optirun", setting.env)
-        preparing = Meanwhile(self._prepare)
+        preparing = Background(self._prepare)
         facts = probe_machine(dict(setting.env), meanwhile=preparing.start)
         preparing.result()
-        from ongpu._jobs.snapshot import snapshot_of
+        from ongpu._collect.snapshot import snapshot_of
 
         self.snapshot: Snapshot = snapshot_of(facts)
         if wanted and (entries := devices.confirmed(wanted, self.snapshot, setting.caller)) != wanted:
@@ -78,11 +78,11 @@ class Check:
         return [one for one in errors if one.cause not in excused]
 
     def _prepare(self) -> None:
-        importlib.import_module("ongpu._jobs.environment")  # Two threads that both import msgspec can deadlock.
-        reading = Meanwhile(self._environment)  # Mostly a wait for that Python to start.
+        importlib.import_module("ongpu._collect.interpreters")  # Two threads that both import msgspec can deadlock.
+        reading = Background(self._environment)  # Mostly a wait for that Python to start.
         reading.start()
         from ongpu._diagnose.machine import machine_causes
-        from ongpu._jobs.run.witness import Witness
+        from ongpu._watch.witness import Witness
 
         machine_causes()
         self._setting.complete()
@@ -92,7 +92,7 @@ class Check:
 
     def _environment(self) -> "Environment | None":
         """Where the witness looks for CUPTI."""
-        from ongpu._jobs.environment import read_environment
+        from ongpu._collect.interpreters import read_environment
         from ongpu._model.errors import InputError
 
         setting = self._setting

@@ -49,6 +49,6 @@ def _request(asked: dict[str, Any], lock: Path, progress: Callable[[str], None],
         # There is nothing to parse, and the parsers take long to load.
         sources = Sources(offline=asked["offline"], vendor_index=asked["vendor_index"])
         return Request(or_cpu=asked["or_cpu"], stated=[], sources=sources)
-    from ongpu._jobs.request import build_request, project_file
+    from ongpu._requests.reading import build_request, project_file
 
     return build_request(**asked, progress=progress, may_be_empty=locked or (lock.exists() and not project_file()))

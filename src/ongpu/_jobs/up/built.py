@@ -16,7 +16,7 @@ def keeping_built(new: Request, old: Request) -> Request:
     """A line that a built wheel already meets, or that its framework does, leaves the lock's line for it in place."""
     if not old.built:
         return new
-    from ongpu._resolve.wants import name_in
+    from ongpu._packages.wants import name_in
 
     lines, built = list(new.requirements), list(new.built)
     for wheel in old.built:

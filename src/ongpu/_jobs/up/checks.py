@@ -10,19 +10,19 @@ import msgspec
 
 from ongpu import __version__
 from ongpu._catalog import cuda
-from ongpu._frameworks.base import Framework
-from ongpu._frameworks.nvidia import CUBLAS, CUDNN
-from ongpu._frameworks.registry import frameworks
-from ongpu._installers.records import editable_distributions, recorded_libraries
-from ongpu._installers.site_files import Supplies, supplied_libraries
+from ongpu._install.environment.records import editable_distributions, recorded_libraries
+from ongpu._install.environment.site_files import Supplies, supplied_libraries
 from ongpu._model.environment import Environment
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.lock import Lock
 from ongpu._model.step import Step
-from ongpu._model.storage import cache_folder, write_atomically
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
+from ongpu._packages.base import Framework
+from ongpu._packages.nvidia import CUBLAS, CUDNN
+from ongpu._packages.registry import frameworks
+from ongpu._system.files import cache_folder, write_atomically
 
 _SITE = b"${SITE}"
 _CHOOSE_AGAIN = Step(reason="Run `ongpu up` without --locked, which chooses again for this machine", manual=True)
@@ -92,7 +92,7 @@ def _remembered(
 
 def _unresolved(lock: Lock, environment: Environment) -> list[Finding]:
     """By the loader model, with none of this shell's variables. The driver's own libraries are the target's to have."""
-    from ongpu._jobs.installations.job import with_installations
+    from ongpu._collect.installations.reading import with_installations
     from ongpu._probe.start_up import is_cuda_library
 
     findings = []

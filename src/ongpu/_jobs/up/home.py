@@ -9,18 +9,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ongpu._installers.site_files import INHERIT_FILE
-from ongpu._installers.stage import WORK_FOLDER
-from ongpu._installers.venvs import make_venv, venv_settings
-from ongpu._jobs.environment import find_interpreter, find_version, interpreter_in, read_environment
+from ongpu._collect.interpreters import find_interpreter, find_version, interpreter_in, read_environment
+from ongpu._install.environment.site_files import INHERIT_FILE
+from ongpu._install.environment.stage import WORK_FOLDER
+from ongpu._install.environment.venvs import make_venv, venv_settings
 from ongpu._jobs.up.order import Order
-from ongpu._model.boundaries import remove_tree
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Plan
 from ongpu._model.progress import Progress
-from ongpu._model.storage import give_to_folder_owner, write_atomically
 from ongpu._model.versions import minor_version, version_key
+from ongpu._system.boundaries import remove_tree
+from ongpu._system.files import give_to_folder_owner, write_atomically
 
 _BEGUN = "begun"  # In the work folder until the venv is filled, so that a half-made one is known to be ongpu's.
 
@@ -148,6 +148,6 @@ def _python(version: str, order: Order, progress: Progress) -> Path:
     # Debian's Python 2 keeps its packages where only its own patched tools look.
     if (found := find_version(version)) and not (wanted < (3,) and found.resolve().parent == Path("/usr/bin")):
         return found
-    from ongpu._installers.pythons import fetch_python
+    from ongpu._install.conda.pythons import fetch_python
 
     return fetch_python(version, order.request.sources, progress)

@@ -11,17 +11,23 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ongpu._diagnose.readiness import readiness
-from ongpu._frameworks.registry import framework_of
-from ongpu._installers.changes import changes_for, same_version
-from ongpu._installers.commit import recover
-from ongpu._installers.health import Health, find_differences
-from ongpu._installers.records import developed_distributions, is_editable, own_distributions
-from ongpu._installers.scripts import Strays
-from ongpu._installers.site_files import Supplies, are_written, conda_file, inherit_file, startup_files
-from ongpu._installers.stage import WORK_FOLDER
-from ongpu._installers.turns import taking_turn
-from ongpu._installers.uv_cache import UvCache, uv_cache_folder
-from ongpu._jobs.meanwhile import Meanwhile
+from ongpu._install.environment.changes import changes_for, same_version
+from ongpu._install.environment.commit import recover
+from ongpu._install.environment.health import Health, find_differences
+from ongpu._install.environment.records import developed_distributions, is_editable, own_distributions
+from ongpu._install.environment.scripts import Strays
+from ongpu._install.environment.site_files import Supplies, are_written, conda_file, inherit_file, startup_files
+from ongpu._install.environment.stage import WORK_FOLDER
+from ongpu._install.environment.upkeep import (
+    copy_note,
+    displaced,
+    displacement_note,
+    edit_notes,
+    needed_changes,
+    stray_note,
+)
+from ongpu._install.uv.cache import UvCache, uv_cache_folder
+from ongpu._install.uv.project import uv_settings
 from ongpu._jobs.up.built import refuse_unbuilt
 from ongpu._jobs.up.checks import lock_findings
 from ongpu._jobs.up.home import made, refuse_other_folder, require_python, survey
@@ -29,8 +35,6 @@ from ongpu._jobs.up.judging import judge, to_prove
 from ongpu._jobs.up.lock_choice import Locks
 from ongpu._jobs.up.order import Order, asks_the_same, joined, still_serves
 from ongpu._jobs.up.supplies import conda_packages, from_user, with_conda, with_manual_wheels
-from ongpu._jobs.up.upkeep import copy_note, displaced, displacement_note, edit_notes, needed_changes, stray_note
-from ongpu._jobs.up.uv_project import uv_settings
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding, as_warning, has_error
@@ -39,6 +43,9 @@ from ongpu._model.outcome import Changes, Outcome
 from ongpu._model.plan import Package, Plan
 from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.registry import framework_of
+from ongpu._system.background import Background
+from ongpu._system.locks import file_lock
 
 
 def up(order: Order, progress: Progress) -> Outcome:
@@ -47,7 +54,7 @@ def up(order: Order, progress: Progress) -> Outcome:
         raise OngpuError("ongpu does not yet install on native Windows or macOS.", "Run it on Linux or in WSL.")
     root = Path(os.path.realpath(order.env))
     refuse_other_folder(root)
-    turn = taking_turn(root / WORK_FOLDER / "turn", lambda: progress(f"Waiting for another ongpu to finish in {root}"))
+    turn = file_lock(root / WORK_FOLDER / "turn", lambda: progress(f"Waiting for another ongpu to finish in {root}"))
     with nullcontext() if order.dry_run else turn:
         copies = None if order.dry_run else recover(root)
         outcome = _Run(order, root, progress).outcome()
@@ -64,7 +71,7 @@ def _tell_of_copies(outcome: Outcome, folder: Path | None) -> None:
 class _Run:
     def __init__(self, order: Order, root: Path, progress: Progress) -> None:
         self.order, self.root, self.progress = order, root, progress
-        self.cache = Meanwhile(uv_cache_folder)
+        self.cache = Background(uv_cache_folder)
         if not order.dry_run:
             self.cache.start()
         self.home = survey(order, root)
@@ -80,7 +87,7 @@ class _Run:
         self.supplies = Supplies()
         # Every locked file is looked at, which in a large environment takes as long as resolving does.
         own, names = self._own(), {wheel.name for wheel in self.earlier.wheels} if self.earlier else set()
-        self.compared = Meanwhile(lambda: find_differences(own, names))
+        self.compared = Background(lambda: find_differences(own, names))
         if not order.dry_run:
             self.compared.start()
 
@@ -135,8 +142,8 @@ class _Run:
         )
         # Another machine may not have this one's toolkit.
         if plan.fits and known and self._inherited() and all(machine.is_here for machine in self.order.machines):
-            from ongpu._jobs.installations.job import with_installations
-            from ongpu._jobs.up.inheriting import without_needless_wheels
+            from ongpu._collect.installations.reading import with_installations
+            from ongpu._resolve.inheriting import without_needless_wheels
 
             plan = without_needless_wheels(plan, with_installations(home.base or known, {}))
         return plan, None
@@ -202,8 +209,8 @@ class _Run:
         self, plan: Plan, wheels: list[LockedPackage] | None, conda: list[CondaPackage], live: Environment
     ) -> Lock:
         if wheels is None:
-            from ongpu._jobs.up.hashes import require_hashes, with_given_hashes
-            from ongpu._jobs.up.locking import resolve_wheels
+            from ongpu._install.environment.hashes import require_hashes, with_given_hashes
+            from ongpu._resolve.locking import resolve_wheels
 
             self.progress("Resolving")
             own = {found.name for found in self._own()}
@@ -281,7 +288,7 @@ class _Run:
             staged = transaction.prepare(links, self.supplies, self.target, self.progress, tools=tools)
             self._judge(result, lock, staged)
             if own:
-                from ongpu._jobs.up.other_packages import broken_needs
+                from ongpu._install.environment.other_packages import broken_needs
 
                 others = [found for found in own_distributions(staged) if found.name not in locked]
                 result.findings += broken_needs(others, live, staged)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ongpu._frameworks.registry import framework_of
-from ongpu._installers.site_files import Supplies
+from ongpu._install.environment.site_files import Supplies
 from ongpu._jobs.up.built import built_findings
 from ongpu._jobs.up.checks import binary_findings
 from ongpu._jobs.up.order import Order
@@ -14,6 +13,7 @@ from ongpu._model.lock import Lock, LockedPackage
 from ongpu._model.outcome import Outcome
 from ongpu._model.plan import Plan
 from ongpu._model.target import Target
+from ongpu._packages.registry import framework_of
 
 
 def judge(

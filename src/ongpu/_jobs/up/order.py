@@ -8,15 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from ongpu._frameworks.registry import framework_of
-from ongpu._installers.lock_file import portable
+from ongpu._install.environment.lock_file import portable
 from ongpu._jobs.up.built import keeping_built
-from ongpu._jobs.up.restated import remote_places, without_restated
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Request, Sources
 from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
+from ongpu._packages.registry import framework_of
 from ongpu._probe.secrets import with_references
+from ongpu._requests.restated import remote_places, without_restated
 
 
 class Order(Struct, kw_only=True):

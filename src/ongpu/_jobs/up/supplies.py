@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from ongpu._installers.prefixes import make_prefix
-from ongpu._installers.site_files import Supplies
-from ongpu._installers.stage import WORK_FOLDER
+from ongpu._install.conda.prefixes import make_prefix
+from ongpu._install.environment.site_files import Supplies
+from ongpu._install.environment.stage import WORK_FOLDER
 from ongpu._model.environment import Distribution
 from ongpu._model.errors import InputError
 from ongpu._model.lock import CondaPackage
@@ -27,7 +27,7 @@ def from_user(plan: Plan, request: Request, root: Path, progress: Progress, *, i
     """Refuses when a part was not given, so this comes before any download."""
     if not plan.manual:
         return Supplies()
-    from ongpu._installers.user_cuda import provide
+    from ongpu._install.toolkit.user_cuda import provide
 
     if not is_locked:
         _require_wheels(plan.manual, request)
@@ -48,7 +48,7 @@ def conda_packages(
             f"This stack takes {', '.join(plan.conda)} from conda-forge, and --offline forbids that.",
             "Drop --offline. On a closed network, name a mirror of conda-forge in CONDA_CHANNEL_ALIAS.",
         )
-    from ongpu._installers.conda import solve_conda
+    from ongpu._install.conda.forge import solve_conda
 
     progress("Resolving on conda-forge")
     return solve_conda([f"python={python}", *plan.conda], target, keep)
@@ -82,7 +82,7 @@ def _project(part: ManualPart) -> str:
 
 
 def _require_wheels(manual: Sequence[ManualPart], request: Request) -> None:
-    from ongpu._installers.index import local_copy
+    from ongpu._install.index.client import local_copy
 
     for part in manual:
         is_out_of_reach = part.part == "source-build" or (part.part == "wheel" and request.sources.offline)
@@ -97,7 +97,7 @@ def _require_wheels(manual: Sequence[ManualPart], request: Request) -> None:
 
 def _activation_variables(prefix: Path) -> dict[str, str]:
     """What `conda activate` would set, such as CXX for conda's compilers."""
-    from ongpu._jobs.run.activation import activated
+    from ongpu._watch.activation import activated
 
     variables = activated(prefix, {"PATH": os.defpath})
     return {name: value for name, value in sorted(variables.items()) if not name.startswith(_CONDA_ONLY)}

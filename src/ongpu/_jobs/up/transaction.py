@@ -5,24 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ongpu._catalog.pythons import uv_serves
-from ongpu._installers import wheels
-from ongpu._installers.commit import commit, commit_whole, keep_copies, uv_kept_out
-from ongpu._installers.disk import check_room
-from ongpu._installers.edits import Installed, edits_for, leaving_files, name_of_metadata
-from ongpu._installers.health import Health
-from ongpu._installers.integrity import accept_as_published, differences, written_by
-from ongpu._installers.records import distributions_in, info_folder, own_distributions, recorded_paths
-from ongpu._installers.site_files import SiteFiles, Supplies, startup_files
-from ongpu._installers.stage import Stage
-from ongpu._installers.uv_cache import UvCache
-from ongpu._installers.venvs import add_pip
-from ongpu._jobs.environment import read_environment
-from ongpu._model.boundaries import remove_tree
+from ongpu._collect.interpreters import read_environment
+from ongpu._install.environment import wheels
+from ongpu._install.environment.commit import commit, commit_whole, keep_copies, uv_kept_out
+from ongpu._install.environment.disk import check_room
+from ongpu._install.environment.edits import Installed, edits_for, leaving_files, name_of_metadata
+from ongpu._install.environment.health import Health
+from ongpu._install.environment.integrity import accept_as_published, differences, written_by
+from ongpu._install.environment.records import distributions_in, info_folder, own_distributions, recorded_paths
+from ongpu._install.environment.site_files import SiteFiles, Supplies, startup_files
+from ongpu._install.environment.stage import Stage
+from ongpu._install.environment.venvs import add_pip
+from ongpu._install.uv.cache import UvCache
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.lock import Lock
 from ongpu._model.outcome import Changes
 from ongpu._model.progress import Progress
 from ongpu._model.target import Target
+from ongpu._system.boundaries import remove_tree
 
 
 class Transaction:
@@ -61,7 +61,7 @@ class Transaction:
             if pip.result():
                 stage.take_in(stage.scratch / "pip")
         elif self._arriving:
-            from ongpu._installers.old_python.pip import Pip
+            from ongpu._install.old_python.pip import Pip
 
             Pip(stage, self._lock.wheels, self._lock.request.sources, progress).install(self._arriving)
             self._accept_as_published(self._leaving)

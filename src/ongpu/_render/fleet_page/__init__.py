@@ -7,10 +7,10 @@ from html import escape
 from importlib.resources import files
 
 from ongpu._model.fleet import SOUND, Fleet, FleetFinding, Group, Node, Status
-from ongpu._model.node_names import folded
 from ongpu._render.findings import grade_words, step_text
 from ongpu._render.fleet import STATUS_WORDS, headline, members, remarks, status_counts
 from ongpu._render.terminal import printable
+from ongpu._system.node_names import folded
 
 _MOST_LABELLED = 120  # With more nodes than this, the map's tiles are too small for names.
 

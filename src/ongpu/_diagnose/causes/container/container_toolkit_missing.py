@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from ongpu._diagnose import cdi
 from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
@@ -7,7 +8,6 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.guesses import MISSING, guess
 from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, install_packages, is_plain_path
-from ongpu._engines import cdi
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import Engines
 from ongpu._model.step import Step

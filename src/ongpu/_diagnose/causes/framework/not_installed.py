@@ -4,9 +4,9 @@ from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import cpu_build, fitting_build, pip_install
 from ongpu._diagnose.signs import Sign
-from ongpu._frameworks.registry import frameworks
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.registry import frameworks
 
 
 def not_installed(name: str, facts: Facts) -> Finding:

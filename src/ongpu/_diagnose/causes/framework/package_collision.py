@@ -6,9 +6,9 @@ from ongpu._diagnose.package_fix import pip_uninstall, reinstall
 from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
-from ongpu._frameworks.nvidia import wheel_major
 from ongpu._model.installation import Package
 from ongpu._model.step import Step
+from ongpu._packages.nvidia import wheel_major
 
 _CPU_BUILDS = ("onnxruntime", "tensorflow-cpu")
 

@@ -8,9 +8,9 @@ from ongpu._diagnose.package_fix import fitting_build, pins, reinstall
 from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
-from ongpu._frameworks.registry import frameworks
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
+from ongpu._packages.registry import frameworks
 
 
 def check(subject: Subject) -> Iterator[Fault]:

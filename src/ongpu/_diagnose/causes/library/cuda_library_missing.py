@@ -12,10 +12,10 @@ from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on
 from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of, is_nvidia_library
-from ongpu._frameworks.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
-from ongpu._model.words import first_few
+from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
+from ongpu._system.words import first_few
 
 _MAX_LISTED = 3
 

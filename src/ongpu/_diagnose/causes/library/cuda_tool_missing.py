@@ -10,10 +10,10 @@ from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on
 from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, is_plain_path
 from ongpu._diagnose.subject import Fault, Subject, folders_of
-from ongpu._frameworks.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._model.installation import Tool
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
+from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 
 _WHEEL_OF_TOOL = {"ptxas": "cuda-nvcc", "libdevice": "cuda-nvcc", "nvvm": "cuda-nvcc", "nvrtc": "cuda-nvrtc"}
 _CAUSES_OF_THEIR_OWN = ("nvcc", "cc", "c++", "Python.h")

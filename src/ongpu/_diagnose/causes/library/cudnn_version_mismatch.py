@@ -9,10 +9,10 @@ from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, reinst
 from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Fault, Subject, is_older, shadowed_own
-from ongpu._frameworks.nvidia import WHEEL_MAJORS, wheel_name
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name
 
 
 def check(subject: Subject) -> Iterator[Fault]:

@@ -1,0 +1,1 @@
+"""Read machines, environments and binaries into records."""

@@ -1,0 +1,210 @@
+"""Read one framework as its own file in `_frameworks` describes it."""
+
+import configparser
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from ongpu._collect.installations import packages
+from ongpu._collect.installations.survey import Json, Survey, plain
+from ongpu._collect.installations.tools import find_tool
+from ongpu._model.environment import Distribution
+from ongpu._model.installation import CompileCache, Installation, Library, Package, Setting, Tool
+from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.base import Framework, Mark
+from ongpu._packages.layout import Installed, Layout
+from ongpu._probe.binary import read_binary
+from ongpu._probe.elf import BinaryError
+from ongpu._probe.run_time import read_cache, read_setting
+from ongpu._probe.site_contents import locate, needed_by, read_text
+
+
+class FrameworkReading:
+    """`loads` is its start-up, which an extension's follows."""
+
+    def __init__(self, framework: Framework, survey: Survey, location: str, copies: Sequence[Distribution]) -> None:
+        self._framework, self._survey = framework, survey
+        self._root = os.path.dirname(location)
+        self._own = self._provider(copies)
+        self._parts = [found for name in framework.plugins if (found := survey.environment.find(name))]
+        companions = [found for name in framework.companions if (found := survey.environment.find(name))]
+        self.loads: list[Json] = []
+        self.installation = Installation(
+            name=framework.name,
+            package=packages.package_of(self._own),
+            location=location,
+            shadows=[packages.package_of(one) for one in copies if one.site != self._own.site],
+            parts=[packages.package_of(one) for one in (*self._parts, *companions)],
+            runs_on=framework.runs_on,
+        )
+
+    def read(self) -> None:
+        found = self.installation
+        if not os.path.exists(found.location):
+            self._note_no_files()
+        elif os.path.isfile(found.location):
+            found.unknown["its build"] = f"{found.location} is imported in place of the package"
+        else:
+            layout = self._layout()
+            self._read_libraries(layout)
+            self._read_settings(layout)
+            self._read_metadata(layout)
+            found.tools += [find_tool(search, self._survey, self._root, self._wired()[1]) for search in layout.tools]
+        owners = {
+            found.package.name,
+            *(one.name for one in found.parts),
+            *(one.distribution for one in found.libraries),
+        }
+        found.collisions = [one for one in self._survey.collisions if owners & {each.name for each in one.packages}]
+
+    def _provider(self, copies: Sequence[Distribution]) -> Distribution:
+        """The distribution whose files are imported. One that is installed for development lies away from them."""
+        here = [one for one in copies if os.path.realpath(one.site) == os.path.realpath(self._root)]
+        away = [one for one in copies if not locate(self._framework.module, [one.site])]
+        winners = {one.winner for one in self._survey.collisions} if len(here) > 1 else set()
+        candidates = [one for one in here if one.name in winners] or here or away
+        return (
+            candidates[0]
+            if candidates
+            else Distribution(name=self._framework.name, version="", site=self._root, info="")
+        )
+
+    def _note_no_files(self) -> None:
+        found = self.installation
+        if '"editable"' in read_text(os.path.join(self._own.site, self._own.info, "direct_url.json")):
+            found.unknown["its build"] = "it is installed for development, through an import hook"
+            return
+        path = os.path.join(found.location, "__init__.py")
+        name = f"{self._framework.module}/__init__.py"
+        found.libraries.append(
+            Library(name=name, needed_by=found.location, path=path, damage="is gone, though it was installed")
+        )
+
+    def _layout(self) -> Layout:
+        found, framework = self.installation, self._framework
+        cuda = self._marked(framework.cuda_marks) or (None if framework.cuda_marks else found.package.cuda)
+        layout = framework.layout(
+            Installed(
+                distribution=self._own.name,
+                version=version_key(self._own.version) or (9999,),  # A source tree is taken to be recent.
+                cuda=minor_version(cuda or "") or None,
+                cudnn=(cudnn := self._marked(framework.cudnn_marks)),
+                versions=self._survey.versions,
+                variables=self._survey.variables,
+                find=self._find,
+                text=lambda template: "".join(map(read_text, self._find(template)[:1])),
+                needed=lambda template: [name for path in self._find(template)[:1] for name in needed_by(path)],
+            )
+        )
+        found.has_gpu_code, found.build_evidence = layout.has_gpu_code, layout.evidence
+        found.unknown.update(layout.unknown)
+        if layout.has_gpu_code is not False:
+            found.cuda, found.cudnn = minor_version(layout.cuda or cuda or "") or None, layout.cudnn or cudnn
+        return layout
+
+    def _find(self, template: str) -> list[str]:
+        return self._survey.find(template, root=self._root)
+
+    def _marked(self, marks: Iterable[Mark]) -> str | None:
+        beside = {**plain(self._own), "site": self._root}
+        files = ((mark, path) for mark in marks for path in self._survey.contents.files(beside, mark.path))
+        matches = (re.search(mark.pattern, read_text(path)) for mark, path in files)
+        return max((match[1] for match in matches if match), key=len, default=None)
+
+    def _wired(self) -> tuple[list[str], str | None]:
+        """The libraries and the compiler's folder that `up` has it use."""
+        wired = self._survey.wiring["wired"].get(self._framework.module, {})
+        site = os.path.dirname(self._survey.wiring["file"])
+        libraries = [os.path.join(site, path) for path in wired.get("libraries", ())]
+        return libraries, wired.get("compiler") and os.path.join(site, wired["compiler"])
+
+    def _aliases(self) -> dict[str, str]:
+        """The names with no number that `up` has stand for a real library."""
+        wiring = self._survey.wiring
+        files = wiring["wired"].get(self._framework.module, {}).get("aliases", ())
+        aliases = {}
+        for file in files:
+            with contextlib.suppress(BinaryError):
+                alias = read_binary(os.path.join(os.path.dirname(wiring["file"]), file), code=False)
+                aliases[alias["soname"]] = "".join(alias["needed"][:1])
+        return aliases
+
+    def _read_libraries(self, layout: Layout) -> None:
+        survey, found = self._survey, self.installation
+        process = survey.start(found)
+        if process is None:
+            return
+        self.loads = [one for load in layout.loads for one in survey.resolve(load, found, self._root)]
+        if folders := list(dict.fromkeys(map(os.path.dirname, self._wired()[0]))):
+            aliases, wired = self._aliases(), {"first": folders, "found_by": "preloaded by `ongpu up`"}
+            for load in self.loads:
+                load.update(wired, target=os.path.basename(aliases.get(load["target"], "")) or load["target"])
+        survey.play(process, self.loads, found)
+        self._read_build(layout)
+        nvrtc = next((one for one in found.libraries if one.name.startswith("libnvrtc.so") and one.path), None)
+        if nvrtc:
+            found.tools.append(
+                Tool(name="nvrtc", need=nvrtc.need, path=nvrtc.path, found_by=nvrtc.found_by, version=nvrtc.version)
+            )
+        in_use = next(filter(None, map(self._find, layout.caches)), [])
+        found.caches = [
+            msgspec.convert(read_cache(folder, process.finds, layout.cache_lock), CompileCache) for folder in in_use
+        ]
+
+    def _read_build(self, layout: Layout) -> None:
+        """What the binaries add to the marks."""
+        found = self.installation
+        numbers = {one.name.partition(".so.")[0]: one.name.partition(".so.")[2] for one in reversed(found.libraries)}
+        found.cuda = found.cuda or numbers.get("libcudart") or None
+        found.cudnn = found.cudnn or numbers.get("libcudnn") or None
+        read = [one.coverage for one in found.libraries if one.essential and one.coverage is not None]
+        if found.has_gpu_code is None and read:
+            found.has_gpu_code = any(coverage.has_code for coverage in read)
+            found.build_evidence = f"its libraries hold {'' if found.has_gpu_code else 'no '}GPU code"
+        expects_files = any("/" in load.target and load.need == "import" for load in layout.loads)
+        has_files = any("/" in load["target"] for load in self.loads)
+        if found.has_gpu_code is None or (found.has_gpu_code and expects_files and not has_files):
+            found.unknown["its build"] = f"{found.location} has none of the libraries that ongpu knows it by"
+
+    def _read_settings(self, layout: Layout) -> None:
+        for choice in layout.choices:
+            try:
+                setting = read_setting(msgspec.structs.asdict(choice), self._survey.env, self._survey.wiring)
+            except configparser.Error as error:
+                self.installation.unknown["its settings"] = " ".join(str(error).splitlines()[:2]).partition(": '")[0]
+                return
+            if setting:
+                self.installation.settings.append(msgspec.convert(setting, Setting))
+
+    def _read_metadata(self, layout: Layout) -> None:
+        found, environment = self.installation, self._survey.environment
+        found.unmet = list(packages.unmet(self._own.name, layout.requires, environment))
+        for one in (self._own, *self._parts):
+            found.unmet += packages.unmet(one.name, one.requires, environment)
+            found.wrong_python = found.wrong_python or packages.wrong_python(one, environment)
+            if layout.x86_needs and packages.is_published_for_x86(one):
+                found.cpu_needs = list(layout.x86_needs)
+
+
+def read_framework(framework: Framework, survey: Survey) -> FrameworkReading | None:
+    """None when it is not installed. A nightly build goes by another name, so the package itself counts too."""
+    environment = survey.environment
+    copies = [one for one in environment.distributions if one.name in framework.distributions]
+    locations = locate(framework.module, environment.paths)
+    if not locations and not copies:
+        return None
+    location = locations[0] if locations else os.path.join(copies[0].site, framework.module)
+    reading = FrameworkReading(framework, survey, location, copies or _other_providers(location, survey))
+    reading.read()
+    shadowed = {one.site for one in reading.installation.shadows}
+    unnamed = (site for site in map(os.path.dirname, locations[1:]) if site not in shadowed)
+    reading.installation.shadows += [Package(name=framework.name, version="", site=site) for site in unnamed]
+    return reading
+
+
+def _other_providers(location: str, survey: Survey) -> list[Distribution]:
+    libraries = ((one, survey.contents.libraries(plain(one))) for one in survey.environment.distributions)
+    return [one for one, paths in libraries if any(path.startswith(location + os.sep) for path in paths)]

@@ -1,0 +1,72 @@
+"""What a distribution's metadata says against the environment that it is in."""
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterable, Iterator
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from ongpu._model.environment import Distribution, Environment
+from ongpu._model.installation import Package, Unmet
+from ongpu._model.versions import minor_version
+from ongpu._packages.registry import framework_of
+from ongpu._probe.site_contents import read_text
+
+
+def package_of(distribution: Distribution) -> Package:
+    named = re.search(r"(?:cuda|\+cu)(1[0-9])([0-9])?", f"{distribution.name} {distribution.version}")
+    cuda = ".".join(filter(None, named.groups())) if named else None
+    return Package(name=distribution.name, version=distribution.version, site=distribution.site, cuda=cuda)
+
+
+def unmet(required_by: str, lines: Iterable[str], environment: Environment) -> Iterator[Unmet]:
+    markers = {"python_version": minor_version(environment.python), "python_full_version": environment.python}
+    for line in lines:
+        if re.search(r"\bextra *==", line):
+            continue
+        try:
+            requirement = Requirement(line)
+            if requirement.marker and not requirement.marker.evaluate(markers):
+                continue
+            name = canonicalize_name(requirement.name)
+            found = environment.find(name)
+            if found and requirement.specifier.contains(Version(found.version), prereleases=True):
+                continue
+        except (InvalidRequirement, InvalidVersion, UndefinedComparison, UndefinedEnvironmentName):
+            continue  # Installers pass over these too.
+        if found is None and _has_other_build(name, environment):
+            continue
+        installed = found.version if found else None
+        yield Unmet(required_by=required_by, name=name, specifier=str(requirement.specifier), installed=installed)
+
+
+def _has_other_build(name: str, environment: Environment) -> bool:
+    """onnxruntime-gpu serves those who ask for onnxruntime."""
+    framework = framework_of(name)
+    builds = framework.distributions if framework else ()
+    return name in builds and any(map(environment.find, builds))
+
+
+def wheel_tags(distribution: Distribution) -> list[str]:
+    return re.findall(r"(?m)^Tag: *(\S+)", read_text(os.path.join(distribution.site, distribution.info, "WHEEL")))
+
+
+def wrong_python(distribution: Distribution, environment: Environment) -> str | None:
+    """The tag of a wheel that was built for one other Python, as is met through PYTHONPATH or after an upgrade."""
+    own = "cp" + minor_version(environment.python).replace(".", "")
+    pythons = [match[1] if (match := re.match(r"(cp[0-9]+)-cp", tag)) else own for tag in wheel_tags(distribution)]
+    return pythons[0] if pythons and environment.python and own not in pythons else None
+
+
+def is_published_for_x86(distribution: Distribution) -> bool:
+    """A build from source or from conda chooses its own CPU flags."""
+    is_x86 = sys.platform == "linux" and platform.machine() == "x86_64"
+    info = os.path.join(distribution.site, distribution.info)
+    # TensorFlow 1's wheels are not tagged manylinux inside.
+    from_index = read_text(f"{info}/INSTALLER") in ("pip", "uv") and not os.path.exists(f"{info}/direct_url.json")
+    return is_x86 and (from_index or any("manylinux" in tag for tag in wheel_tags(distribution)))

@@ -1,0 +1,171 @@
+"""What the reading of every installation in one environment shares."""
+
+import fnmatch
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from ongpu._model.binary import Code
+from ongpu._model.coverage import Coverage, coverage_of
+from ongpu._model.environment import Distribution, Environment
+from ongpu._model.installation import Collision, Installation, Library
+from ongpu._model.versions import version_key
+from ongpu._packages.layout import WHEELS, Load
+from ongpu._packages.registry import framework_of, is_essential
+from ongpu._probe.binary import read_binary
+from ongpu._probe.elf import BinaryError
+from ongpu._probe.loader_host import LoaderHost
+from ongpu._probe.memo import Memo
+from ongpu._probe.run_time import read_wiring
+from ongpu._probe.site_contents import SiteContents, expand
+from ongpu._probe.start_up import StartUp, is_cuda_library, start_up
+
+Json = dict[str, Any]
+
+USUAL_TOOLKITS = (
+    "{CUDA_HOME}", "{CUDA_PATH}", "{CUDNN_PATH}", "{prefix}", "{CONDA_PREFIX}", "/usr/local/cuda*", "/opt/cuda*",
+    "/usr/lib/cuda", "/opt/nvidia/hpc_sdk/*/*/cuda/[0-9]*", "{HOME}/cuda*", "/usr/local", "/usr",
+)  # fmt: skip
+_LIBRARY_FOLDERS = ("lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "extras/CUPTI/lib64")
+
+
+class Survey:
+    def __init__(self, environment: Environment, env: Mapping[str, str], memo: Memo) -> None:
+        self.environment, self.env, self.memo = environment, env, memo
+        self.contents = SiteContents([plain(one) for one in environment.distributions], memo)
+        self.versions = {one.name: one.version for one in reversed(environment.distributions)}
+        self.wiring = read_wiring(environment.paths)
+        defaults = self.wiring["settings"]
+        defaults |= {name: value.replace("{env}", environment.prefix) for name, value in defaults.items()}
+        self.variables: dict[str, str] = {**defaults, **env}
+        self._coverage: dict[str, Coverage] = {}
+        self._found: dict[str, list[str]] = {}
+        python = ".".join(environment.python.split(".")[:2])
+        programs = [folder for wired in self.wiring["wired"].values() for folder in wired.get("programs", ())]
+        self._values: dict[str, Sequence[str]] = {
+            **{name: [value] for name, value in self.variables.items()},
+            "PATH": [*env.get("PATH", "").split(os.pathsep), *programs],
+            "xla": re.findall(r"--xla_gpu_cuda_data_dir=['\"]?([^\s'\"]+)", env.get("XLA_FLAGS", "")),
+            "site": environment.paths,
+            "prefix": [environment.prefix],
+            "base": [environment.base_prefix],
+            "python": [python],
+            "python_digits": [python.replace(".", "")],
+        }
+
+    def find(self, *templates: str, root: str = "") -> list[str]:
+        for template in templates:
+            if root + template not in self._found:
+                self._found[root + template] = expand(template, {**self._values, "root": [root]})
+        return list(dict.fromkeys(path for template in templates for path in self._found[root + template]))
+
+    @cached_property
+    def collisions(self) -> list[Collision]:
+        related = [plain(one) for one in self.environment.distributions if is_of_the_stack(one.name)]
+        return msgspec.convert(self.contents.collisions(related), list[Collision])
+
+    def start(self, installation: Installation) -> StartUp | None:
+        """A fresh interpreter, in the loader model."""
+        if sys.platform != "linux":
+            installation.unknown["its libraries"] = "ongpu can follow only Linux's loader"
+            return None
+        executable = self.environment.executable
+        process, failure = start_up(executable, self.env, self._host, self.contents, self._usual_folders)
+        if failure:
+            installation.unknown["the interpreter's own library path"] = failure
+        return process
+
+    def resolve(self, load: Load, installation: Installation, root: str) -> list[Json]:
+        """The load with real paths, or nothing for a file that this build does not have."""
+        targets = [load.target]
+        if "/" in load.target:
+            targets = self.find(load.target, root=root) or self._lost(load.target, installation)
+        callers = self.find(load.caller, root=root) if load.caller else []
+        return [
+            {
+                "target": target,
+                "need": load.need,
+                "caller": callers[0] if callers else None,
+                "first": self.find(*load.first),
+                "then": self.find(*load.then),
+                "found_by": f"preloaded by {installation.name}",
+            }
+            for target in targets[:1]
+        ]
+
+    def play(self, process: StartUp, loads: Sequence[Json], installation: Installation) -> None:
+        """Add the libraries that matter: CUDA's, those with GPU code, and any with a fault."""
+        opened = {load["target"] for load in loads}
+        for link, need in process.play(loads):
+            name = os.path.basename(link["name"])
+            if link["path"] and need != "some":
+                self._note_glibc(os.path.normpath(link["path"]), installation)
+            is_own_code = link["name"] in opened and (installation.kind == "extension" or "cuda" in name)
+            is_own_code = is_own_code and not is_cuda_library(name)
+            is_faulty = not link["path"] or link["damage"] or link["missing_versions"]
+            if not (is_faulty or is_own_code or is_cuda_library(name) or is_essential(name)):
+                continue
+            library = msgspec.convert(process.describe(link, need), Library)
+            library.essential = is_essential(name)
+            # NVIDIA's side libraries are left unread: they are large, and a gap in one stops no framework.
+            if is_own_code or is_essential(name):
+                self._add_coverage(library)
+            installation.libraries.append(library)
+
+    def code(self, path: str) -> Code:
+        """Raises BinaryError."""
+        return msgspec.convert(self.memo.recall("code", path, lambda: read_binary(path)["code"]), Code)
+
+    def _note_glibc(self, path: str, installation: Installation) -> None:
+        """For judging another machine, which has system libraries of its own."""
+        is_own = path.startswith(tuple(f"{folder}/" for folder in self._own_folders))
+        candidate = self._host.candidate(path) if is_own else None
+        needed = candidate.binary["needed_versions"] if candidate and candidate.binary else {}
+        for name in (name for names in needed.values() for name in names if name.startswith("GLIBC_2")):
+            version = name.removeprefix("GLIBC_")
+            if installation.glibc is None or version_key(version) > version_key(installation.glibc[0]):
+                installation.glibc = (version, path)
+
+    def _add_coverage(self, library: Library) -> None:
+        if library.path is None or library.damage:
+            return
+        try:
+            if library.path not in self._coverage:
+                self._coverage[library.path] = coverage_of(self.code(library.path))
+            library.coverage = self._coverage[library.path]
+        except BinaryError as error:
+            library.damage = str(error)
+
+    def _lost(self, template: str, installation: Installation) -> list[str]:
+        """Files that were installed and are no longer there."""
+        owners = {(one.name, one.site) for one in (installation.package, *installation.parts)}
+        installed = (one for one in self.environment.distributions if (one.name, one.site) in owners)
+        paths = [path for one in installed for path in self.contents.libraries(plain(one))]
+        return fnmatch.filter(paths, re.sub(r"\{\w+\}", "*", template))
+
+    @cached_property
+    def _host(self) -> LoaderHost:
+        return LoaderHost(memo=self.memo)
+
+    @cached_property
+    def _own_folders(self) -> set[str]:
+        return {one.site for one in self.environment.distributions}
+
+    @cached_property
+    def _usual_folders(self) -> list[str]:
+        toolkits = (f"{toolkit}/{folder}" for toolkit in USUAL_TOOLKITS for folder in _LIBRARY_FOLDERS)
+        return self.find(*WHEELS, *toolkits, "{site}/torch/lib")
+
+
+def plain(distribution: Distribution) -> Json:
+    return msgspec.structs.asdict(distribution)
+
+
+def is_of_the_stack(name: str) -> bool:
+    """A framework's distribution, or one of NVIDIA's."""
+    return name.startswith(("nvidia-", "cuda-", "cupy-")) or framework_of(name) is not None

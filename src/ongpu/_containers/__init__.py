@@ -1,0 +1,1 @@
+"""Dockerfiles, Compose files, images and the engines that run them."""

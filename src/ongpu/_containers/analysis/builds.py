@@ -1,0 +1,76 @@
+"""Which build of a framework an image ends up with, and which would fit the targets."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ongpu._catalog.releases import Releases
+from ongpu._containers.analysis.contents import Contents, Part
+from ongpu._model.snapshot import OperatingSystem
+from ongpu._model.target import Target
+from ongpu._packages.builds import Build
+from ongpu._packages.wants import Want
+from ongpu._resolve.problem import Library, Misfit, Problem, Stack
+from ongpu._resolve.search import offered
+from ongpu._resolve.stack import assemble
+
+
+def variant_of(build: Build) -> str:
+    """PyTorch's name for it, which the build on the ordinary index goes without."""
+    return build.version.partition("+")[2] or "cu" + (build.cuda or "").replace(".", "")
+
+
+class Builds:
+    def __init__(self, targets: Sequence[Target], contents: Contents, shelf: Releases) -> None:
+        # The C library is the image's own, and a container is Linux wherever it runs.
+        self.targets = [replace(one, glibc=None, has_glibc=True, os=_container_os(one)) for one in targets]
+        self._python = contents.python
+        self._is_alone = sum(part.origin != "archive" for part in contents.parts) == 1
+        self._problem = Problem(
+            wants=(),
+            targets=tuple(self.targets),
+            shelf=shelf,
+            libraries=tuple(contents.libraries),
+            own_python="",
+            vendor_index_url="{}",
+        )
+
+    def offered(self, part: Part) -> list[Build]:
+        """The GPU builds that answer to its name, the preferred first."""
+        want = Want(name=part.framework, specifier=part.specifier, companions=part.companions)
+        builds = [one for one in offered(want, self._problem) if not one.recipe]
+        builds = [one for one in builds if not one.lacking] or builds
+        python = self._python if part.origin == "pip" else None
+        return [one for one in builds if python in one.pythons] or builds
+
+    def installed(self, part: Part) -> Build | None:
+        """The one that a build of the image gets today. For a CPU build, its nearest kin."""
+        builds = [one for one in self.offered(part) if part.cuda_major in (None, one.cuda_major)]
+        wanted = [one for one in builds if part.variant == variant_of(one)]
+        ordinary = [one for one in builds if "+" not in one.version]
+        if part.variant and not part.is_cpu:
+            has_newest = wanted and wanted[0].release.version == builds[0].release.version
+            if has_newest or not part.is_variant_optional:
+                return next(iter(wanted), None)
+        return next(iter(ordinary), None)
+
+    def misfit(self, *builds: Build) -> Misfit | None:
+        """The last one's, beside the others."""
+        verdict = assemble(builds, self._problem)
+        return verdict if isinstance(verdict, Misfit) else None
+
+    def held_back(self, build: Build) -> list[Library]:
+        """NVIDIA's wheels whose newest release, which pip would take, does not fit. Another framework may pin them."""
+        verdict = assemble([build], self._problem)
+        libraries = verdict.libraries if isinstance(verdict, Stack) and self._is_alone else ()
+        return [one for one in libraries if one.skipped and not one.is_assumed]
+
+    def first_fitting(self, part: Part) -> Build | None:
+        return next((one for one in self.offered(part) if not self.misfit(one)), None)
+
+    def lacks_python(self, part: Part, build: Build) -> bool:
+        return part.origin == "pip" and self._python is not None and self._python not in build.pythons
+
+
+def _container_os(target: Target) -> OperatingSystem:
+    return "wsl" if target.os in ("windows", "wsl") else "linux"

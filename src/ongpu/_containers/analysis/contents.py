@@ -1,0 +1,80 @@
+"""What an image will hold, as far as its Dockerfile tells."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from ongpu._catalog.images import Image
+from ongpu._containers.files.installs import Install
+from ongpu._containers.files.source import Word
+from ongpu._model.finding import Confidence, Finding, Severity
+from ongpu._model.step import Step
+
+
+class Part(Struct, kw_only=True):
+    """One framework in an image."""
+
+    framework: str
+    origin: Literal["image", "pip", "conda", "archive"]
+    word: Word  # Names it.
+    words: list[Word] = field(default_factory=list)  # All that have a say in its build: companions, indexes, copies.
+    name: str = ""  # Its distribution.
+    specifier: str = ""
+    companions: dict[str, str] = field(default_factory=dict)
+    is_cpu: bool = False
+    variant: str | None = None  # Of PyTorch's, as in "cu126".
+    is_variant_optional: bool = False  # The ordinary index is asked too, and wins with a newer release.
+    cuda_major: int | None = None
+    brings_cuda: bool = False  # It comes with CUDA's libraries, and needs none from the base image.
+    is_opaque: bool = False  # Its build is none that the catalog could know: a nightly, or a wheel from elsewhere.
+    is_alternative: bool = False  # The file chooses between it and another build while it is built.
+    lacks_dependencies: bool = False  # It was installed with --no-deps, and NVIDIA's wheels were not.
+    install: Install | None = None
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.specifier.startswith("==") and "*" not in self.specifier
+
+    @property
+    def label(self) -> str:
+        return self.word.shown.rpartition("/")[2] if self.origin == "archive" else self.word.shown
+
+
+class Contents(Struct, kw_only=True):
+    base: Word
+    image: Image
+    python: str | None = None
+    parts: list[Part] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)  # Requirements on NVIDIA's wheels.
+    adds_cuda: bool = False  # It installs CUDA's libraries in some way of its own.
+    adds_nvcc: bool = False
+    compiles: bool = False  # It runs CMake, which takes a CUDA libtorch only beside nvcc.
+    other_cpu_builds: list[Word] = field(default_factory=list)  # Of packages that the catalog lacks.
+    installs: list[tuple[Install, Image]] = field(default_factory=list)  # Each with the base of its stage.
+    platform: Word | None = None
+    unread: list[Word] = field(default_factory=list)
+
+
+def pin(version: str | None) -> str:
+    """The specifier for a version in a tag or a file's name, where 1.4 stands for 1.4.0."""
+    return f"=={version}" if version else ""
+
+
+def found_at(
+    word: Word,
+    cause: str,
+    summary: str,
+    *evidence: str,
+    fix: str = "",
+    severity: Severity = "error",
+    confidence: Confidence = "certain",
+) -> Finding:
+    """A finding whose evidence starts with the place in the file."""
+    return Finding(
+        cause=cause,
+        severity=severity,
+        confidence=confidence,
+        summary=summary,
+        evidence=[f"{word.place}: {word.shown}", *evidence],
+        fix=[Step(reason=fix, manual=True)] if fix else [],
+    )

@@ -1,0 +1,104 @@
+"""Each framework of an image, against the targets."""
+
+import os
+from collections.abc import Iterator
+from itertools import combinations
+
+from msgspec.structs import replace
+
+from ongpu._containers.analysis.builds import Builds, variant_of
+from ongpu._containers.analysis.contents import Contents, Part, found_at
+from ongpu._model.finding import Confidence, Finding
+from ongpu._model.step import Step
+from ongpu._packages.builds import Build
+from ongpu._resolve.problem import Misfit
+
+
+def framework_findings(contents: Contents, builds: Builds) -> Iterator[Finding]:
+    for part in contents.parts:
+        for finding in _findings(part, contents, builds):
+            yield replace(finding, frameworks=[part.framework])
+    yield from _clashes(contents, builds)
+    for word in contents.other_cpu_builds:
+        summary = f"{word.shown} is a CPU build, and ongpu does not know its GPU build"
+        yield found_at(word, "cpu-only-build", summary, severity="warning", confidence="likely")
+    for word in contents.unread:
+        summary = "What this installs was not read"
+        yield found_at(word, "could-not-check", summary, severity="note" if contents.parts else "warning")
+
+
+def _findings(part: Part, contents: Contents, builds: Builds) -> Iterator[Finding]:
+    build = None if part.is_opaque else builds.installed(part)
+    if part.is_alternative:
+        summary = f"The file chooses between builds of {part.framework} as it is built, and none was judged"
+        yield found_at(part.word, "could-not-check", summary, severity="warning")
+    elif part.is_cpu:
+        yield _cpu_build(part, contents)
+    elif not contents.image.has_glibc:
+        summary = f"{part.label} and NVIDIA's driver need glibc, and Alpine has another C library"
+        yield found_at(contents.base, "system-library-too-old", summary, fix="Start from a Debian or Ubuntu image.")
+    elif build is None:
+        summary = f"Which build of {part.framework} this gives is not in the catalog, so it was not judged"
+        yield found_at(part.word, "could-not-check", summary, severity="warning")
+    elif builds.lacks_python(part, build):
+        summary = f"{part.label} has no wheel for the base image's Python {contents.python}"
+        fix = f"Start from an image with Python {build.pythons[-1]}." if build.pythons else ""
+        yield found_at(part.word, "python-unsupported", summary, fix=fix, confidence="likely")
+    elif misfit := builds.misfit(build):
+        yield _misfit(part, build, misfit, builds)
+    elif part.lacks_dependencies and build.needs:
+        summary = f"{part.label} is installed with --no-deps, and so without NVIDIA's wheels"
+        yield found_at(part.word, "cuda-library-missing", summary, fix="Leave --no-deps out.", confidence="likely")
+    elif part.origin == "pip" and part.brings_cuda:
+        for library in builds.held_back(build):
+            newest, misfit = library.skipped[0]
+            summary = f"pip takes {library.name} {newest} for {part.label}, which {misfit.reason}"
+            fix = f"Install {library.name}=={library.release.version} in the same command."
+            yield found_at(part.word, misfit.cause, summary, fix=fix, confidence="likely")
+
+
+def _clashes(contents: Contents, builds: Builds) -> Iterator[Finding]:
+    """Frameworks that each bring NVIDIA's wheels must agree on them."""
+    own = (
+        one for one in contents.parts if one.origin == "pip" and one.brings_cuda and not (one.is_cpu or one.is_opaque)
+    )
+    fitting = [(part, build) for part in own if (build := builds.installed(part)) and not builds.misfit(build)]
+    for (first, one), (second, other) in combinations(fitting, 2):
+        if "onnxruntime" not in (first.framework, second.framework) and (misfit := builds.misfit(one, other)):
+            is_refused = first.install is second.install and first.is_pinned and second.is_pinned
+            yield found_at(
+                second.word,
+                misfit.cause,
+                f"{_named(other)} {misfit.reason}",
+                fix=f"Pin the releases that `ongpu plan {first.framework} {second.framework}` picks.",
+                severity="error" if is_refused and misfit.cause == "dependency-mismatch" else "warning",
+                confidence="likely",
+            )
+
+
+def _cpu_build(part: Part, contents: Contents) -> Finding:
+    finding = found_at(part.word, "cpu-only-build", f"This build of {part.framework} has no CUDA support")
+    finding.evidence += [f"{one.place}: {one.shown}" for one in part.words if "cpu" in one.value and one != part.word][
+        :2
+    ]
+    if contents.base.source.text and os.path.isfile(contents.base.source.name):
+        argv = ["ongpu", "container", "convert", "--diff", "--", contents.base.source.name]
+        finding.fix = [Step(reason="See the GPU version of the file; --write applies it.", argv=argv)]
+    else:
+        finding.fix = [Step(reason="Use the image's GPU variant: TensorFlow's have -gpu in their tag.", manual=True)]
+    return finding
+
+
+def _misfit(part: Part, build: Build, misfit: Misfit, builds: Builds) -> Finding:
+    # An archive or a conda package is judged by the wheel of the same release.
+    confidence: Confidence = "certain" if part.is_pinned and part.origin in ("pip", "image") else "likely"
+    other = builds.first_fitting(part) or builds.first_fitting(replace(part, specifier="", companions={}))
+    fix = f"Use {_named(other)}, which fits." if other else f"See `ongpu plan {part.framework}` for what would fit."
+    summary = f"{_named(build)} {misfit.reason}"
+    return found_at(part.word, misfit.cause, summary, *misfit.evidence, fix=fix, confidence=confidence)
+
+
+def _named(build: Build) -> str:
+    name = build.packages[0].name
+    kind = f"+{variant_of(build)}" if name == "torch" else f" for CUDA {build.cuda_major}" if name == "jax" else ""
+    return f"{name} {build.version.partition('+')[0]}{kind}"

@@ -1,0 +1,82 @@
+"""Packages that are compiled as the image is built, where there is no GPU to tell them what to compile for."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ongpu._catalog.images import Image
+from ongpu._catalog.sources import Extension, extensions
+from ongpu._containers.analysis.contents import Contents, found_at
+from ongpu._containers.files.installs import Install
+from ongpu._containers.files.shell import Command
+from ongpu._containers.files.source import UNKNOWN, Word
+from ongpu._model.coverage import Coverage, is_too_old, runs
+from ongpu._model.finding import Finding
+from ongpu._model.target import Target
+from ongpu._model.versions import Capability
+from ongpu._packages.wants import name_in
+from ongpu._resolve import fit
+
+_ARCH_LIST = "TORCH_CUDA_ARCH_LIST"
+
+
+def source_build_findings(
+    contents: Contents, commands: Sequence[Command], targets: Sequence[Target]
+) -> Iterator[Finding]:
+    """`commands` are those of the last stage."""
+    by_pip = [(install, image) for install, image in contents.installs if install.tool == "pip"]
+    for install, image in by_pip:
+        for word in install.packages:
+            if extension := extensions().get(name_in(word.value)):
+                yield from _too_old(word, extension, targets)
+                if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
+                    yield from _without_cuda(word, extension, install, image, contents)
+    builds = [*(install.command for install, _ in by_pip), *(one for one in commands if "setup.py" in one.argv)]
+    if last := next((one for one in reversed(builds) if _ARCH_LIST in one.variables), None):
+        yield from _left_out(last, targets)
+
+
+def _too_old(word: Word, extension: Extension, targets: Sequence[Target]) -> Iterator[Finding]:
+    oldest = extension.oldest_capability
+    for card in fit.cards(targets):
+        if oldest and Capability.parse(card[1].capability) < Capability.parse(oldest):
+            name = fit.card_name(card, targets)
+            summary = f"{extension.name} needs capability {oldest} or later; {name} is {card[1].capability}"
+            yield found_at(word, "gpu-too-old", summary, fix="Leave it out for this GPU.", confidence="likely")
+            return
+
+
+def _without_cuda(
+    word: Word, extension: Extension, install: Install, image: Image, contents: Contents
+) -> Iterator[Finding]:
+    variables = install.command.variables
+    switch = extension.variables.get("CMAKE_ARGS")
+    said = " ".join([*install.command.argv, *(text.value for name, text in variables.items() if "CMAKE" in name)])
+    has_no_nvcc = image.kind in ("plain", "cuda", "pytorch") and image.flavour != "devel"
+    has_no_nvcc &= not (contents.adds_cuda or contents.adds_nvcc)
+    if switch and not re.search(rf"(?i)(?:cuda|cublas)(?::bool)?=(?:on|1|true|yes)|{UNKNOWN}", said):
+        fix = f"Set CMAKE_ARGS={switch} for this command, on a base with nvcc."
+        yield found_at(word, "cpu-only-build", f"{extension.name} is compiled without CUDA", fix=fix)
+    elif has_no_nvcc and not any(name.endswith("SKIP_CUDA_BUILD") for name in variables):
+        summary = f"{extension.name} is compiled as it is installed, and {image.repository}:{image.tag} has no nvcc"
+        fix = "Install it on a -devel image, or in a stage that starts from one."
+        yield found_at(word, "nvcc-missing", summary, fix=fix, confidence="likely")
+
+
+def _left_out(command: Command, targets: Sequence[Target]) -> Iterator[Finding]:
+    """A list that has names, such as Ampere, is not judged."""
+    value = command.variables[_ARCH_LIST].value
+    entries = [re.fullmatch(r"(\d\d?)\.(\d[af]?)(\+PTX)?", one) for one in re.findall(r"[^\s;,]+", value)]
+    listed = [(one[1] + one[2], one[3]) for one in entries if one]
+    if not listed or len(listed) < len(entries):
+        return
+    coverage = Coverage(tuple(name for name, _ in listed), tuple(name for name, has_ptx in listed if has_ptx))
+    for card in fit.cards(targets):
+        if runs(coverage, capability := card[1].capability) == "no":
+            yield found_at(
+                Word.given(f"{_ARCH_LIST}={value}", command.words[0].place),
+                "gpu-too-old" if is_too_old(coverage, capability) else "gpu-too-new",
+                f"Extensions that are compiled here get no code for {fit.card_name(card, targets)}",
+                fix=f"Add {capability} to {_ARCH_LIST}.",
+                confidence="likely",
+            )
+            return

@@ -1,0 +1,133 @@
+"""Choose how an engine gives its containers the GPU on a machine."""
+
+import os
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ongpu._collect.devices import VISIBLE, parse_devices
+from ongpu._collect.snapshot import take_snapshot
+from ongpu._containers.engines.engine import Engine, Host, Offer
+from ongpu._containers.engines.registry import ENGINES
+from ongpu._diagnose.case import Case
+from ongpu._diagnose.causes.container import (
+    container_no_gpu_access,
+    container_toolkit_missing,
+    docker_permission,
+    docker_sandboxed,
+)
+from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.machine import diagnose_machine
+from ongpu._diagnose.steps import by_hand
+from ongpu._model.container import WAYS, Arguments, Grant, Way
+from ongpu._model.errors import InputError, OngpuError
+from ongpu._model.finding import Finding
+from ongpu._model.snapshot import Machine, Snapshot
+
+
+class AccessRequest(Struct, kw_only=True):
+    devices: str | None = None
+    cpu: bool = False
+    via: Way | None = None
+
+
+class Access(Struct, kw_only=True):
+    host: Host
+    offer: Offer
+    grant: Grant
+    passed_over: dict[Way, str]
+    faults: list[Finding]  # The host's, which no container can escape.
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.offer.engine}, " + (f"through {WAYS[self.grant.way]}" if self.grant.way else "with no GPU")
+
+    @property
+    def reasons(self) -> list[str]:
+        return [f"not through {WAYS[way]}: {reason}" for way, reason in self.passed_over.items()]
+
+    def engine_findings(self) -> list[Finding]:
+        """What doctor says of the engines, where it bears on these containers."""
+        causes = [docker_permission, docker_sandboxed] if self.offer.engine.startswith("Docker") else []
+        causes += [container_toolkit_missing] if self.grant.way is None else []
+        return [finding for cause in causes for finding in cause.check(Case(snapshot=self.host.snapshot))]
+
+    def obstacles(self) -> list[Finding]:
+        """Why there is no way to the GPU. The first is an error."""
+        if self.faults:
+            return self.faults
+        summary = f"{self.offer.engine} has no way to give a container the GPU"
+        facts = Facts.of(self.host.snapshot)
+        if self.offer.advice:
+            finding = container_no_gpu_access.CAUSE.found(facts, summary, self.reasons[:1])
+            return [replace(finding, fix=[by_hand(self.offer.advice)])]
+        if found := self.engine_findings():
+            return [replace(found[-1], severity="error", evidence=self.reasons), *found[:-1]]
+        return [container_toolkit_missing.CAUSE.found(facts, summary, self.reasons)]
+
+
+def arguments(engine_name: str, wish: AccessRequest, machine: Machine | None = None) -> Arguments:
+    """For this machine, or for `machine`. A fault in the host's driver is an error among the findings."""
+    engine = ENGINES[engine_name]
+    access = find_access(engine, wish, machine)
+    if access.grant.way is None and not wish.cpu:
+        raise OngpuError(f"No arguments give {engine.name}'s containers the GPU here.", findings=access.obstacles())
+    args = engine.arguments(access.grant)
+    return Arguments(
+        engine=access.offer.engine,
+        way=access.grant.way,
+        args=args,
+        text=engine.text(args),
+        passed_over={} if wish.cpu else access.passed_over,
+        findings=[] if wish.cpu else [*access.faults, *access.engine_findings()],
+    )
+
+
+def find_access(engine: Engine, wish: AccessRequest, machine: Machine | None = None) -> Access:
+    wanted = [] if wish.devices is None or wish.devices.strip().lower() == "all" else parse_devices(wish.devices)
+    # What this shell hides from CUDA is not hidden from a container.
+    snapshot = machine.snapshot if machine else take_snapshot({k: v for k, v in os.environ.items() if k != VISIBLE})
+    host = Host(snapshot=snapshot, is_here=machine is None, wanted=wanted)
+    offer = engine.offer(host)
+    if not offer.is_remote:
+        _check_numbers(host)
+        if snapshot.system.os == "macos":
+            offer.ways = dict.fromkeys(offer.ways, "on a Mac, containers run in a virtual machine that has no GPU")
+            offer.advice = "Point DOCKER_HOST at a Linux machine that has the GPU."
+    faults = [] if offer.is_remote else _faults(snapshot, offer)
+    grant, passed_over = _choose(offer, wish.via)
+    if wish.cpu:
+        # The driver still goes in where it can, because a program that is linked to it does not start without.
+        grant = Grant() if faults else grant
+        grant = replace(grant, env={**grant.env, VISIBLE: "-1"})
+    return Access(host=host, offer=offer, grant=grant, passed_over=passed_over, faults=faults)
+
+
+def _choose(offer: Offer, via: Way | None) -> tuple[Grant, dict[Way, str]]:
+    passed_over: dict[Way, str] = {}
+    if via:
+        chosen = offer.ways.get(via, "it has no such way")
+        if isinstance(chosen, str):
+            raise InputError(f"{offer.engine} cannot give the GPU through {WAYS[via]}: {chosen}.", "Leave out --via.")
+        return chosen, passed_over
+    for way, grant in offer.ways.items():
+        if isinstance(grant, Grant):
+            return grant, passed_over
+        passed_over[way] = grant
+    return Grant(), passed_over
+
+
+def _faults(snapshot: Snapshot, offer: Offer) -> list[Finding]:
+    if any(map(Case(snapshot=snapshot).works_without, snapshot.driver.cuda_without)):
+        return []  # A variable is to blame, and a container has its own.
+    # A daemon opens the nodes as root, and only a container can show whether that is enough.
+    excused = ("could-not-check", *(["device-permission"] if offer.engine.startswith("Docker") else []))
+    return [one for one in diagnose_machine(snapshot) if one.severity == "error" and one.cause not in excused]
+
+
+def _check_numbers(host: Host) -> None:
+    there = {str(gpu.index): gpu.name for gpu in host.snapshot.gpus if gpu.index is not None}
+    absent = [name for name in host.wanted if name.isdigit() and name not in there]
+    if absent and there and not host.is_described:
+        listed = ", ".join(f"{number} ({name})" for number, name in there.items())
+        raise InputError(f"There is no GPU {absent[0]}.", f"Give --devices some of these: {listed}.")

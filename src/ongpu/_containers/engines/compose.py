@@ -1,0 +1,50 @@
+"""Compose, whose arguments are lines of a service."""
+
+from ongpu._containers.engines import ways
+from ongpu._containers.engines.docker import PODMANS_SERVICE, Docker
+from ongpu._containers.engines.engine import Engine, Host, Offer
+from ongpu._containers.engines.podman import Podman
+from ongpu._model.container import Grant
+
+
+class _WithoutClient(Docker):
+    """Compose calls the daemon itself."""
+
+    def on_podmans_service(self, host: Host, *, is_rootless: bool) -> Offer:
+        return Offer(engine=PODMANS_SERVICE, ways={"mounts": ways.by_mounts(host)})
+
+
+class Compose(Engine):
+    name = "compose"
+
+    def offer(self, host: Host) -> Offer:
+        has_only_podman = host.is_here and Podman().is_installed and not Docker().is_installed
+        return (Podman() if has_only_podman else _WithoutClient()).offer(host)
+
+    def arguments(self, grant: Grant) -> list[str]:
+        import yaml
+
+        keys = service_keys(grant)
+        text = yaml.safe_dump(keys, sort_keys=False, width=1 << 20) if keys else ""
+        return text.replace("$", "$$").splitlines()  # Compose would put a variable's value there.
+
+    def text(self, arguments: list[str]) -> str:
+        return "\n".join(arguments)
+
+
+def service_keys(grant: Grant) -> dict[str, object]:
+    chosen = {"device_ids": grant.gpus} if grant.gpus else {"count": "all"}
+    reservations = {"devices": [{"driver": "nvidia", **chosen, "capabilities": ["gpu"]}]}
+    keys = {
+        "deploy": grant.way == "gpus" and {"resources": {"reservations": reservations}},
+        "runtime": grant.way == "runtime" and "nvidia",
+        "devices": grant.devices,
+        "group_add": grant.groups,
+        "security_opt": grant.unlabelled and ["label=disable"],
+        "volumes": [
+            {"type": "bind", "source": one.source, "target": one.target, "read_only": one.read_only}
+            for one in grant.mounts
+        ],
+        "environment": grant.env,
+    }
+    return {key: value for key, value in keys.items() if value}

@@ -1,0 +1,124 @@
+"""Docker, and podman where it answers to that name."""
+
+import platform
+import re
+
+import msgspec
+from msgspec.structs import replace
+
+from ongpu._containers.engines import ways
+from ongpu._containers.engines.engine import Host, Offer, Ways
+from ongpu._containers.engines.oci import OciRunner
+from ongpu._containers.engines.podman import Podman
+from ongpu._model.container import Grant, Mount
+from ongpu._model.versions import version_key
+from ongpu._probe.child import run_child
+
+PODMANS_SERVICE = "podman's service"
+_TIME_LIMIT = 10
+_GPUS_FROM, _CDI_ON_FROM = (19, 3), (28, 3)
+
+
+class _Daemon(msgspec.Struct, rename="pascal"):
+    """What `docker info` says. None stands for not known."""
+
+    server_version: str = ""
+    name: str = ""
+    operating_system: str = ""
+    runtimes: dict[str, object] | None = None
+    security_options: list[str] | None = None
+    cdi_folders: list[str] | None = msgspec.field(default=None, name="CDISpecDirs")
+
+    @property
+    def is_rootless(self) -> bool:
+        return "name=rootless" in (self.security_options or ())
+
+
+class Docker(OciRunner):
+    name = "docker"
+
+    def offer(self, host: Host) -> Offer:
+        if not (host.is_here and self.is_installed):
+            return _offer(host, _Daemon(server_version=host.engines.versions.get("docker", "")))
+        banner = self._ask("--version")
+        if re.search(r"(?m)^(podman|docker) version", banner):  # Docker's own has a capital.
+            offer = Podman().offer(host)
+            return replace(offer, engine=f"{offer.engine}, as docker")
+        try:
+            daemon = msgspec.json.decode(self._ask("info", "--format", "{{json .}}"), type=_Daemon)
+        except msgspec.MsgspecError:
+            daemon = _Daemon()
+        if "Podman Engine" in self._ask("version"):
+            return self.on_podmans_service(host, is_rootless=daemon.is_rootless)
+        client = re.search(r"version ([0-9.]+)", banner)
+        return _offer(host, daemon if daemon.server_version else _Daemon(server_version=client[1] if client else ""))
+
+    def on_podmans_service(self, host: Host, *, is_rootless: bool) -> Offer:
+        """That drops --gpus without a word, and Docker's client refuses to send it a --device."""
+        grant = ways.by_mounts(host) if is_rootless else "Docker's client sends this service no device"
+        if isinstance(grant, Grant):  # No cgroup guards a rootless container's nodes, so they can go in as files.
+            nodes = [Mount(source=path, target=path, read_only=False) for path in grant.devices]
+            grant = replace(grant, devices=[], mounts=[*nodes, *grant.mounts])
+        advice = "Call podman itself. For tools that call docker, such as stack, install podman-docker in its place."
+        return Offer(engine=PODMANS_SERVICE, ways={"mounts": grant}, advice=advice)
+
+    def _ask(self, *args: str) -> str:
+        return run_child([self.program, *args], _TIME_LIMIT).stdout
+
+
+def _offer(host: Host, daemon: _Daemon) -> Offer:
+    engine = f"Docker {daemon.server_version}".strip()
+    kind = host.engines.docker.kind if host.engines.docker else None
+    if kind == "desktop" or daemon.operating_system == "Docker Desktop":
+        no_gpu = "Docker Desktop has the GPU only on Windows"
+        return Offer(engine="Docker Desktop", ways={"gpus": ways.by_hook(host) if host.is_wsl else no_gpu})
+    is_rootless = kind == "rootless" or daemon.is_rootless
+    runtime = _by_runtime(host, daemon, is_rootless=is_rootless)
+    if daemon.name.partition(".")[0] not in ("", platform.node().partition(".")[0]):
+        gpus = Grant(way="gpus", gpus=host.wanted)
+        return Offer(engine=f"{engine} on {daemon.name}", ways={"gpus": gpus, "runtime": runtime}, is_remote=True)
+    if kind == "snap":
+        return Offer(engine=f"{engine}, from the snap", ways={"runtime": runtime, "gpus": ways.by_hook(host)})
+    if host.is_jetson:
+        return Offer(engine=engine, ways={"runtime": runtime, "cdi": _by_cdi(host, daemon)})
+    found: Ways = {
+        "gpus": _by_hook(host, daemon, is_rootless=is_rootless),
+        "cdi": _by_cdi(host, daemon),
+        "runtime": runtime,
+        "mounts": ways.by_mounts(host),
+    }
+    return Offer(engine=engine, ways=found)
+
+
+def _by_hook(host: Host, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
+    if daemon.server_version and version_key(daemon.server_version) < _GPUS_FROM:
+        return "it came with Docker 19.03"
+    if not host.engines.has_hook:
+        return "NVIDIA's Container Toolkit is not installed"
+    if host.engines.hook_mode in ("cdi", "csv"):
+        return "the toolkit is in a mode that needs NVIDIA's runtime"
+    return _cgroups_fault(host, is_rootless=is_rootless) or ways.by_hook(host)
+
+
+def _by_runtime(host: Host, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
+    is_usual = host.is_described or host.is_jetson or (host.engines.docker and host.engines.docker.kind == "snap")
+    if not (is_usual if daemon.runtimes is None else "nvidia" in daemon.runtimes):
+        return "Docker names no runtime nvidia"
+    uses_hook = host.engines.hook_mode not in ("cdi", "csv")
+    return (uses_hook and _cgroups_fault(host, is_rootless=is_rootless)) or ways.by_runtime(host)
+
+
+def _by_cdi(host: Host, daemon: _Daemon) -> Grant | str:
+    is_on_by_default = host.is_described or version_key(daemon.server_version) >= _CDI_ON_FROM
+    if host.engines.cdi_specs and not (is_on_by_default if daemon.runtimes is None else daemon.cdi_folders):
+        return "it is not turned on in this Docker"
+    return ways.by_cdi(host, "docker")
+
+
+def _cgroups_fault(host: Host, *, is_rootless: bool) -> str:
+    """The hook may not touch the cgroup of a rootless container, and must open that of any other."""
+    if host.engines.no_cgroups == is_rootless or host.is_wsl:
+        return ""
+    return (
+        f"{'rootless' if is_rootless else 'this'} Docker needs no-cgroups = {str(is_rootless).lower()} in the toolkit"
+    )

@@ -1,0 +1,101 @@
+"""The command line that Docker and podman share."""
+
+import os
+from collections.abc import Sequence
+
+import msgspec
+
+from ongpu._containers.engines.runner import Runner
+from ongpu._model.container import Grant, Image, Mount, Options
+from ongpu._model.errors import OngpuError
+from ongpu._probe.child import ChildResult, run_child
+
+TIME_LIMIT = 30
+_NO_IMAGE = ("no such image", "image not known", "no such object", "reference format", "must be lowercase")
+
+
+class _Config(msgspec.Struct, rename="pascal"):
+    env: list[str] | None = None
+    labels: dict[str, str] | None = None
+
+
+class _Inspected(msgspec.Struct, rename="pascal"):
+    id: str
+    architecture: str = ""
+    config: _Config | None = None
+
+
+class OciRunner(Runner):
+    def arguments(self, grant: Grant) -> list[str]:
+        args = [
+            *(["--gpus", _gpus_value(grant.gpus)] if grant.way == "gpus" else []),
+            *(["--runtime", "nvidia"] if grant.way == "runtime" else []),
+            *(word for device in grant.devices for word in ("--device", device)),
+            *(word for group in grant.groups for word in ("--group-add", group)),
+            *(["--security-opt", "label=disable"] if grant.unlabelled else []),
+        ]
+        return flags(Options(args=args, env=grant.env, mounts=grant.mounts))
+
+    def image(self, name: str) -> Image | None:
+        answer = run_child([self.program, "image", "inspect", "--", name], TIME_LIMIT)
+        if answer.status and any(words in answer.stderr.lower() for words in _NO_IMAGE):
+            return None
+        try:
+            (found,) = msgspec.json.decode(answer.stdout, type=tuple[_Inspected])
+        except msgspec.MsgspecError:
+            said = answer.stderr.strip()[-400:] or f"it {answer.ending}"
+            raise OngpuError(f"{self.program} could not be asked: {said}", "Run `ongpu doctor`.") from None
+        config = found.config or _Config()
+        env = dict(line.partition("=")[::2] for line in config.env or ())
+        return Image(name=name, reference=found.id, env=env, labels=config.labels or {}, arch=found.architecture)
+
+    def run_in(
+        self, image: Image, argv: Sequence[str], options: Options, *, stdin: str | None = None, timeout: float = 60
+    ) -> ChildResult:
+        name = f"ongpu-{os.urandom(6).hex()}"
+        own = ["--rm", "--name", name, "--network", "none", "--entrypoint", argv[0], *(["-i"] if stdin else [])]
+        command = [self.program, "run", *own, *flags(options), image.reference, *argv[1:]]
+        result = None
+        try:
+            result = run_child(command, timeout, stdin=stdin)
+        finally:
+            if result is None or result.timed_out:  # A container outlives the client that started it.
+                run_child([self.program, "kill", name], TIME_LIMIT)
+                run_child([self.program, "rm", "--force", name], TIME_LIMIT)
+        return result
+
+    def job_command(self, image: Image, argv: Sequence[str], options: Options, *, terminal: bool) -> list[str]:
+        return [self.program, "run", "--rm", "-it" if terminal else "-i", *flags(options), image.reference, *argv]
+
+
+def flags(options: Options) -> list[str]:
+    pairs = [
+        *map(_mount, options.mounts),
+        *(("--env", f"{name}={value}") for name, value in options.env.items()),
+        *(("--env", name) for name in options.inherited),
+        *([("--workdir", options.workdir)] if options.workdir else []),
+    ]
+    return [*options.args, *(word for pair in pairs for word in pair)]
+
+
+def _gpus_value(gpus: Sequence[str]) -> str:
+    return csv_line([f"device={','.join(gpus)}"]) if gpus else "all"
+
+
+def _mount(mount: Mount) -> tuple[str, str]:
+    """--volume has no way to spell a colon, and --mount is missing from early Dockers."""
+    if ":" not in mount.source + mount.target:
+        return "--volume", f"{mount.source}:{mount.target}{':ro' * mount.read_only}"
+    return "--mount", bind_fields(mount)
+
+
+def bind_fields(mount: Mount) -> str:
+    """The value of --mount."""
+    return csv_line(
+        ["type=bind", f"source={mount.source}", f"destination={mount.target}", *["readonly"] * mount.read_only]
+    )
+
+
+def csv_line(fields: Sequence[str]) -> str:
+    """Engines read these values as a line of CSV, so the quotes must reach them."""
+    return ",".join('"{}"'.format(one.replace('"', '""')) if set(one) & set(',"') else one for one in fields)

@@ -1,0 +1,38 @@
+"""The engines by name, and the one that has an image."""
+
+from ongpu._containers.engines.apptainer import Apptainer, is_image
+from ongpu._containers.engines.compose import Compose
+from ongpu._containers.engines.docker import Docker
+from ongpu._containers.engines.engine import Engine
+from ongpu._containers.engines.podman import Podman
+from ongpu._containers.engines.runner import Runner
+from ongpu._containers.engines.stack import Stack
+from ongpu._model.container import Image
+from ongpu._model.errors import InputError, OngpuError
+
+RUNNERS: dict[str, Runner] = {one.name: one for one in (Docker(), Podman(), Apptainer())}
+ENGINES: dict[str, Engine] = {one.name: one for one in (*RUNNERS.values(), Compose(), Stack())}
+
+
+def find_image(name: str, engine: str | None = None) -> tuple[Runner, Image]:
+    """With no `engine`, the first that is installed and has the image. Nothing is pulled."""
+    if not name.strip() or not name.isprintable():
+        raise InputError(f"{name[:80]!r} is not an image's name.", "Give one such as pytorch/pytorch:latest.")
+    usual = ["apptainer"] if is_image(name) or name.endswith(".sif") else ["docker", "podman"]
+    wanted = [RUNNERS[one] for one in ([engine] if engine else usual)]
+    installed = [one for one in wanted if one.is_installed]
+    if not installed:
+        names = " or ".join(one.program for one in wanted)
+        raise InputError(f"There is no {names} on PATH, so the image {name} cannot be read.", "Install an engine.")
+    silent: dict[str, OngpuError] = {}
+    for runner in installed:
+        try:
+            if image := runner.image(name):
+                return runner, image
+        except OngpuError as error:
+            silent[runner.name] = error
+    answered = [one.program for one in installed if one.name not in silent]
+    if not answered:
+        raise next(iter(silent.values()))
+    lines = [f"There is no local image {name} in {' or '.join(answered)}.", *(one.message for one in silent.values())]
+    raise InputError("\n".join(lines), "Check the name, or build or pull it first: ongpu pulls nothing.")

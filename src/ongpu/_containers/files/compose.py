@@ -1,0 +1,181 @@
+"""The services of a Compose file, with anchors, `extends`, `include`, the override file and variables resolved."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import yaml
+from msgspec import Struct
+
+from ongpu._containers.files.shell import last_settings, script_commands
+from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
+from ongpu._containers.files.words import Splitter
+from ongpu._model.errors import InputError
+from ongpu._system.text import read_text
+from ongpu._system.yaml_nodes import yaml_mappings
+
+_WHAT = "a Compose file"
+_MOST_VALUES = 30_000  # Aliases can make a small file stand for a huge one.
+_MOST_FILES = 20
+_USUAL_NAME = r"(docker-)?compose\.ya?ml"
+
+
+class Value(Struct, frozen=True, kw_only=True):
+    """A YAML value with its place."""
+
+    place: str
+    folder: Path  # What its paths are relative to.
+    text: str | None = None
+    fields: "dict[str, Value]" = {}
+    items: "list[Value]" = []
+    replaces: bool = False  # It has the tag !reset or !override.
+
+    def get(self, *keys: str) -> "Value":
+        """An empty value stands for one that is missing."""
+        if not keys:
+            return self
+        return self.fields.get(keys[0], Value(place=self.place, folder=self.folder)).get(*keys[1:])
+
+    @property
+    def word(self) -> Word:
+        return Word.given(self.text or "", self.place)
+
+    def settings(self) -> dict[str, Word]:
+        """Variables, from a mapping or a list, each as NAME=VALUE. One with no value is the shell's."""
+        pairs = [(name, one.text, one) for name, one in self.fields.items()]
+        for one in self.items:
+            name, has_value, value = (one.text or "").partition("=")
+            pairs.append((name, value if has_value else None, one))
+        return {name: Word.given(f"{name}={UNKNOWN if text is None else text}", one.place) for name, text, one in pairs}
+
+    def merged(self, over: "Value") -> "Value":
+        if over.replaces or over.text is not None:
+            return over
+        both = {name: self.fields[name].merged(one) for name, one in over.fields.items() if name in self.fields}
+        fields = self.fields | over.fields | both
+        return Value(place=self.place, folder=self.folder, fields=fields, items=[*self.items, *over.items])
+
+
+def is_compose(source: Source) -> bool:
+    has_services = re.search(r"""(?m)(?:^|[{,\ufeff])\s{0,8}["']?(?:services|include)["']? *:""", source.text)
+    has_from = re.search(r"(?im)^\ufeff?FROM\s+\S", source.text)
+    return not has_from and bool(has_services or source.name.lower().endswith((".yml", ".yaml")))
+
+
+def read_services(paths: list[Path]) -> dict[str, Value]:
+    """Later files override earlier ones. One with a usual name brings its override file, as in Compose."""
+    if len(paths) == 1 and re.fullmatch(_USUAL_NAME, paths[0].name):
+        beside = (paths[0].with_suffix(f".override.{suffix}") for suffix in ("yaml", "yml"))
+        paths = [*paths, *[one for one in beside if one.is_file()][:1]]
+    reader = _Reader(paths[0].parent)
+    services: dict[str, Value] = {}
+    for path in paths:
+        for name, service in reader.services(path):
+            services[name] = services[name].merged(service) if name in services else service
+    if not services:
+        raise InputError(f"{paths[0]} has no services.", "Give a Compose file or a Dockerfile.")
+    return services
+
+
+def service_settings(service: Value) -> dict[str, Word]:
+    """Those of its `env_file`, its `environment` and its own command, each as NAME=VALUE."""
+    settings = {}
+    files = service.get("env_file")
+    for entry in (files.items or [files])[:_MOST_FILES]:
+        path = entry.folder / (entry.text or entry.get("path").text or "")
+        for name, value in _variables_in(path).items():
+            settings[name] = Word.given(f"{name}={UNKNOWN if '$' in value else value}", str(path))
+    settings |= service.get("environment").settings()
+    for start in (service.get("entrypoint"), service.get("command")):
+        script = Text.given(start.text or shlex.join(one.text or "" for one in start.items))
+        settings |= last_settings(script_commands(Splitter(Source(start.place, b"")), script, {}))
+    return settings
+
+
+class _Reader:
+    def __init__(self, project: Path) -> None:
+        variables = _variables_in(project / ".env") | dict(os.environ)
+        self._variables = {name: Text.given(value) for name, value in variables.items()}
+        self._documents: dict[Path, Value] = {}
+        self._included: set[Path] = set()
+        self._count = 0
+
+    def services(self, path: Path) -> Iterator[tuple[str, Value]]:
+        self._included.add(path.resolve())
+        for entry in self._document(path).get("include").items:
+            for one in entry.get("path").items or [entry.fields.get("path", entry)]:
+                other = one.folder / (one.text or "")
+                if other.is_file() and other.resolve() not in self._included:
+                    yield from self.services(other)
+        for name in self._listed(path):
+            yield name, self._service(path, name, 0)
+
+    def _listed(self, path: Path) -> Mapping[str, Value]:
+        """The first format had its services at the top."""
+        top = self._document(path).fields
+        if "services" in top:
+            return top["services"].fields
+        return {name: one for name, one in top.items() if {"image", "build"} & one.fields.keys()}
+
+    def _service(self, path: Path, name: str, depth: int) -> Value:
+        service = self._listed(path)[name]
+        extends = service.get("extends")
+        if not (parent := extends.text or extends.get("service").text):
+            return service
+        other = path.parent / (extends.get("file").text or path.name)
+        if parent not in self._listed(other) or depth > _MOST_FILES:
+            raise InputError(f"{extends.place}: this service extends itself, or one that is not there.", "Correct it.")
+        return self._service(other, parent, depth + 1).merged(service)
+
+    def _document(self, path: Path) -> Value:
+        if path not in self._documents:
+            if len(self._documents) == _MOST_FILES:
+                raise InputError(f"{path} is one of over {_MOST_FILES} Compose files, the limit.", "Merge some.")
+            roots = yaml_mappings(path, read_text(path, _WHAT, 1)) or [yaml.MappingNode("", [])]
+            try:
+                self._documents[path] = self._value(roots[0], path, 1)
+            except RecursionError:
+                raise InputError(f"{path} has an anchor that holds itself.", "Remove the alias within it.") from None
+        return self._documents[path]
+
+    def _value(self, node: yaml.Node, path: Path, line: int) -> Value:
+        self._count += 1
+        if self._count > _MOST_VALUES:
+            raise InputError(f"{path} expands to over {_MOST_VALUES} values, the limit.", "Use fewer aliases.")
+        text, fields, items = None, {}, []
+        if node.tag == "!reset":
+            pass
+        elif isinstance(node, yaml.MappingNode):
+            fields = self._fields(node, path)
+        elif isinstance(node, yaml.SequenceNode):
+            items = [self._value(one, path, one.start_mark.line + 1) for one in node.value]
+        elif not node.tag.endswith(":null"):
+            text = self._interpolated(node.value, path)
+        replaces = node.tag in ("!reset", "!override")
+        return Value(
+            place=f"{path}:{line}", folder=path.parent, text=text, fields=fields, items=items, replaces=replaces
+        )
+
+    def _fields(self, node: yaml.MappingNode, path: Path) -> dict[str, Value]:
+        fields: dict[str, Value] = {}
+        for key, child in node.value:
+            value = self._value(child, path, key.start_mark.line + 1)
+            if key.value == "<<":
+                for other in value.items or [value]:
+                    fields = other.fields | fields
+            elif isinstance(key.value, str):
+                fields[key.value] = value
+        return fields
+
+    def _interpolated(self, text: str, path: Path) -> str:
+        splitter = Splitter(Source(str(path), b""))
+        parts = text.replace(UNKNOWN, "").split("$$")
+        return "$".join(splitter.filled(Text.given(one), self._variables).value if "$" in one else one for one in parts)
+
+
+def _variables_in(path: Path) -> dict[str, str]:
+    text = read_text(path, "a file of variables", 1) if os.path.isfile(path) else ""
+    lines = re.findall(r"""(?m)^ *(?:export +)?(\w+) *= *(?:"(.*)"|'(.*)'|((?:[^\n ]| (?!#))*))""", text)
+    return {name: "".join(forms).strip() for name, *forms in lines}

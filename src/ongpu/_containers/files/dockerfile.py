@@ -1,0 +1,205 @@
+"""What each stage of a Dockerfile starts from, sets, runs and copies."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from ongpu._containers.files.instructions import Instruction, escape_of, read_instructions
+from ongpu._containers.files.shell import (
+    SHELLS,
+    Command,
+    assignment,
+    last_settings,
+    script_commands,
+    with_inner_commands,
+)
+from ongpu._containers.files.source import Source, Text, Word
+from ongpu._containers.files.words import Splitter
+from ongpu._model.errors import InputError
+
+_MOST_STAGES = 100
+
+
+class Copy(Struct, frozen=True):
+    sources: tuple[Word, ...]
+    target: Word
+    stage: "Stage | None" = None  # Set for `COPY --from` an earlier stage.
+    has_checksum: bool = False
+
+
+class Stage(Struct, kw_only=True, eq=False):
+    """A stage that starts from another begins with all that the other has."""
+
+    name: str
+    base: Word  # The image at the root of its line of stages.
+    platform: Word | None = None  # Set when its FROM names one.
+    settings: dict[str, Word] = field(default_factory=dict)  # ENV, each as NAME=VALUE.
+    variables: dict[str, Text] = field(default_factory=dict)  # ENV and ARG.
+    starts: dict[str, dict[str, Word]] = field(default_factory=dict)  # What CMD and ENTRYPOINT set.
+    commands: list[Command] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    inline_files: dict[str, Text] = field(default_factory=dict)  # Those that heredocs write, by base name.
+    words: list[Word] = field(default_factory=list)  # Every word of the above.
+
+    @property
+    def job_settings(self) -> dict[str, Word]:
+        return self.settings | self.starts.get("ENTRYPOINT", {}) | self.starts.get("CMD", {})
+
+
+class Dockerfile:
+    def __init__(
+        self, source: Source, build_args: Mapping[str, str] | None = None, context: Path | None = None
+    ) -> None:
+        """`context` is the folder that COPY reads from."""
+        self.source, self.build_args, self.context = source, build_args or {}, context
+        self._splitter = Splitter(source, escape_of(source))
+        self.stages: list[Stage] = []
+        self.from_words: list[Word] = []  # What each FROM names: an image or a stage.
+        self._globals: dict[str, Text] = {}
+        for instruction in read_instructions(source):
+            self._read(instruction)
+        if not self.stages:
+            raise InputError(f"{source.name} has no FROM line.", "Give the path of a Dockerfile.")
+
+    def stage(self, name: str | None) -> Stage:
+        """The one that a build makes: the last, unless another is named."""
+        stage = self._earlier(name) if name else self.stages[-1]
+        if stage is None:
+            raise InputError(f"{self.source.name} has no stage {name!r}.", "Give a name that follows AS in a FROM.")
+        return stage
+
+    def results(self) -> list[Stage]:
+        """The stages that are meant to be run: no other starts from them or copies from them."""
+        used = {copy.stage for one in self.stages for copy in one.copies}
+        used |= {self._earlier(word.value) for word in self.from_words}
+        return [one for one in self.stages if one not in used or one is self.stages[-1]]
+
+    def _earlier(self, name: str) -> Stage | None:
+        return next((one for one in reversed(self.stages) if one.name == name.lower()), None)
+
+    def _read(self, instruction: Instruction) -> None:
+        keyword = instruction.keyword
+        if keyword == "FROM":
+            self._begin_stage(instruction)
+        elif keyword == "ARG":
+            self._declare(instruction)
+        elif not self.stages:
+            place = self.source.place(instruction.start)
+            raise InputError(f"{place}: {keyword} comes before any FROM.", "Start the file with FROM and an image.")
+        elif keyword == "ENV":
+            self._set(instruction, self.stages[-1])
+        elif keyword == "RUN":
+            self._run(instruction, self.stages[-1])
+        elif keyword in ("COPY", "ADD"):
+            self._copy(instruction, self.stages[-1])
+        elif keyword in ("WORKDIR", "CMD", "ENTRYPOINT", "ONBUILD"):
+            stage = self.stages[-1]
+            stage.words += self._arguments(instruction, stage)
+            if keyword in ("CMD", "ENTRYPOINT"):
+                stage.starts[keyword] = last_settings(self._commands(instruction, stage))
+
+    def _begin_stage(self, instruction: Instruction) -> None:
+        words = self._splitter.words(instruction.arguments, self._globals)
+        if not words:
+            raise InputError(f"{self.source.place(instruction.start)}: FROM names no image.", "Give it one.")
+        if len(self.stages) == _MOST_STAGES:
+            raise InputError(f"{self.source.name} has over {_MOST_STAGES} stages, the limit.", "Split it.")
+        self.from_words.append(words[0])
+        is_named = len(words) > 2 and words[1].value.lower() == "as"
+        name = words[2].value.lower() if is_named else str(len(self.stages))
+        parent = self._earlier(words[0].value) or Stage(name="", base=words[0])
+        flags = self._splitter.words(instruction.flags, self._globals)
+        self.stages.append(
+            Stage(
+                name=name,
+                base=parent.base,
+                platform=next((one for one in flags if one.value.startswith("--platform=")), parent.platform),
+                settings=dict(parent.settings),
+                starts=dict(parent.starts),
+                variables=dict(parent.variables),
+                commands=list(parent.commands),
+                copies=list(parent.copies),
+                inline_files=dict(parent.inline_files),
+                words=[*parent.words, words[0]],
+            )
+        )
+
+    def _declare(self, instruction: Instruction) -> None:
+        stage = self.stages[-1] if self.stages else None
+        scope = stage.variables if stage else self._globals
+        for word in self._splitter.words(instruction.arguments, scope):
+            name, value = assignment(word) or (word.value, self._globals.get(word.value))
+            if name in self.build_args:
+                value = Text.given(self.build_args[name])
+            elif stage:
+                stage.words.append(word)  # A script may read it.
+            if value is not None and not (stage and name in stage.settings):
+                scope[name] = value
+
+    def _set(self, instruction: Instruction, stage: Stage) -> None:
+        words = self._splitter.words(instruction.arguments, stage.variables)
+        if words and not assignment(words[0]):  # The old form, ENV NAME VALUE.
+            text = instruction.arguments
+            value = text.cut(len(text.value) - len("".join(text.value.split(None, 1)[1:])))
+            whole = Text.joined([words[0].text, Text("=", (words[0].end,)), value])
+            words = self._splitter.words(whole, stage.variables, whole=True)
+        for word in words:
+            if found := assignment(word):
+                stage.variables[found[0]], stage.settings[found[0]] = found[1], word
+        stage.words += words
+
+    def _run(self, instruction: Instruction, stage: Stage) -> None:
+        for command in self._commands(instruction, stage):
+            stage.commands.append(command)
+            stage.words += [*command.assignments, *command.words, *command.outputs]
+        stage.words += self._splitter.words(instruction.flags, stage.variables)
+        for script in (instruction.arguments, *instruction.heredocs):
+            for inner in re.finditer(r"\$\(([^()]*)\)", script.value):
+                stage.words += self._splitter.words(script.cut(*inner.span(1)), stage.variables)
+
+    def _commands(self, instruction: Instruction, stage: Stage) -> Iterator[Command]:
+        if (strings := instruction.exec_form()) is not None:
+            words = tuple(self._as_word(one) for one in strings if one.value)
+            yield from with_inner_commands(self._splitter, Command(words=words, variables=dict(stage.variables)))
+            return
+        commands = list(script_commands(self._splitter, instruction.arguments, stage.variables))
+        yield from commands
+        for body in instruction.heredocs:
+            if body.value.startswith("#!") and "sh" not in body.value.partition("\n")[0]:
+                stage.words.append(self._as_word(body))
+            elif not commands or any(one.program in SHELLS for one in commands):
+                yield from script_commands(self._splitter, body, stage.variables)
+            else:
+                names = [word.value for one in commands for word in one.outputs] or ["stdin"]
+                self._keep_inline(names[0], body, stage)
+
+    def _copy(self, instruction: Instruction, stage: Stage) -> None:
+        words = self._arguments(instruction, stage)
+        if len(words) < 2:
+            return
+        stage.words += words
+        for word, body in zip(words, instruction.heredocs, strict=False):
+            name = word.value.lstrip("<-") if words[-1].value.endswith(("/", ".")) else words[-1].value
+            self._keep_inline(name, body, stage)
+        flags = dict(flag.partition("=")[::2] for flag in instruction.flags.value.split())
+        origin = flags.get("--from", "")
+        by_number = dict(zip(map(str, range(len(self.stages))), self.stages, strict=True))
+        other = self._earlier(origin) or by_number.get(origin)
+        stage.copies.append(
+            Copy(tuple(words[:-1]), words[-1], None if other is stage else other, "--checksum" in flags)
+        )
+
+    def _keep_inline(self, name: str, body: Text, stage: Stage) -> None:
+        stage.inline_files[posixpath.basename(name)] = body
+        stage.words += self._splitter.words(body, stage.variables)
+
+    def _arguments(self, instruction: Instruction, stage: Stage) -> list[Word]:
+        if (strings := instruction.exec_form()) is None:
+            return self._splitter.words(instruction.arguments, stage.variables)
+        return [word for one in strings for word in self._splitter.words(one, stage.variables, whole=True)]
+
+    def _as_word(self, text: Text) -> Word:
+        return Word(text, self.source, text.origins[0], text.origins[-1] + 1)

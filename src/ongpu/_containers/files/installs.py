@@ -1,0 +1,173 @@
+"""The pip, uv and conda commands of a stage: which packages they name, and where they take them from."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+
+from ongpu._containers.files.dockerfile import Dockerfile, Stage
+from ongpu._containers.files.shell import Command
+from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
+from ongpu._containers.files.words import Splitter
+from ongpu._model.errors import InputError
+
+_MOST_FILES = 20
+_ONLY_INDEX = ("-i", "--index-url", "--index", "--default-index", "--torch-backend")
+_FURTHER_INDEX = ("--extra-index-url", "-f", "--find-links", "-c", "--channel")
+_FILES = ("-r", "--requirement", "--requirements")
+_WITH_VALUE = ("-t", "--target", "--prefix", "-p", "-n", "--name", "--python", "-d", "--dest", "-w", "--wheel-dir")
+_INDEX_VARIABLES = {
+    **dict.fromkeys(("PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_TORCH_BACKEND"), True),
+    **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", "PIP_FIND_LINKS"), False),
+}
+# Tools that install from a project's own files, which are not read.
+_PROJECT_TOOLS = (
+    r"\b((?:uv|poetry|pipenv|pdm|pixi) (?:sync|install)|(?:conda|mamba|micromamba) env (?:create|update))\b"
+)
+
+
+class Index(Struct, frozen=True):
+    """An index, a page of links or a conda channel."""
+
+    word: Word
+    is_only: bool  # No other index is asked for what it has.
+
+
+class Install(Struct, kw_only=True):
+    tool: Literal["pip", "conda"]
+    command: Command
+    verb: Word  # `install`, or the like.
+    packages: list[Word] = field(default_factory=list)
+    indexes: list[Index] = field(default_factory=list)
+    replaces: bool = False  # It does not keep what is installed already.
+    is_bare: bool = False  # It leaves out the dependencies.
+    unread: list[Word] = field(default_factory=list)  # Files and variables that name further packages.
+
+
+def installs_of(dockerfile: Dockerfile, stage: Stage) -> Iterator[Install]:
+    configured: list[Index] = []
+    written = dict(stage.inline_files)
+    for command in stage.commands:
+        line = " ".join([command.program, *command.argv[1:12]])
+        if setting := re.search(r"pip[0-9.]* config .*set \w+\.(extra-)?index-url ", line):
+            configured.append(Index(command.words[-1], is_only=not setting[1]))
+        if not command.words:
+            continue
+        if command.outputs and (text := command.printed):
+            written[posixpath.basename(command.outputs[0].value)] = text
+        by_pip = _verb(command, r"pip[0-9.]*|-mpip|uv|poetry|pipenv", ("install", "wheel", "download", "add"))
+        by_conda = None if by_pip else _verb(command, r"conda|mamba|micromamba", ("install", "create"))
+        verb = by_pip or by_conda
+        install = Install(tool="conda" if by_conda else "pip", command=command, verb=command.words[verb or 0])
+        install.indexes = [*configured, *_from_variables(command)] if by_pip else []
+        if verb:
+            _Reader(dockerfile, stage, install, written).read(command.words[verb + 1 :])
+        if tool := re.search(_PROJECT_TOOLS, line):
+            install.unread.append(Word.given(tool[1], command.words[0].place))
+        if install.packages or install.unread:
+            yield install
+
+
+def _verb(command: Command, programs: str, verbs: Sequence[str]) -> int | None:
+    """Where it stands. The program may follow `python -m`, `conda run` or the like."""
+    if command.program in ("echo", "printf", "apt", "apt-get"):
+        return None
+    argv = command.argv
+    for at, word in enumerate(argv[:10]):
+        name = posixpath.basename(word)
+        is_pip_by_variable = word == UNKNOWN and "pip" in programs and at == 0
+        if re.fullmatch(programs, name) or is_pip_by_variable:
+            verb = next((after for after in range(at + 1, len(argv)) if argv[after][:1] != "-"), None)
+            if verb and argv[verb] in verbs:
+                return verb
+    return None
+
+
+def _from_variables(command: Command) -> Iterator[Index]:
+    for name, is_only in _INDEX_VARIABLES.items():
+        if (text := command.variables.get(name)) and text.value:
+            source, start = command.words[0].source, text.origins[0]
+            yield Index(Word(text, source, start if start >= 0 else command.words[0].start, start), is_only)
+
+
+class _Reader:
+    def __init__(self, dockerfile: Dockerfile, stage: Stage, install: Install, written: Mapping[str, Text]) -> None:
+        """`written` has the files that the Dockerfile itself holds."""
+        self._dockerfile, self._stage, self._install, self._written = dockerfile, stage, install, written
+        self._files_read = 0
+
+    def read(self, arguments: Sequence[Word], folder: Path | None = None) -> None:
+        install, words = self._install, iter(arguments)
+        for word in words:
+            head = re.match(r"(-[rifc](?=.)|[^=]*)=?", word.value)
+            assert head
+            option, has_value = head[1], head[1] != word.value
+            if not option.startswith("-"):
+                (install.unread if word.value == UNKNOWN else install.packages).append(word)
+            elif option in (*_ONLY_INDEX, *_FURTHER_INDEX, *_FILES, *_WITH_VALUE, "--file"):
+                attached = Word(word.text.cut(head.end()), word.source, word.start, word.end)
+                if value := (attached if has_value else next(words, None)):
+                    self._option(option, value, folder)
+            elif option in ("-U", "--upgrade", "--force-reinstall", "--reinstall", "-I", "--ignore-installed"):
+                install.replaces = True
+            elif option == "--no-deps":
+                install.is_bare = True
+
+    def _option(self, option: str, value: Word, folder: Path | None) -> None:
+        is_conda = self._install.tool == "conda"
+        if is_conda and option in ("-f", "--file"):
+            self._install.unread.append(value)
+        elif option in _FILES and not is_conda:
+            self._requirements(value, folder)
+        elif option in (*_ONLY_INDEX, *_FURTHER_INDEX) and (is_conda or option != "-c"):
+            self._install.indexes.append(Index(value, option in _ONLY_INDEX))
+
+    def _requirements(self, name: Word, folder: Path | None) -> None:
+        self._files_read += 1
+        inline = self._written.get("stdin" if name.value == "-" else posixpath.basename(name.value))
+        path = None if inline else self._in_context(name.value, folder)
+        try:
+            source = Source.read(path, "a requirements file") if path else self._dockerfile.source
+        except InputError:
+            path = None
+        if not (inline or path) or self._files_read > _MOST_FILES:
+            self._install.unread.append(name)
+            return
+        text = inline or Text.joined(source.lines())
+        for line in re.finditer(r"(?:\\\r?\n|[^\r\n])+", text.value):
+            self.read(_requirement_words(source, text.cut(*line.span())), path and path.parent)
+
+    def _in_context(self, name: str, folder: Path | None) -> Path | None:
+        """The file of the build's context that the image has under this name."""
+        context, base_name = self._dockerfile.context, posixpath.basename(name)
+        if context is None or UNKNOWN in name:
+            return None
+        parts = name.split("/")
+        tails = ["/".join(parts[at:]) for at in range(len(parts))]
+        candidates = [folder / name] if folder else []
+        for copy in reversed(self._stage.copies):
+            for word in copy.sources if copy.stage is None and UNKNOWN not in copy.sources[0].value else ():
+                given = context / word.value.lstrip("/")
+                is_it = base_name in (given.name, posixpath.basename(copy.target.value))
+                candidates += [*([given] if is_it else []), *(given / tail.lstrip("/") for tail in tails)]
+        candidates += [context / tail.lstrip("/") for tail in tails]  # A glob, or a mount.
+        return next((path for path in candidates if _is_inside(path, context)), None)
+
+
+def _is_inside(path: Path, context: Path) -> bool:
+    try:
+        return path.is_file() and path.resolve().is_relative_to(context.resolve())
+    except (OSError, ValueError):
+        return False
+
+
+def _requirement_words(source: Source, line: Text) -> list[Word]:
+    """Options are split, and a requirement is one word, spaces and all."""
+    body = re.split(r"(?:^|\s)#|\s--hash|\\\r?\n", line.value, maxsplit=1)[0]
+    line = line.cut(len(body) - len(body.lstrip()), len(body.rstrip()))
+    if line.value.startswith("-"):
+        return Splitter(source).words(line, {})
+    return [Word(line, source, line.origins[0], line.origins[-1] + 1)] if line.value else []

@@ -1,0 +1,132 @@
+"""Text that remembers where in a file each character came from, so that an edit touches nothing else."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ongpu._install.index.urls import without_credentials
+from ongpu._model.errors import InputError
+from ongpu._system.text import encoding_of, read_bytes
+
+UNKNOWN = "\0"  # Stands for what only a build would tell. No file that is read holds it.
+_OUTSIDE = -1
+_LIMIT_MB = 1
+
+
+class Text(Struct, frozen=True):
+    value: str = ""
+    origins: tuple[int, ...] = ()  # The offset of each character in the file.
+
+    @classmethod
+    def given(cls, value: str) -> "Text":
+        """Text from outside the file."""
+        return cls(value, (_OUTSIDE,) * len(value))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Text"]) -> "Text":
+        pieces = list(parts)
+        return cls("".join(one.value for one in pieces), tuple(at for one in pieces for at in one.origins))
+
+    def cut(self, start: int, end: int | None = None) -> "Text":
+        return Text(self.value[start:end], self.origins[start:end])
+
+    @property
+    def is_one_piece(self) -> bool:
+        return _OUTSIDE not in self.origins and all(one + 1 == other for one, other in pairwise(self.origins))
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Source:
+    """A file, decoded so that encoding it again gives the same bytes."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self.data = name, data
+        self._encoding = _exact_encoding(data)
+        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
+        try:
+            self.text = data.decode(self._encoding, self._errors)
+        except UnicodeDecodeError:
+            self.text = UNKNOWN
+        if UNKNOWN in self.text:
+            raise InputError(f"{name} is not text.", "Check that it is the right file.")
+        self._line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
+
+    @classmethod
+    def read(cls, path: Path, what: str) -> "Source":
+        return cls(str(path), read_bytes(path, what, _LIMIT_MB))
+
+    def lines(self) -> Iterator[Text]:
+        """Each with its line end, and without the marks that editors put at the start and the end of a file."""
+        first = len(self.text) - len(self.text.lstrip("\ufeff"))
+        for start, end in pairwise([first, *self._line_starts[1:], len(self.text.rstrip("\x1a"))]):
+            yield Text(self.text[start:end], tuple(range(start, end)))
+
+    def line_number(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def place(self, offset: int) -> str:
+        return f"{self.name}:{self.line_number(offset)}" if self.text else self.name
+
+    def edited(self, edits: Iterable[Edit]) -> "Source":
+        """The edits must not overlap."""
+        parts, done = [], 0
+        for start, end, text in sorted(set(edits)):
+            parts += [self.text[done:start], text]
+            done = end
+        return Source(self.name, "".join([*parts, self.text[done:]]).encode(self._encoding, self._errors))
+
+
+class Word(Struct, frozen=True):
+    """A word without its quotes, and with its variables filled in."""
+
+    text: Text
+    source: Source
+    start: int  # Where it is used. Its characters may come from the variables' definitions.
+    end: int
+
+    @classmethod
+    def given(cls, value: str, place: str) -> "Word":
+        """One that stands in no file that is being edited."""
+        return cls(Text.given(value), Source(place, b""), 0, 0)
+
+    @property
+    def value(self) -> str:
+        return self.text.value
+
+    @property
+    def shown(self) -> str:
+        return without_credentials(self.value[:4096])[:300].replace(UNKNOWN, "${...}")
+
+    @property
+    def place(self) -> str:
+        return self.source.place(self.start)
+
+    def splice(self, start: int, end: int, new: str) -> Edit | None:
+        """The edit that puts `new` in place of these characters. None when they do not stand together in the file."""
+        origins = self.text.origins
+        if start < end:
+            is_there = self.text.cut(start, end).is_one_piece
+            return Edit(origins[start], origins[end - 1] + 1, new) if is_there else None
+        if start < len(origins):
+            return None if origins[start] == _OUTSIDE else Edit(origins[start], origins[start], new)
+        # A suffix goes where the word is put together, and so leaves `$VERSION` as it is for its other uses.
+        at = origins[-1] + 1 if origins and self.text.is_one_piece else self.end
+        return Edit(at, at, new)
+
+
+def _exact_encoding(data: bytes) -> str:
+    """One that keeps a byte-order mark as a character."""
+    encoding = encoding_of(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return f"{encoding}-{'le' if data.startswith(bytes([0xFF, 0xFE])) else 'be'}"
+    return encoding

@@ -1,0 +1,115 @@
+"""Split text into words as a POSIX shell does, or as a Dockerfile's own instructions do. Nothing is run."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
+from ongpu._model.errors import InputError
+
+_MOST_CHARACTERS = 4 << 20  # Variables that are defined by each other can grow without bound.
+_BRACES = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+_VARIABLE = rf"(?P<variable>\$(?:\w+|{_BRACES}|{_PARENTHESES}))"
+_OPERATOR = r"(?P<operator>[0-9]?[<>]+[&|-]?|&>+|[;&|()\r\n]+)"
+
+
+class Splitter:
+    def __init__(self, source: Source, escape: str = "\\") -> None:
+        self.source, self._escape, self._spent = source, escape, 0
+
+    def words(self, text: Text, variables: Mapping[str, Text], *, whole: bool = False) -> list[Word]:
+        """For FROM, ARG, ENV and COPY. With `whole`, spaces do not split."""
+        pattern = _pattern(self._escape, is_shell=False, splits=not whole)
+        return [one for one in self._split(pattern, text, variables, is_shell=False) if isinstance(one, Word)]
+
+    def shell(self, text: Text, variables: Mapping[str, Text]) -> Iterator[Word | str]:
+        """Words and operators. A change to `variables` holds for the words not yet taken."""
+        return self._split(_pattern("\\", is_shell=True, splits=True), text, variables, is_shell=True)
+
+    def spend(self, characters: int) -> None:
+        self._spent += characters
+        if self._spent > _MOST_CHARACTERS:
+            raise InputError(
+                f"The variables in {self.source.name} expand to over {_MOST_CHARACTERS >> 20} MB, the limit.",
+                "Look for one that is defined by itself again and again.",
+            )
+
+    def _split(
+        self, pattern: re.Pattern[str], text: Text, variables: Mapping[str, Text], *, is_shell: bool
+    ) -> Iterator[Word | str]:
+        word = _Pending(self.source)
+        for found in pattern.finditer(text.value):
+            kind, piece = found.lastgroup or "", text.cut(*found.span())
+            if kind in ("space", "operator"):
+                yield from word.take()
+                yield from [piece.value] if kind == "operator" else []
+            elif kind == "variable" and is_shell:
+                value = self._value(piece, variables)
+                for field in re.finditer(r"\s+|\S+", value.value):
+                    if field[0].isspace():
+                        yield from word.take()
+                    else:
+                        word.add(value.cut(*field.span()), piece)
+            elif kind in ("single", "double"):
+                inner = text.cut(*found.span(kind))
+                word.add(inner if kind == "single" else self.filled(inner, variables), inner if inner.value else piece)
+            elif kind != "nothing":
+                word.add(self._piece(kind, piece, variables), piece)
+        yield from word.take()
+
+    def _piece(self, kind: str, piece: Text, variables: Mapping[str, Text]) -> Text:
+        if kind == "variable":
+            return self._value(piece, variables)
+        return piece.cut(1) if kind == "escaped" else piece
+
+    def filled(self, text: Text, variables: Mapping[str, Text]) -> Text:
+        """As within double quotes."""
+        pieces = re.finditer(rf'(?s){_VARIABLE}|(?P<escaped>\\["$\\])|(?P<nothing>\\\r?\n)|[^$\\]+|.', text.value)
+        kept = (one for one in pieces if one.lastgroup != "nothing")
+        return Text.joined(self._piece(one.lastgroup or "", text.cut(*one.span()), variables) for one in kept)
+
+    def _value(self, reference: Text, variables: Mapping[str, Text]) -> Text:
+        form = re.fullmatch(r"(?s)\$\{?(\w+)(?:(:?)([-+=?])(.*)\}|\}?)", reference.value)
+        value = variables.get(form[1]) if form else None
+        if form and form[3] in ("-", "=", "+"):
+            is_set = value is not None and bool(value.value or not form[2])
+            if is_set == (form[3] == "+"):
+                value = self.filled(reference.cut(*form.span(4)), variables)
+            elif form[3] == "+":
+                value = Text()
+        value = Text.given(UNKNOWN) if value is None else value
+        self.spend(len(value.value))
+        return value
+
+
+class _Pending:
+    """The word that is being put together."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._start, self._end = source, 0, 0
+        self._parts: list[Text] = []
+
+    def add(self, value: Text, written: Text) -> None:
+        self._start = self._start if self._parts else max(written.origins[0], 0)
+        self._end = written.origins[-1] + 1
+        self._parts.append(value)
+
+    def take(self) -> list[Word]:
+        parts, self._parts = self._parts, []
+        return [Word(Text.joined(parts), self._source, self._start, self._end)] if parts else []
+
+
+@cache
+def _pattern(escape: str, *, is_shell: bool, splits: bool) -> re.Pattern[str]:
+    escape = re.escape(escape)
+    choices = [
+        *([rf"(?P<nothing>{escape}(?:\r\n?|\n)|(?<![^\s;&|])#[^\r\n]*)", _OPERATOR] if is_shell else []),
+        *([r"(?P<space>\s)"] if splits else []),
+        _VARIABLE,
+        r"'(?P<single>[^']*)'",
+        rf'"(?P<double>(?:[^"{escape}]|{escape}.)*)"',
+        rf"(?P<escaped>{escape}.)",
+        r"[\w./=:-]+|.",
+    ]
+    return re.compile("|".join(choices), re.DOTALL)

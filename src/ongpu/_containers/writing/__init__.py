@@ -1,0 +1,1 @@
+"""Write new container files, and edit existing ones."""

@@ -1,0 +1,225 @@
+"""How an image gets a plan's stack: the largest and most stable layers first."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ongpu._catalog.pythons import uv_downloads, uv_serves
+from ongpu._containers.writing.formats import WORKDIR, Layer, Recipe, Shell
+from ongpu._install.index.assignments import index_options, settled
+from ongpu._install.index.references import with_login
+from ongpu._install.index.urls import is_url, without_credentials
+from ongpu._model.errors import InputError, OngpuError
+from ongpu._model.lock import Lock
+from ongpu._model.plan import Package, Plan, Sources
+from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.registry import framework_of, frameworks
+from ongpu._packages.wants import name_in
+from ongpu._packages.wiring import WIRINGS
+from ongpu._probe.secrets import without_passwords
+
+_CONDA_BASE = "condaforge/miniforge3:latest"
+_CONDA_PREFIX = "/opt/env"
+_SITE = Shell("""\"$(python3 -c 'import site; print(site.getsitepackages()[0])')/nvidia\"""")
+_LOCKED = "/tmp/locked.txt"
+_NEEDS_COMPILER = {"theano", "pytensor", "triton"}
+
+
+class Order(Struct, kw_only=True):
+    """What goes into the image."""
+
+    plan: Plan
+    sources: Sources
+    requirements: list[str]
+    vendor: list[Package]  # Those that only their makers' index has.
+    conda: list[str]
+    hashes: dict[str, list[str]] = {}  # By requirement.
+    is_complete: bool = False  # Every dependency is listed and pinned.
+
+    @classmethod
+    def planned(cls, plan: Plan, sources: Sources) -> "Order":
+        vendor = [one for one in plan.packages if one.index]
+        if plan.fits:
+            sources = settled(sources, plan.targets[0].platform, plan.python or "3")
+        return cls(plan=plan, sources=sources, requirements=plan.requirements, vendor=vendor, conda=plan.conda)
+
+    @classmethod
+    def locked(cls, lock: Lock) -> "Order":
+        lines = {with_login(wheel.requirement, lock.request.requirements): wheel for wheel in lock.wheels}
+        assigned = [wheel.assigned for wheel in lock.wheels if wheel.assigned]
+        return cls(
+            plan=lock.plan,
+            sources=replace(lock.request.sources, assigned=assigned),
+            requirements=list(lines),
+            vendor=[Package(one.name, one.version or "", one.index) for one in lock.wheels if one.index],
+            conda=[f"{one.name}={one.version}={one.build}" for one in lock.conda],
+            hashes={line: wheel.hashes for line, wheel in lines.items()},
+            is_complete=True,
+        )
+
+    @property
+    def python(self) -> str:
+        return self.plan.python or ""
+
+    @property
+    def program(self) -> str:
+        return "python" if self.python == "2.7" else "python3"
+
+    @property
+    def pip(self) -> list[str]:
+        return [self.program, "-m", "pip", "install"]
+
+    @property
+    def needs_uv(self) -> bool:
+        """pip can neither resolve as of a date, nor leave out the CPU build that another package asks for."""
+        has_rival = bool(frameworks().keys() & set(self.plan.excludes)) and not all(map(is_stack, self.requirements))
+        return not self.is_complete and uv_serves(self.python) and bool(self.plan.as_of or has_rival)
+
+
+def recipe_for(order: Order, folder: Path, base: str | None) -> Recipe:
+    """`folder` is the build's context. A `base` of the user's has the plan's Python, or conda if it needs that."""
+    plan = order.plan
+    gpus = ", ".join(dict.fromkeys(gpu.name for target in plan.targets for gpu in target.gpus))
+    title = "Written by ongpu" + (f" for {gpus}, on CUDA {plan.cuda}." if plan.cuda else ".")
+    variables = {"PIP_NO_CACHE_DIR": "1", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    if plan.device == "gpu":  # NVIDIA's runtime mounts only the driver's parts that are named here.
+        variables["NVIDIA_DRIVER_CAPABILITIES"] = "compute,utility"
+    if plan.manual:
+        others = [line for line in order.requirements if not is_stack(line)]
+        layers = [_install_layer("The other packages.", order, order.pip, others, folder)] if others else []
+        return Recipe(
+            title=title, base=base or _vendor_image(plan), python=order.program, variables=variables, layers=layers
+        )
+    uses_conda = bool(order.conda) or (order.needs_uv and not uv_downloads(order.python))
+    prefix = _CONDA_PREFIX if uses_conda else "/usr/local"
+    return Recipe(
+        title=title,
+        base=base or (_CONDA_BASE if uses_conda else f"python:{order.python}-slim"),
+        python=order.program,
+        variables=variables | {name: value.replace("{env}", prefix) for name, value in plan.settings.items()},
+        paths={"PATH": f"{prefix}/bin", "LD_LIBRARY_PATH": f"{prefix}/lib"} if uses_conda else {},
+        layers=[*_tool_layers(order, uses_conda), *_package_layers(order, folder)],
+    )
+
+
+def is_stack(requirement: str) -> bool:
+    name = name_in(requirement)
+    return bool(framework_of(name) or wheel_major(name)) or name.startswith(("nvidia-", "cuda-"))
+
+
+def _vendor_image(plan: Plan) -> str:
+    """No registry of packages has the CUDA of TensorFlow's early releases, but its own images do."""
+    if plan.frameworks != ["tensorflow"] or any(one.part not in ("cuda", "cudnn") for one in plan.manual):
+        files = ", ".join(one.file for one in plan.manual)
+        raise OngpuError(
+            f"This stack needs {files}, which a build cannot fetch.", "`ongpu plan` shows the way by hand."
+        )
+    return f"tensorflow/tensorflow:{plan.packages[0].version}-gpu{'' if plan.python == '2.7' else '-py3'}"
+
+
+def _tool_layers(order: Order, uses_conda: bool) -> Iterator[Layer]:
+    tools = ["g++"] * bool(_NEEDS_COMPILER & set(order.plan.frameworks))
+    tools += ["git"] * any("git+" in line for line in order.requirements)
+    if tools:
+        install = ["apt-get", "install", "-y", "--no-install-recommends", *tools]
+        clean = ["rm", "-rf", Shell("/var/lib/apt/lists/*")]
+        yield Layer("The system's tools.", [["apt-get", "update"], install, clean])
+    if uses_conda:
+        python = [] if order.is_complete else [f"python={order.python}"]
+        specs = [*python, "pip", *["uv"] * order.needs_uv, *order.conda]
+        create = ["conda", "create", "--yes", "--prefix", _CONDA_PREFIX, *specs]
+        yield Layer("Python, and the CUDA that no wheel has.", [create, ["conda", "clean", "--all", "--yes"]])
+    elif order.needs_uv:
+        yield Layer("The installer.", [[*order.pip, "uv"]])
+
+
+def _package_layers(order: Order, folder: Path) -> Iterator[Layer]:
+    plan = order.plan
+    install = (
+        ["uv", "pip", "install", "--system", "--break-system-packages", "--no-cache"] if order.needs_uv else order.pip
+    )
+    stack = [line for line in order.requirements if is_stack(line)]
+    others = [line for line in order.requirements if line not in stack]
+    first: list[Sequence[str]] = []
+    for index in dict.fromkeys(one.index for one in order.vendor):
+        pins = [f"{one.name}=={one.version}" for one in order.vendor if one.index == index]
+        first += _checked(order, [*install, "--no-deps", "--index-url", without_credentials(index or "")], pins, folder)
+    if order.is_complete:
+        install.append("--no-deps")
+    else:
+        for option, lines in (("constraint", plan.constraints), ("excludes", plan.excludes * order.needs_uv)):
+            first += [_write(f"/opt/{option}.txt", lines)] if lines else []
+            install += [f"--{option}", f"/opt/{option}.txt"] if lines else []
+        install += ["--exclude-newer", f"{plan.as_of[:10]}T23:59:59Z"] if plan.as_of and order.needs_uv else []
+    if stack:
+        layer = _install_layer(
+            "The frameworks and their CUDA: large, and seldom changed.", order, install, stack, folder
+        )
+        yield Layer(layer.comment, [*first, *layer.commands, *_wiring(plan)], layer.needs_project)
+    if others:
+        held = [] if order.is_complete else [line for line in stack if framework_of(name_in(line))]
+        layer = _install_layer("The other packages.", order, install, [*held, *others], folder)
+        yield Layer(layer.comment, [*([] if stack else first), *layer.commands], layer.needs_project)
+
+
+def _install_layer(comment: str, order: Order, install: Sequence[str], lines: Sequence[str], folder: Path) -> Layer:
+    sources = order.sources
+    words = [
+        *(["--index-url", sources.index_url] if sources.index_url else []),
+        *(word for url in sources.further_indexes for word in ("--extra-index-url", url)),
+        *(["--no-index"] if sources.no_index or sources.offline else []),
+        *(word for one in sources.find_links for word in ("--find-links", one if is_url(one) else Path(one).as_uri())),
+    ]
+    commands: list[Sequence[str]] = []
+    for line in lines:  # An assigned package goes in first, and then meets its requirement.
+        if place := index_options(line, name_in(line), sources):
+            no_deps = [] if "--no-deps" in install else ["--no-deps"]
+            commands += _checked(
+                order, [*install, *no_deps, *(_in_image(word, folder) for word in place)], [line], folder
+            )
+    commands += _checked(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
+    return Layer(comment, commands, needs_project=any("file://" in word for one in commands for word in one))
+
+
+def _checked(order: Order, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
+    """The commands that install these. pip takes hashes only from a file, and for every line of it."""
+    hashed = [
+        " ".join([_in_image(line, folder), *(f"--hash={digest}" for digest in digests)])
+        for line in lines
+        if (digests := order.hashes.get(line))
+    ]
+    rest = [
+        _in_image(word, folder)
+        for line in lines
+        if not order.hashes.get(line)
+        for word in (line.split(" ", 1) if line.startswith("-e ") else [line])
+    ]
+    checked = [_write(_LOCKED, hashed), [*install, "--require-hashes", "-r", _LOCKED]] if hashed else []
+    return [*checked, *([[*install, *rest]] if rest else [])]
+
+
+def _write(path: str, lines: Sequence[str]) -> Sequence[str]:
+    return ["printf", r"%s\n", *lines, Shell(">"), path]
+
+
+def _in_image(word: str, folder: Path) -> str:
+    """A file of the project's, under the name that it has in the image. Passwords stay out."""
+    word = without_passwords(word)
+    placed, count = re.subn(re.escape(folder.as_uri()) + r"(?![\w%.~-])", f"file://{WORKDIR}", word)
+    if "file://" in word and not count:
+        raise InputError(f"{word} lies outside {folder}, where a build cannot read it.", "Move it there, or use -o.")
+    return placed
+
+
+def _wiring(plan: Plan) -> Iterator[Sequence[str]]:
+    """Some frameworks do not look in NVIDIA's wheels, so the loader and PATH are told of them."""
+    wirings = [WIRINGS[name] for name in plan.frameworks if name in WIRINGS]
+    if wirings and any(wheel_major(one.name) for one in plan.packages):
+        folders = ["find", _SITE, "-maxdepth", "2", "-type", "d", "-name", "lib"]
+        yield [*folders, Shell(">"), "/etc/ld.so.conf.d/nvidia-wheels.conf"]
+        yield ["ldconfig"]
+        if any(one.runs_ptxas for one in wirings):
+            yield ["find", _SITE, "-name", "ptxas", "-exec", "ln", "-s", "{}", "/usr/local/bin", ";"]

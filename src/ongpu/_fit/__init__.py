@@ -1,0 +1,1 @@
+"""The one judgement of whether GPU code runs on a target."""

@@ -1,0 +1,1 @@
+"""Pythons, CUDA and compilers from conda-forge."""

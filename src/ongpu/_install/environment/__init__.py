@@ -1,0 +1,1 @@
+"""Change an environment without losing anything of the user's."""

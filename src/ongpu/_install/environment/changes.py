@@ -1,0 +1,61 @@
+"""What must change for an environment to hold a lock's packages."""
+
+import re
+from collections.abc import Sequence
+
+from packaging.utils import canonicalize_name, canonicalize_version
+
+from ongpu._install.environment.records import origin
+from ongpu._install.index.references import is_same_place
+from ongpu._model.environment import Distribution
+from ongpu._model.lock import LockedPackage
+from ongpu._model.outcome import Changes
+from ongpu._packages.registry import framework_of
+
+
+def changes_for(
+    wheels: Sequence[LockedPackage], installed: Sequence[Distribution], earlier: Sequence[LockedPackage] = ()
+) -> Changes:
+    """`earlier` is what the last lock held: the NVIDIA libraries among it go once nothing needs them."""
+    wanted = {wheel.name for wheel in wheels}
+    install = [
+        wheel.name
+        for wheel in wheels
+        if not wheel.provided and not _is_installed(wheel, [found for found in installed if found.name == wheel.name])
+    ]
+    assigned = {wheel.name: wheel.assigned for wheel in wheels if not (wheel.provided or wheel.name in install)}
+    install += [wheel.name for wheel in earlier if assigned.get(wheel.name, wheel.assigned) != wheel.assigned]
+    others = [found for found in installed if found.name not in wanted]
+    rivals = {found.name for found in others if any(collide(found.name, name) for name in wanted)}
+    stale = {wheel.name for wheel in earlier if wheel.name.startswith("nvidia-") and not wheel.provided}
+    needed = {name for found in others if found.name not in rivals | stale for name in required_names(found)}
+    remove = rivals | ({found.name for found in others} & (stale - needed))
+    return Changes(install=install, remove=sorted(remove))
+
+
+def collide(one: str, other: str) -> bool:
+    """Whether two distributions are builds of one thing, which own the same files or register the same plugin."""
+    return one != other and _family(one) == _family(other)
+
+
+def same_version(one: str | None, other: str | None) -> bool:
+    """Unlike `==` in a requirement, this tells 2.5.1 from 2.5.1+cpu."""
+    return canonicalize_version(one or "") == canonicalize_version(other or "")
+
+
+def required_names(distribution: Distribution) -> set[str]:
+    names = (re.match(r"[\w.-]+", line.strip()) for line in distribution.requires)
+    return {canonicalize_name(name.group()) for name in names if name}
+
+
+def _family(name: str) -> str:
+    framework = framework_of(name)
+    if framework and name in framework.distributions:
+        return framework.name
+    return re.sub(r"-cu(da)?[0-9]+x?(?=-|$)", "-cu*", name) if framework or name.startswith("nvidia-") else name
+
+
+def _is_installed(wheel: LockedPackage, copies: Sequence[Distribution]) -> bool:
+    if len(copies) != 1 or (wheel.version and not same_version(wheel.version, copies[0].version)):
+        return False
+    return wheel.source is None or is_same_place(wheel.source, origin(copies[0]) or "")

@@ -1,0 +1,237 @@
+"""Move a stage into its environment, so that a kill at any point leaves one that works.
+
+Only the files that change are touched, one rename each. While that goes on, a .pth file sends every Python that starts
+to the stage, which stays whole. Writing that file is the moment of change, and needs nothing of the file system but a
+rename. A journal lets the next run finish.
+"""
+
+import errno
+import os
+import pkgutil
+import shutil
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from ongpu._install.environment.borders import Borders
+from ongpu._install.environment.edits import Edits
+from ongpu._install.environment.stage import WORK_FOLDER, Stage, folders_of
+from ongpu._system.boundaries import remove_tree
+from ongpu._system.files import give_to_folder_owner, make_folders, write_atomically
+
+_JOURNAL = "journal.json"
+_REDIRECT = "0-ongpu-change.pth"  # Python reads .pth files in the order of their names.
+# A link to the stage's site folder, and afterwards to the live one, so that a program which started meanwhile goes on.
+_VIEW = "site"
+_PARTIAL = ".ongpu-partial"
+
+
+class _Journal(msgspec.Struct, kw_only=True):
+    stage: str
+    site: str
+    removed: list[str]
+    placed: list[str]
+
+
+def commit_whole(stage: Stage) -> bool:
+    """Put the stage's site folder in the place of an empty one. False when that cannot be, and `commit` must do it."""
+    live = stage.root / stage.borders.site
+    ours, theirs = stage.site.stat(), live.stat()
+    scripts = list(stage.new_files(in_site=False))
+    if (ours.st_uid, ours.st_gid, ours.st_mode) != (theirs.st_uid, theirs.st_gid, theirs.st_mode):
+        return False
+    if os.listdir(live) or any(os.path.lexists(stage.root / path) for path in scripts):
+        return False
+    if any(stage.borders.crossed_by(path) for path in scripts):
+        return False
+    _place_all(stage.prefix, stage.root, scripts)  # First, since a rerun would not miss those of pip.
+    try:
+        os.rename(stage.site, live)
+    except OSError:  # It is a mount, or something was written there just now.
+        return False
+    return True
+
+
+def commit(stage: Stage, edits: Edits) -> None:
+    work, site = stage.root / WORK_FOLDER, stage.borders.site
+    journal = _Journal(stage=stage.prefix.name, site=site, removed=edits.removed, placed=edits.placed)
+    write_atomically(work / _JOURNAL, msgspec.json.encode(journal))
+    _point_view(work, f"{journal.stage}/{site}")
+    leaving = sorted({path.removeprefix(f"{site}/").partition("/")[0] for path in edits.removed})
+    script = (pkgutil.get_data("ongpu._install.environment", "guest/redirect.py") or b"").decode()
+    call = f"redirect({str(stage.root / site)!a}, {str(work / _VIEW)!a}, {leaving!a})\n"
+    write_atomically(stage.root / site / _REDIRECT, f"import os; exec({script + call!a}, {{}})\n".encode())
+    _finish(stage.root, journal)
+
+
+def recover(root: Path) -> Path | None:
+    """Finish a commit that was begun, and remove every stage. The caller holds the environment's turn.
+
+    Returns the folder with copies of the files that were changed since the kill, and then replaced.
+    """
+    work = root / WORK_FOLDER
+    kept = None
+    if (work / _JOURNAL).exists():
+        journal = msgspec.json.decode((work / _JOURNAL).read_bytes(), type=_Journal)
+        if (root / journal.site / _REDIRECT).exists() and (work / journal.stage).is_dir():
+            with uv_kept_out(root):
+                kept = keep_copies(root, _changed_since(root, journal))
+                _finish(root, journal)
+        else:
+            _close(root, journal)
+    _migrate_exchange(root)
+    for stage in work.glob("stage-*"):
+        remove_tree(stage)
+    for partial in work.glob(".*.partial"):
+        partial.unlink()
+    return kept
+
+
+def keep_copies(root: Path, paths: Sequence[str]) -> Path | None:
+    """Copy files that are about to be replaced to a new folder, which is returned."""
+    if not paths:
+        return None
+    folder = root / WORK_FOLDER / "kept" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
+    try:
+        for path in paths:
+            make_folders((folder / path).parent)
+            shutil.copy2(root / path, folder / path, follow_symlinks=False)
+            give_to_folder_owner(folder / path)
+    except OSError:
+        remove_tree(folder)
+        raise
+    return folder
+
+
+@contextmanager
+def uv_kept_out(root: Path) -> Iterator[None]:
+    """Hold the lock that uv takes to change an environment, so that its files and ours do not interleave."""
+    import fcntl
+
+    try:
+        descriptor = os.open(root / ".lock", os.O_RDWR)
+    except OSError:  # uv has never worked here.
+        yield
+        return
+    try:
+        with suppress(OSError):  # Some cluster file systems have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _finish(root: Path, journal: _Journal) -> None:
+    """Can be run again from any point."""
+    borders = Borders(root, journal.site)
+    # Start-up files go first, since those of the live folder still run.
+    for path in sorted(journal.removed, key=lambda path: not path.endswith(".pth")):
+        if not borders.crossed_by(path):
+            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                os.unlink(root / path)
+    for folder in sorted(folders_of(journal.removed) - folders_of([*journal.placed, f"{journal.site}/"]), reverse=True):
+        if not borders.crossed_by(f"{folder}/"):
+            with suppress(OSError):  # It holds something else.
+                os.rmdir(root / folder)
+    borders = Borders(root, journal.site)
+    placed = [path for path in journal.placed if not borders.crossed_by(path)]
+    # Scripts go first, since they run the staged packages already.
+    placed.sort(key=lambda path: path.startswith(journal.site))
+    _place_all(root / WORK_FOLDER / journal.stage, root, placed)
+    _close(root, journal)
+
+
+def _close(root: Path, journal: _Journal) -> None:
+    _point_view(root / WORK_FOLDER, f"../{journal.site}")
+    for path in (*(root / journal.site).glob(f".{_REDIRECT}.*.partial"), root / journal.site / _REDIRECT):
+        path.unlink(missing_ok=True)
+    (root / WORK_FOLDER / _JOURNAL).unlink()
+
+
+def _point_view(work: Path, target: str) -> None:
+    partial = work / f".{_VIEW}.partial"
+    partial.unlink(missing_ok=True)
+    partial.symlink_to(target)
+    give_to_folder_owner(partial)
+    partial.replace(work / _VIEW)
+
+
+def _place_all(prefix: Path, root: Path, paths: Sequence[str]) -> None:
+    folders: dict[str, os.stat_result] = {}
+    for path in paths:
+        folder = os.path.dirname(f"{root}/{path}")
+        if folder not in folders:
+            make_folders(Path(folder))
+            folders[folder] = os.stat(folder)
+            Path(folder, _PARTIAL).unlink(missing_ok=True)
+        _place(f"{prefix}/{path}", f"{root}/{path}", folders[folder])
+
+
+def _place(source: str, target: str, folder: os.stat_result) -> None:
+    """Give the file a second name. It takes the owner and mode of the file that it replaces, or its folder's owner."""
+    new, old = os.lstat(source), None
+    with suppress(FileNotFoundError):
+        old = os.lstat(target)
+    if old and os.path.samestat(old, new):
+        return
+    if old and stat.S_ISDIR(old.st_mode):
+        remove_tree(Path(target))  # Its files are gone already, and only empty folders are left.
+    if not (old and stat.S_ISREG(old.st_mode) and stat.S_ISREG(new.st_mode)):
+        old = None
+    owner = old or folder
+    changes_owner = os.geteuid() == 0 and (owner.st_uid, owner.st_gid) != (new.st_uid, new.st_gid)
+    mode = new.st_mode
+    if old:
+        mode = old.st_mode if old.st_mode & 0o111 else old.st_mode | new.st_mode & 0o111
+    partial = f"{os.path.dirname(target)}/{_PARTIAL}"
+    # A hard link shares its owner and mode with uv's cache.
+    if changes_owner or mode != new.st_mode or not _linked(source, partial):
+        shutil.copy2(source, partial, follow_symlinks=False)
+        if changes_owner:
+            os.lchown(partial, owner.st_uid, owner.st_gid)
+        if old:
+            os.chmod(partial, stat.S_IMODE(mode))
+    os.replace(partial, target)
+
+
+def _linked(source: str, target: str) -> bool:
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EXDEV, errno.EMLINK, errno.EOPNOTSUPP, errno.ENOSYS):
+            raise
+        return False
+    return True
+
+
+def _changed_since(root: Path, journal: _Journal) -> list[str]:
+    """The journal's files that someone has written to since it was begun."""
+    begun = (root / WORK_FOLDER / _JOURNAL).stat().st_mtime_ns
+    changed = []
+    for path in (*journal.removed, *journal.placed):
+        with suppress(OSError):
+            status, staged = os.lstat(root / path), root / WORK_FOLDER / journal.stage / path
+            is_ours = staged.exists() and os.path.samestat(status, staged.lstat())
+            if stat.S_ISREG(status.st_mode) and status.st_mtime_ns > begun and not is_ours and path[-4:] != ".pyc":
+                changed.append(path)
+    return changed
+
+
+def _migrate_exchange(root: Path) -> None:
+    """Settle what a killed `up` left in environment format 1, whose commits exchanged the whole site folder."""
+    path = root / WORK_FOLDER / "commit.json"
+    if not path.exists():
+        return
+    journal = msgspec.json.decode(path.read_bytes())
+    prefix, live = root / WORK_FOLDER / journal["stage"], root / journal["site"]
+    if not live.exists():
+        (prefix / journal["site"]).rename(live)
+    if live.stat().st_ino == journal["staged_inode"]:
+        _place_all(prefix, root, [script for script in journal["moved"] if (prefix / script).exists()])
+        for script in journal["dropped"]:
+            (root / script).unlink(missing_ok=True)
+    path.unlink()

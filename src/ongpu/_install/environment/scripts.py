@@ -1,0 +1,135 @@
+"""Point an environment's scripts at its own Python, after it was moved or copied, or they were made in a stage."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from ongpu._install.environment.records import has_hash, record_as_is, record_rows
+from ongpu._model.environment import Distribution
+from ongpu._system.files import write_atomically
+
+_LONGEST_FIRST_LINE = 127  # What every kernel takes.
+_PYTHON = rb"/bin/(?:python|pypy)[0-9.t]*"
+_PLAIN = re.compile(rb"#!(?P<root>/\S*?)(?P<python>" + _PYTHON + rb")(?P<flags> -\S+)?\r?\n")
+# pip and uv go through the shell where the path is long or has a space.
+_BY_SHELL = re.compile(rb"#!/bin/sh\n'''exec' (?P<quoted>.+) \"\$0\" \"\$@\"\n' '''\n")
+_ACTIVATED = re.compile(rb"(?m)^\s*(?:export )?VIRTUAL_ENV=((?:['\"]?/).*)$")
+
+
+class Strays:
+    """The scripts in `bin` that name another environment's folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._former = _activated_root(root)
+        if self._former and os.path.realpath(self._former) == str(root):
+            self._former = None
+        self.owners: list[str] = []  # The distributions whose scripts were mended.
+        self.scripts: dict[Path, bytes] = {}  # With what each should hold.
+        for script in sorted((root / "bin").iterdir()):
+            if not script.is_symlink() and script.is_file() and (mended := self._mended(script)):
+                self.scripts[script] = mended
+
+    def _mended(self, script: Path) -> bytes | None:
+        try:
+            with script.open("rb") as file:
+                head = file.read(4096)
+                if self._former and script.name.lower().startswith("activate"):
+                    return _moved_activation(head + file.read(), self._former, str(self._root))
+                python, flags, end = _interpreter(head)
+                if python and self._is_stray(python):
+                    return first_lines(self._root / "bin" / "python", flags) + head[end:] + file.read()
+        except PermissionError:
+            pass
+        return None
+
+    def _is_stray(self, python: str) -> bool:
+        """A script that names some other Python on purpose is left alone, as long as that one is there."""
+        folder = os.path.dirname(os.path.dirname(python))
+        if folder == self._former:
+            return True
+        if folder in ("/", "/usr", "/usr/local", str(self._root)) or (self._root / "conda-meta").exists():
+            return False
+        return not os.path.lexists(python)
+
+    def mend(self, installed: Sequence[Distribution]) -> None:
+        """RECORD follows, so that the new first line is not taken for an edit."""
+        sound = []
+        for distribution in installed if self.scripts else ():
+            paths = [
+                path
+                for path, recorded, _ in record_rows(distribution)
+                if path.startswith("../")
+                and (file := Path(os.path.realpath(f"{distribution.site}/{path}"))) in self.scripts
+                and has_hash(str(file), recorded)
+            ]
+            sound += [(distribution, paths)] if paths else []
+        # `activate` goes last: after a kill, it still tells where the environment was.
+        for script in sorted(self.scripts, key=lambda script: script.name == "activate"):
+            write_atomically(script, self.scripts[script])
+        for distribution, paths in sound:
+            record_as_is(distribution, paths)
+            self.owners.append(distribution.name)
+
+
+def retarget_scripts(prefix: Path, root: Path, installed: Sequence[Distribution]) -> None:
+    """Have the scripts that were installed into `prefix` start the Python of `root`."""
+    for distribution in installed:
+        changed = []
+        for path, _, _ in record_rows(distribution):
+            script = Path(distribution.site, path)
+            if path.startswith("../") and "/bin/" in path and script.is_file():
+                data = script.read_bytes()
+                python, flags, end = _interpreter(data)
+                if python and python.startswith(f"{prefix}/"):
+                    write_atomically(script, first_lines(root / "bin" / "python", flags) + data[end:])
+                    changed.append(path)
+        if changed:
+            record_as_is(distribution, changed)
+
+
+def first_lines(python: Path, flags: bytes) -> bytes:
+    plain = b"#!" + bytes(python) + flags + b"\n"
+    if len(plain) <= _LONGEST_FIRST_LINE and not re.search(rb"\s", bytes(python)):
+        return plain
+    quoted = os.fsencode(shlex.quote(str(python)))
+    return b"#!/bin/sh\n'''exec' " + quoted + flags + b" \"$0\" \"$@\"\n' '''\n"
+
+
+def _interpreter(head: bytes) -> tuple[str | None, bytes, int]:
+    """The Python that a script starts, its flags, and where the lines that say so end."""
+    if match := _PLAIN.match(head):
+        return os.fsdecode(match["root"] + match["python"]), match["flags"] or b"", match.end()
+    match = _BY_SHELL.match(head)
+    words = _words(match["quoted"]) if match else []
+    if match and words and re.fullmatch(rb"/.*" + _PYTHON, os.fsencode(words[0])):
+        return words[0], os.fsencode("".join(f" {word}" for word in words[1:])), match.end()
+    return None, b"", 0
+
+
+def _activated_root(root: Path) -> str | None:
+    """The folder that the environment's `activate` believes it to be."""
+    try:
+        match = _ACTIVATED.search((root / "bin" / "activate").read_bytes())
+    except OSError:
+        return None
+    return next(iter(_words(match[1])), None) if match else None
+
+
+def _moved_activation(script: bytes, former: str, root: str) -> bytes | None:
+    """Every shell's script holds the path as one word, quoted or bare."""
+    escaped = former.replace("'", "'\"'\"'")
+    spellings = [f"'{escaped}'", f'"{former}"', shlex.quote(former)]
+    pattern = b"|".join(re.escape(os.fsencode(spelling)) for spelling in spellings)
+    quoted = os.fsencode("'" + root.replace("'", "'\"'\"'") + "'")
+    mended = re.sub(rb"(?<=[\s=(])(?:" + pattern + rb")(?=[\s);]|$)", lambda _: quoted, script)
+    return mended if mended != script else None
+
+
+def _words(text: bytes) -> list[str]:
+    try:
+        return shlex.split(os.fsdecode(text))
+    except ValueError:
+        return []

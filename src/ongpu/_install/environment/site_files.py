@@ -1,0 +1,150 @@
+"""The few files of ongpu's own in an environment's site folder. They are what lets plain `python` use the GPU."""
+
+import os
+import pkgutil
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ongpu._install.environment.alias_library import alias_library
+from ongpu._install.environment.changes import required_names
+from ongpu._install.environment.records import recorded_paths
+from ongpu._model.environment import Distribution, Environment
+from ongpu._model.lock import Lock
+from ongpu._packages.registry import frameworks
+from ongpu._packages.wiring import LIBRARIES, WIRINGS, Wiring
+from ongpu._probe.binary import read_binary
+from ongpu._probe.elf import BinaryError
+
+INHERIT_FILE = "_ongpu_inherit.pth"
+CONDA_FILE = "_ongpu_conda.pth"
+_PTH_FILE = "_ongpu.pth"
+_CODING = b"# coding: utf-8\n"  # For paths in Python 2, which would not decode an escape in them.
+_MODULE = "_ongpu_startup"
+
+SiteFiles = Mapping[str, bytes | None]  # None for a file that must not be there.
+
+
+class Supplies(Struct, frozen=True, kw_only=True):
+    """What lies outside the environment and must reach its Python."""
+
+    prefix: Path | None = None  # Holds the packages from conda-forge.
+    distributions: list[Distribution] = []  # The Python packages among them.
+    library_folders: list[Path] = []
+    program_folders: list[Path] = []
+    variables: dict[str, str] = {}
+
+
+def conda_file(supplies: Supplies) -> SiteFiles:
+    sites = dict.fromkeys(found.site for found in supplies.distributions)
+    return {CONDA_FILE: _adding(sites) if sites else None}
+
+
+def startup_files(lock: Lock, environment: Environment, supplies: Supplies) -> SiteFiles:
+    """With nothing to set or load there are none, and Python starts as it always does."""
+    wired = _wired(lock, environment) if lock.plan.device == "gpu" else {}
+    aliases = _aliases(supplies) if lock.plan.device == "gpu" else {}
+    for module in _users_of(supplies, lock):
+        wired[module] = {
+            "libraries": supplied_libraries(supplies),
+            "aliases": [name for name, data in aliases.items() if data],
+            "programs": list(map(str, supplies.program_folders)),
+            "compiler": wired.get(module, {}).get("compiler"),
+        }
+    settings = supplies.variables | {name: _placed(value, supplies) for name, value in lock.plan.settings.items()}
+    if not wired and not settings:
+        return {**aliases, f"{_MODULE}.py": None, _PTH_FILE: None}
+    script = pkgutil.get_data("ongpu._install.environment", "guest/startup.py") or b""
+    call = f"\n\nstart({settings!r}, {wired!r})\n"
+    return {**aliases, f"{_MODULE}.py": _CODING + script + call.encode(), _PTH_FILE: f"import {_MODULE}\n".encode()}
+
+
+def _users_of(supplies: Supplies, lock: Lock) -> list[str]:
+    """The modules before whose import the supplied libraries are loaded."""
+    modules = [frameworks()[name].module for name in lock.plan.frameworks if name in frameworks()]
+    modules += [found.name for found in supplies.distributions if found.name == "pygpu"]
+    return modules if supplies.library_folders else []
+
+
+def _placed(setting: str, supplies: Supplies) -> str:
+    """To a plan, conda's headers and libraries are the environment's. They lie in the prefix under it."""
+    prefix = supplies.prefix
+    return re.sub(r"\{env\}/(include|lib)\b", lambda found: str(prefix / found[1]), setting) if prefix else setting
+
+
+def supplied_libraries(supplies: Supplies) -> list[str]:
+    """The interpreter's RPATH is not enough: the loader ignores it for a library that has a RUNPATH of its own."""
+    found = (_first_copy(name, supplies) for name in LIBRARIES)
+    return [str(path) for path in found if path]
+
+
+def _first_copy(name: str, supplies: Supplies) -> Path | None:
+    for folder in supplies.library_folders:
+        if copies := [path for path in folder.glob(f"lib{name}.so.*") if path.is_file()]:
+            return min(copies, key=lambda path: len(path.name))
+    return None
+
+
+def _aliases(supplies: Supplies) -> SiteFiles:
+    """For the names with no number, which Theano and the first TensorFlows open."""
+    reals = {name: (path := _first_copy(name, supplies)) and str(path) for name in LIBRARIES}
+    reals["cuda"] = "libcuda.so.1" if supplies.library_folders else None
+    return {
+        f"_ongpu_lib{name}.alias": alias_library(f"lib{name}.so", real) if real else None
+        for name, real in reals.items()
+    }
+
+
+def _adding(sites: Iterable[str]) -> bytes:
+    """`addsitedir` also runs a folder's own .pth files, which a plain path in a .pth file would not."""
+    return "".join(f"import site; site.addsitedir({site!a})\n" for site in sites).encode()
+
+
+def inherit_file(base: Environment) -> SiteFiles:
+    with_packages = {base.site, *(found.site for found in base.distributions)}
+    sites = [path for path in base.paths if path in with_packages]
+    return {INHERIT_FILE: _adding(sites)}
+
+
+def are_written(files: SiteFiles, site: Path) -> bool:
+    return all(data == ((site / name).read_bytes() if (site / name).exists() else None) for name, data in files.items())
+
+
+def _wired(lock: Lock, environment: Environment) -> dict[str, dict[str, object]]:
+    """Paths inside the site folder are relative to it, so they hold for a stage and the live environment alike."""
+    locked = [found for wheel in lock.wheels if (found := environment.find(wheel.name))]
+    wired: dict[str, dict[str, object]] = {}
+    for name, wiring in WIRINGS.items():
+        framework = frameworks()[name]
+        owner = next((found for found in locked if found.name in framework.distributions), None)
+        if owner is None or wiring.unless_it_requires in required_names(owner):
+            continue
+        files = [
+            f"{one.site}/{path}" for one in locked if one.name.startswith("nvidia-") for path in recorded_paths(one)
+        ]
+        libraries = _out_of_reach(wiring, owner, files)
+        compilers = [
+            file.removesuffix("/bin/ptxas") for file in files if wiring.runs_ptxas and file.endswith("/bin/ptxas")
+        ]
+        if libraries or compilers:
+            wired[framework.module] = {
+                "libraries": [library.removeprefix(f"{environment.site}/") for library in libraries],
+                "compiler": compilers[0].removeprefix(f"{environment.site}/") if compilers else None,
+            }
+    return wired
+
+
+def _out_of_reach(wiring: Wiring, owner: Distribution, files: Sequence[str]) -> list[str]:
+    reached: set[str] = set()
+    if wiring.opener:
+        opener = f"{owner.site}/{wiring.opener}"
+        try:
+            binary = read_binary(opener, code=False)
+        except (BinaryError, OSError):
+            return []  # A build with no GPU part.
+        folders = (*binary.get("rpath", ()), *binary.get("runpath", ()))
+        reached = {os.path.normpath(folder.replace("$ORIGIN", os.path.dirname(opener))) for folder in folders}
+    candidates = [file for file in files if ".so." in file and os.path.dirname(file) not in reached]
+    return [file for name in wiring.libraries for file in candidates if re.search(rf"/lib{name}\.so\.[0-9.]+$", file)]

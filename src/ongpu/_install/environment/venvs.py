@@ -1,0 +1,83 @@
+"""Make a venv, and read its settings."""
+
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from ongpu._catalog.pythons import uv_serves
+from ongpu._install.environment.integrity import differences
+from ongpu._install.environment.records import distributions_in
+from ongpu._install.uv.process import run_uv
+from ongpu._model.environment import Environment
+from ongpu._model.versions import minor_version
+from ongpu._system.boundaries import remove_tree
+from ongpu._system.text import decode
+
+
+def make_venv(root: Path, interpreter: Path, python: str, *, sees_system: bool = False) -> None:
+    """What the folder holds already stays."""
+    if not uv_serves(python):
+        from ongpu._install.old_python.venvs import make_old_venv
+
+        make_old_venv(root, interpreter)
+        return
+    args = ["venv", str(root), "--python", str(interpreter), "--allow-existing", "--no-project", "--no-config"]
+    run_uv([*args, *(["--system-site-packages"] if sees_system else [])])
+
+
+def make_bare_venv(prefix: Path, like: Environment) -> None:
+    """Make a venv with the Python and the settings of another environment, and only what Python needs to start."""
+    if not uv_serves(like.python):
+        make_venv(prefix, Path(like.executable), like.python)
+        return
+    python = Path(os.path.realpath(like.executable))
+    (prefix / "bin").mkdir()
+    (prefix / "bin" / "python").symlink_to(python)
+    (prefix / "lib64").symlink_to("lib")
+    if like.kind == "venv":
+        shutil.copyfile(Path(like.prefix, "pyvenv.cfg"), prefix / "pyvenv.cfg")
+    else:
+        (prefix / "pyvenv.cfg").write_bytes(b"home = %s\ninclude-system-site-packages = false\n" % bytes(python.parent))
+
+
+def venv_settings(root: Path) -> dict[str, str]:
+    """The lines of pyvenv.cfg; none for a folder without one."""
+    try:
+        lines = decode((root / "pyvenv.cfg").read_bytes()).splitlines()
+    except FileNotFoundError:
+        return {}
+    pairs = (line.partition("=") for line in lines)
+    return {name.strip().lower(): value.strip() for name, _, value in pairs}
+
+
+def add_pip(prefix: Path, environment: Environment, names: Collection[str]) -> bool:
+    """Install into `prefix` those of the named wheels that came with this Python. False when there are none."""
+    bundled = Path(environment.base_prefix, "lib", f"python{minor_version(environment.python)}", "ensurepip/_bundled")
+    folders = [bundled, Path("/usr/share/python-wheels")] if environment.base_prefix == "/usr" else [bundled]
+    for folder in folders:
+        if found := [name for name in names if any(folder.glob(f"{name}-*.whl"))]:
+            args = ["pip", "install", *found, "--prefix", str(prefix), "--python", environment.executable]
+            args += ["--no-config", "--no-index", "--offline", "--find-links", str(folder)]
+            run_uv(args, {"UV_FIND_LINKS": str(folder)})
+            if not _is_as_bundled(prefix, folder):
+                remove_tree(prefix)  # An edit in some environment has reached uv's cache.
+                run_uv([*args, "--no-cache", "--link-mode", "copy"], {"UV_FIND_LINKS": str(folder)})
+            return True
+    return False
+
+
+def _is_as_bundled(prefix: Path, folder: Path) -> bool:
+    """Those who ship a Python often patch its pip and leave the RECORD, so the wheel itself has the last word."""
+    import zipfile
+
+    for site in prefix.glob("lib/*/site-packages"):
+        for distribution in distributions_in(site):
+            found = differences(distribution)
+            if found.missing:
+                return False
+            with zipfile.ZipFile(max(folder.glob(f"{distribution.name}-*.whl"))) as wheel:
+                for path in found.changed:
+                    if path not in wheel.namelist() or wheel.read(path) != (site / path).read_bytes():
+                        return False
+    return True

@@ -1,0 +1,210 @@
+"""Where packages come from and how to connect: the request first, then uv's settings, then pip's."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ongpu._install.index.assignments import page_of
+from ongpu._install.index.certificates import has_system_store, one_bundle, system_bundles
+from ongpu._install.index.pip_config import pip_settings
+from ongpu._install.index.references import expanded
+from ongpu._install.index.urls import as_url, is_local, is_missing, is_torch_index, without_credentials
+from ongpu._install.index.uv_config import UvConfig, switch, uv_settings
+from ongpu._model.errors import InputError, OngpuError
+from ongpu._model.plan import Sources
+
+_TORCH_INDEX = "https://download.pytorch.org/whl"
+_LIKE_PIP = "unsafe-best-match"  # uv's name for taking the best version across all indexes.
+
+
+class Places(Struct, frozen=True, kw_only=True):
+    """Where to look. The URLs may hold passwords."""
+
+    index: str | None  # None is uv's default.
+    extra_indexes: tuple[str, ...]
+    find_links: tuple[str, ...]
+    no_index: bool
+    strategy: str | None
+    offline: bool
+
+
+class Connection(Struct, frozen=True, kw_only=True):
+    certificates: tuple[str, ...]  # Files and folders, beyond the system's.
+    client_certificate: str | None
+    insecure_hosts: tuple[str, ...]
+    http_proxy: str | None
+    https_proxy: str | None
+    no_proxy: str
+    timeout: int | None
+
+
+def effective_settings(sources: Sources) -> tuple[Places, Connection]:
+    sources = _expanded(sources)
+    uv, pip = uv_settings(sources.project_indexes), pip_settings()
+    return _places(sources, uv, pip), _connection(sources, uv, pip)
+
+
+def uv_options(sources: Sources) -> tuple[list[str], dict[str, str]]:
+    """Flags for `uv pip compile|install|sync`, and variables to add to the inherited ones.
+
+    Every URL travels in a variable, since it may hold a password: show the flags, never the variables.
+    """
+    sources = _expanded(sources)
+    uv, pip = uv_settings(sources.project_indexes), pip_settings()
+    places = _places(sources, uv, pip)
+    switches = {"--offline": places.offline, "--no-index": places.no_index, "--prerelease=allow": sources.prereleases}
+    flags = [flag for flag, wanted in switches.items() if wanted]
+    flags += [f"--no-binary={name}" for name in sources.no_binary]
+    flags += [f"--only-binary={name}" for name in sources.only_binary]
+    variables = _place_variables(places, uv) | _connection_variables(_connection(sources, uv, pip), uv)
+    if sources.project_indexes:
+        variables["UV_INDEX"] = " ".join([*sources.project_indexes, *os.environ.get("UV_INDEX", "").split()])
+    return flags, {name: value for name, value in variables.items() if value} | sources.secrets
+
+
+def vendor_index_url(variant: str) -> str:
+    """PyTorch's index for a build such as "cu126". It is shown in plans, so it may hold no login."""
+    base = os.environ.get("ONGPU_TORCH_INDEX", "").strip() or _TORCH_INDEX
+    if without_credentials(base) != base:
+        raise InputError("ONGPU_TORCH_INDEX holds a login, which plans would show.", "Move the login to ~/.netrc.")
+    return f"{as_url(base, Path.cwd()).rstrip('/')}/{variant}"
+
+
+@cache
+def default_index() -> str:
+    """The index that uv uses when none is set, in uv's own words."""
+    import subprocess
+
+    from uv import find_uv_bin
+
+    argv = [find_uv_bin(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--no-config", "--no-cache"]
+    argv += ["--offline", "--python", sys.executable]
+    unset = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    done = subprocess.run(argv, input="", capture_output=True, text=True, env=unset, cwd=os.sep)
+    found = re.search(r"--(?:index-url|default-index)[ =](https://\S+)", done.stdout)
+    if not found:
+        raise OngpuError("uv did not name its default index.", "Set UV_DEFAULT_INDEX to the index to use.")
+    return found[1]
+
+
+def _expanded(sources: Sources) -> Sources:
+    """A closed network uses no address, and so needs no token."""
+
+    def filled(url: str) -> str:
+        return url if sources.is_closed else expanded(url, sources.secrets)
+
+    return replace(
+        sources,
+        index_url=sources.index_url and filled(sources.index_url),
+        extra_index_urls=[filled(url) for url in sources.extra_index_urls],
+        project_indexes=[filled(url) for url in sources.project_indexes if "file:" in url or not sources.is_closed],
+        find_links=[filled(url) for url in sources.find_links],
+    )
+
+
+def _places(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Places:
+    uv_names_index = bool(uv.index_url or uv.extra_index_url)
+    pip_index = next(iter(_usable([pip["index-url"]] if "index-url" in pip else [])), None)
+    index = as_url(sources.index_url, Path.cwd()) if sources.index_url else uv.index_url or pip_index
+    # pip's extra indexes must not compete with uv's, which are first in line so that no other can stand in for them.
+    added = _usable([*sources.extra_index_urls, *([] if uv.extra_index_url else _words(pip, "extra-index-url"))])
+    extras = [*uv.extra_index_url, *added]
+    links = [*(as_url(place, Path.cwd()) for place in sources.find_links)]
+    links += uv.find_links or _usable(_words(pip, "find-links"))
+    pip_no_index = not uv_names_index and switch(pip.get("no-index"))
+    no_index = sources.no_index or bool(pip_no_index if uv.no_index is None else uv.no_index)
+    offline = sources.offline or bool(uv.offline)
+    if offline and sources.find_links:
+        # uv would otherwise pick releases that its cache has listed but does not hold.
+        local = [url for url in (index, *extras) if url and is_local(url)]
+        index, extras, no_index = next(iter(local), None), local[1:], no_index or not local
+        links = [url for url in (*links, *map(page_of, sources.assigned)) if is_local(url)]
+    return Places(
+        index=index,
+        extra_indexes=tuple(dict.fromkeys(extras)),
+        find_links=tuple(dict.fromkeys(links)),
+        no_index=no_index,
+        strategy=uv.index_strategy or (_LIKE_PIP if added and not uv.extra_index_url else None),
+        offline=offline,
+    )
+
+
+def _words(pip: dict[str, str], name: str) -> list[str]:
+    return pip.get(name, "").split()
+
+
+def _usable(places: Iterable[str]) -> list[str]:
+    """pip passes over a missing folder, where uv would stop."""
+    urls = (as_url(place, Path.cwd()) for place in places)
+    return [url for url in urls if not is_missing(url) and not is_torch_index(url)]
+
+
+def _connection(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Connection:
+    pip_proxy = pip.get("proxy")
+    if pip_proxy and "://" not in pip_proxy:
+        pip_proxy = f"http://{pip_proxy}"
+    any_proxy = _proxy_variable("all") or pip_proxy
+    bundles = (os.environ.get(name, "") for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
+    certificates = [*filter(os.path.exists, bundles), _pip_file(pip, "cert")]
+    timeout = os.environ.get("UV_HTTP_TIMEOUT") or pip.get("timeout") or pip.get("default-timeout") or ""
+    seconds = timeout.partition(".")[0]
+    return Connection(
+        certificates=tuple(dict.fromkeys(filter(None, certificates))),
+        client_certificate=os.environ.get("SSL_CLIENT_CERT") or _pip_file(pip, "client-cert"),
+        insecure_hosts=(*sources.trusted_hosts, *(uv.allow_insecure_host or _words(pip, "trusted-host"))),
+        http_proxy=uv.http_proxy or _proxy_variable("http") or any_proxy,
+        https_proxy=uv.https_proxy or _proxy_variable("https") or any_proxy,
+        no_proxy=",".join(uv.no_proxy) or _proxy_variable("no") or "",
+        timeout=int(seconds) if seconds.isdecimal() else None,
+    )
+
+
+def _proxy_variable(kind: str) -> str | None:
+    return os.environ.get(f"{kind.upper()}_PROXY") or os.environ.get(f"{kind}_proxy")
+
+
+def _pip_file(pip: dict[str, str], name: str) -> str | None:
+    if name not in pip:
+        return None
+    path = os.path.abspath(os.path.expanduser(pip[name]))
+    if not os.path.exists(path):
+        raise InputError(
+            f"pip's `{name}` setting names {path}, which does not exist.",
+            "Correct it; `pip config debug` shows where it is set.",
+        )
+    return path
+
+
+def _place_variables(places: Places, uv: UvConfig) -> dict[str, str | None]:
+    """Variables outrank uv's files, so a list that adds to uv's own entries repeats them first."""
+    variables: dict[str, str | None] = {}
+    if places.index != uv.index_url:
+        variables["UV_DEFAULT_INDEX"] = places.index
+    if not set(places.extra_indexes) <= set(uv.extra_index_url):
+        variables["UV_EXTRA_INDEX_URL"] = " ".join(places.extra_indexes)
+    if list(places.find_links) != uv.find_links:
+        variables["UV_FIND_LINKS"] = ",".join(url.replace(",", "%2C") for url in places.find_links)
+    if not uv.index_strategy:
+        variables["UV_INDEX_STRATEGY"] = places.strategy
+    return variables
+
+
+def _connection_variables(connection: Connection, uv: UvConfig) -> dict[str, str | None]:
+    variables = {
+        "SSL_CLIENT_CERT": connection.client_certificate,
+        "UV_INSECURE_HOST": " ".join(connection.insecure_hosts),
+        "UV_HTTP_TIMEOUT": str(connection.timeout or ""),
+        "HTTP_PROXY": connection.http_proxy,
+        "HTTPS_PROXY": connection.https_proxy,
+    }
+    if connection.certificates:
+        variables["SSL_CERT_FILE"] = one_bundle([*connection.certificates, *system_bundles()])
+    if uv.system_certs is None and uv.native_tls is None and has_system_store():
+        variables["UV_SYSTEM_CERTS"] = "true"
+    return variables

@@ -1,0 +1,90 @@
+"""Read a distribution's releases from the index into catalog rows."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+
+from msgspec.structs import replace
+from packaging.version import Version
+
+from ongpu._install.index.client import open_wheel
+from ongpu._install.index.listings import WheelLink
+from ongpu._install.index.wheel_facts import WheelContents, essential_files, with_code, with_metadata
+from ongpu._model.catalog import Release
+from ongpu._model.errors import OngpuError
+from ongpu._model.plan import Sources
+from ongpu._model.progress import Progress
+from ongpu._probe.elf import BinaryError
+
+Outline = tuple[Release, WheelLink]
+
+
+def read_release(name: str, outline: Outline, sources: Sources, *, binaries: bool) -> Release:
+    release, link = outline
+    with _contents(link, sources) as contents:
+        release = with_metadata(name, release, contents)
+        # Windows libraries are not ELF files. With nothing essential inside, there is nothing more to download.
+        readable = not release.platform.startswith("windows") and (binaries or not essential_files(contents))
+        return with_code(release, contents) if readable else release
+
+
+def survey(name: str, outlines: Sequence[Outline], sources: Sources, progress: Progress) -> list[Release]:
+    """Every release's metadata, and as few binaries as settle them all.
+
+    Within a run of releases built with one CUDA, the two ends are read. Where they hold code for the same GPUs, those
+    between are taken to as well; where they differ, the run is halved.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    ordered = sorted(outlines, key=lambda outline: (outline[0].platform, Version(outline[0].version)))
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(lambda outline: read_release(name, outline, sources, binaries=False), ordered))
+
+    def read(position: int) -> Release:
+        if rows[position].evidence == "metadata":
+            progress(f"Reading {ordered[position][1].filename}")
+            rows[position] = read_release(name, ordered[position], sources, binaries=True)
+        return rows[position]
+
+    def settle(first: int, last: int) -> None:
+        if _gpus_served(read(first)) == _gpus_served(read(last)):
+            rows[first + 1 : last] = [_like(row, rows[last]) for row in rows[first + 1 : last]]
+        elif last - first > 1:
+            settle(first, (first + last) // 2)
+            settle((first + last) // 2, last)
+
+    unread = [position for position, row in enumerate(rows) if row.evidence == "metadata" and "linux" in row.platform]
+    for run in [list(run) for _, run in groupby(unread, key=lambda at: (rows[at].platform, rows[at].cuda))]:
+        settle(run[0], run[-1])
+    linux = {row.version: row for row in rows if row.platform == "linux-x86_64"}
+    return [_on_windows(name, row, linux.get(row.version)) if "windows" in row.platform else row for row in rows]
+
+
+@contextmanager
+def _contents(link: WheelLink, sources: Sources) -> Iterator[WheelContents]:
+    try:
+        with open_wheel(link, sources) as wheel:
+            yield WheelContents(wheel)
+    except (BinaryError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise OngpuError(f"{link.filename} is damaged: {error}", "Replace that file.") from None
+
+
+def _gpus_served(release: Release) -> object:
+    targets = sorted((coverage.sass, coverage.ptx) for coverage in release.code.values())
+    return targets, release.needed, release.cuda is None
+
+
+def _like(row: Release, other: Release) -> Release:
+    if row.evidence != "metadata":
+        return row
+    cudnn = row.cudnn or other.cudnn
+    return replace(row, code=other.code, needed=other.needed, cuda=other.cuda, cudnn=cudnn, evidence="neighbours")
+
+
+def _on_windows(name: str, row: Release, linux: Release | None) -> Release:
+    """A Windows wheel with CUDA in it is taken to serve the GPUs that its Linux twin does."""
+    if not (row.cuda or name.endswith("-gpu")):
+        return replace(row, evidence="neighbours")
+    return replace(_like(row, linux), needed=()) if linux else row

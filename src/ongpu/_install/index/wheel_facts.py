@@ -1,0 +1,155 @@
+"""What is inside a wheel, or an installed distribution, that decides whether it runs on a GPU."""
+
+import csv
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import replace
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from ongpu._catalog import cuda
+from ongpu._catalog.markers import marker_environment
+from ongpu._model.binary import Binary
+from ongpu._model.catalog import Release
+from ongpu._model.coverage import coverage_of
+from ongpu._model.environment import Distribution
+from ongpu._model.versions import version_key
+from ongpu._packages.base import Mark
+from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.registry import framework_of, is_essential
+from ongpu._probe.binary import read_binary
+
+_TEXT_LIMIT = 4 << 20
+_GPU_EXTRA = r"cuda[0-9]*|(and|with)-cuda"
+
+
+class Contents(Protocol):
+    names: list[str]
+
+    def text(self, name: str) -> str: ...
+
+    def binary(self, name: str) -> Binary: ...
+
+
+class WheelContents:
+    def __init__(self, wheel: zipfile.ZipFile) -> None:
+        self._wheel = wheel
+        self.names = wheel.namelist()
+
+    def text(self, name: str) -> str:
+        with self._wheel.open(name) as member:
+            return member.read(_TEXT_LIMIT).decode(errors="replace")
+
+    def binary(self, name: str) -> Binary:
+        with self._wheel.open(name) as member, tempfile.NamedTemporaryFile(prefix="ongpu-") as copy:
+            shutil.copyfileobj(member, copy, 1 << 20)
+            copy.flush()
+            return msgspec.convert(read_binary(copy.name), Binary)
+
+
+class InstalledContents:
+    def __init__(self, distribution: Distribution) -> None:
+        self._site = Path(distribution.site)
+        record = self._site / distribution.info / "RECORD"
+        lines = record.read_text(errors="replace").splitlines() if record.is_file() else []
+        self.names = [row[0] for row in csv.reader(lines) if row]
+
+    def text(self, name: str) -> str:
+        return (self._site / name).read_text(errors="replace")
+
+    def binary(self, name: str) -> Binary:
+        return msgspec.convert(read_binary(str(self._site / name)), Binary)
+
+
+def with_metadata(name: str, release: Release, contents: Contents) -> Release:
+    """Adds what a few small text files say."""
+    metadata = "".join(contents.text(path) for path in contents.names if re.fullmatch(r"[^/]+-info/METADATA", path))
+    requires = _gpu_requirements(name, metadata.replace("\r\n", "\n").partition("\n\n")[0], release.platform)
+    framework = framework_of(name)
+    marked = _marked(framework.cuda_marks, contents) if framework else None
+    named = re.search(r"cuda([0-9]{2})", name)
+    built_with = _most_exact(
+        [marked, named and named[1], str(wheel_major(name) or ""), *_cuda_required(requires, release)]
+    )
+    cudnn = _marked(framework.cudnn_marks, contents) if framework else None
+    return replace(release, requires=requires, cuda=built_with, cudnn=cudnn)
+
+
+def with_code(release: Release, contents: Contents) -> Release:
+    """Adds what the essential libraries hold, which outranks the metadata."""
+    binaries = {PurePosixPath(path).name: contents.binary(path) for path in essential_files(contents)}
+    covered = {name: coverage_of(binary.code) for name, binary in binaries.items()}
+    code = {name: coverage for name, coverage in covered.items() if coverage.has_code}
+    if binaries and not code:
+        return replace(release, cuda=None, cudnn=None, evidence="binaries")
+    brought = {PurePosixPath(path).name for path in contents.names}
+    linked = {soname for binary in binaries.values() for soname in binary.needed if soname.startswith("libcu")}
+    needed = tuple(sorted(linked - brought))
+    ptx_versions = {coverage.ptx_version for coverage in code.values()}
+    compiled_by = [row.version for row in cuda.releases() if row.ptx_version in ptx_versions]
+    return replace(
+        release,
+        code=code,
+        needed=needed,
+        cuda=_most_exact([release.cuda, _soname_version(needed, "libcudart"), *compiled_by]),
+        cudnn=release.cudnn or _soname_version(needed, "libcudnn"),
+        evidence="binaries",
+    )
+
+
+def essential_files(contents: Contents) -> list[str]:
+    return [path for path in contents.names if ".so" in path and is_essential(path.rpartition("/")[2])]
+
+
+def _gpu_requirements(name: str, headers: str, platform: str) -> dict[str, tuple[str, ...]]:
+    extras = {canonicalize_name(extra): extra for extra in re.findall(r"(?m)^Provides-Extra: *(\S+)", headers)}
+    kept = [extra for extra in extras if re.fullmatch(_GPU_EXTRA, extra) or (name == "cuda-toolkit" and extra != "all")]
+    environment = marker_environment("linux-x86_64" if platform == "any" else platform, "3.12")
+    requires: dict[str, list[str]] = {}
+    for line in re.findall(r"(?m)^Requires-Dist: *((?:nvidia|cuda.toolkit|torch\b|jax.cuda|tensorrt).*)", headers):
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            continue
+        marker, requirement.marker = requirement.marker, None
+        requirement.name = canonicalize_name(requirement.name)
+        applies = [extra for extra in ("", *kept) if not marker or marker.evaluate({**environment, "extra": extra})]
+        for extra in applies[:1] if "" in applies else applies:
+            requires.setdefault(extra, []).append(str(requirement))
+    return {extra: tuple(lines) for extra, lines in requires.items()}
+
+
+def _cuda_required(requires: dict[str, tuple[str, ...]], release: Release) -> list[str]:
+    """The CUDA that its requirements point to: exactly where they pin it, else the major."""
+    # TensorFlow offers its CUDA extra on every platform, and has GPU code only on this one.
+    extras = ["", "and-cuda"] if release.platform == "linux-x86_64" else [""]
+    lines = [line for extra in extras for line in requires.get(extra, ())]
+    pins = (re.match(r"(?:cuda-toolkit|nvidia-cuda-runtime)[^=<>~]*==([0-9.]+)", line) for line in lines)
+    majors = (wheel_major(Requirement(line).name) for line in lines)
+    return [*(pin[1] for pin in pins if pin), *(str(major) for major in majors if major)]
+
+
+def _marked(marks: Iterable[Mark], contents: Contents) -> str | None:
+    paths = ((mark, path) for mark in marks for path in contents.names if fnmatchcase(path, mark.path))
+    found = (re.search(mark.pattern, contents.text(path)) for mark, path in paths)
+    return max((match[1] for match in found if match), key=len, default=None)
+
+
+def _most_exact(versions: Iterable[str | None]) -> str | None:
+    """The first version's major, with a minor from the first that agrees and has one."""
+    keys = [key for version in versions if version and (key := version_key(version)[:2])]
+    if not keys:
+        return None
+    return ".".join(map(str, next((key for key in keys if len(key) == 2 and key[0] == keys[0][0]), keys[0])))
+
+
+def _soname_version(sonames: Iterable[str], library: str) -> str | None:
+    return next((soname.partition(".so.")[2] for soname in sonames if soname.startswith(f"{library}.so.")), None)

@@ -1,0 +1,1 @@
+"""CUDA toolkits and cuDNN that the user supplies."""

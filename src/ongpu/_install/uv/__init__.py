@@ -1,0 +1,1 @@
+"""Resolve and install with uv."""

@@ -1,0 +1,200 @@
+"""Resolve requirements with uv, for a target that need not be this machine."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from ongpu._install.index.assignments import assignment_of, project_text, settled
+from ongpu._install.index.references import for_uv
+from ongpu._install.index.settings import effective_settings, uv_options
+from ongpu._install.uv.flags import dated, platform_of
+from ongpu._install.uv.process import Unsatisfiable as Unsatisfiable
+from ongpu._install.uv.process import run_uv
+from ongpu._install.uv.stand_ins import write_stand_ins
+from ongpu._install.uv.unreadable import LOG, UnreadableReleases
+from ongpu._model.environment import Distribution
+from ongpu._model.errors import Unreachable as Unreachable
+from ongpu._model.lock import LockedPackage
+from ongpu._model.plan import Assignment, Package, Sources
+from ongpu._model.progress import Progress
+from ongpu._model.target import Target
+from ongpu._probe.secrets import with_references
+from ongpu._system.toml import parse_toml
+
+PylockPackage = dict[str, Any]
+
+
+def compile_requirements(
+    requirements: Sequence[str],
+    constraints: Sequence[str],
+    *,
+    python: str,
+    target: Target,
+    sources: Sources,
+    as_of: str | None,
+    vendor: Sequence[Package] = (),
+    unreadable: UnreadableReleases | None = None,
+    editable: Sequence[Distribution] = (),
+) -> dict[str, str]:
+    """Each package that would be installed, with its version. A source tree whose version is not known gives "0".
+
+    The `editable` installs are kept where they meet the need.
+    """
+    # ongpu's own Python reads source trees here, and old build tools do not run on it.
+    exempt = [*vendor, Package("setuptools", ""), Package("wheel", "")]
+    with tempfile.TemporaryDirectory(prefix="ongpu-") as folder:
+        versions = write_stand_ins(editable, Path(folder))
+        packages = compile_pylock(
+            requirements,
+            constraints,
+            python=python,
+            target=target,
+            sources=sources,
+            as_of=as_of,
+            vendor=exempt,
+            prefer={name: str(version) for name, version in versions.items()},
+            stand_ins=Path(folder),
+            unreadable=unreadable,
+        )
+    return {package["name"]: package.get("version", "0") for package in packages}
+
+
+def compile_pylock(
+    requirements: Sequence[str],
+    constraints: Sequence[str],
+    *,
+    python: str,
+    target: Target,
+    sources: Sources,
+    as_of: str | None,
+    vendor: Sequence[Package] = (),
+    prefer: Mapping[str, str] | None = None,
+    interpreter: Path | None = None,
+    excludes: Sequence[str] = (),
+    stand_ins: Path | None = None,
+    flags: Sequence[str] = (),
+    unreadable: UnreadableReleases | None = None,
+) -> list[PylockPackage]:
+    """The resolution as the packages of a pylock.toml, with absolute paths. `prefer` holds versions to keep.
+
+    `interpreter` builds the metadata of source archives; without it, they are only read.
+    """
+    sources = settled(sources, target.platform, python)
+    options, variables = uv_options(sources)
+    requirements = [for_uv(line, sources.secrets) for line in requirements]
+    constraints = [for_uv(line, sources.secrets) for line in constraints]
+    unreadable = unreadable or UnreadableReleases(python, target.platform, sources, may_build=interpreter is not None)
+    # A package that is tied to an index is not looked for in a folder, where a closed network keeps it.
+    pinned = [] if sources.is_closed else [package for package in vendor if package.index]
+    with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
+        folder = Path(scratch)
+        output = folder / "pylock.toml"
+        args = ["pip", "compile", _write(folder / "requirements.in", requirements), "--output-file", str(output)]
+        if project := _project(requirements, pinned, sources):
+            args.insert(2, _write(folder / "pyproject.toml", [project]))
+        if excludes:
+            args += ["--excludes", _write(folder / "excludes.in", excludes)]
+        if as_of:
+            # The plan has judged these by their releases' dates. Some files came later, and the vendor's have none.
+            args += dated(as_of, [package.name for package in vendor])
+        args += ["--python", str(interpreter or sys.executable), "--python-version", python]
+        args += ["--python-platform", platform_of(target), *flags, *options]
+        (mended := folder / "mended").mkdir()
+
+        def run(caps: Sequence[str], watch: Progress) -> None:
+            _write(output, _preferences(prefer or {}))  # A run that was stopped may have written its own.
+            limits = [*constraints, *caps]
+            more = ["--constraints", _write(folder / "constraints.in", limits)] if limits else []
+            links = _also_from([place for place in (stand_ins, mended) if place and any(place.iterdir())], sources)
+            indexes = [package.index or "" for package in pinned]
+            run_uv([*args, *more], variables | links | LOG, progress=watch, vendor_indexes=indexes)
+
+        unreadable.taken(run, mended, as_of)
+        packages = _read_pylock(output, unreadable)
+    for package in packages:
+        package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
+    return packages
+
+
+def _also_from(folders: Sequence[Path], sources: Sources) -> dict[str, str]:
+    """A flag would replace the folders that the settings give."""
+    if not folders:
+        return {}
+    links = [*effective_settings(sources)[0].find_links, *(folder.as_uri() for folder in folders)]
+    return {"UV_FIND_LINKS": ",".join(link.replace(",", "%2C") for link in links)}
+
+
+def files_of(package: PylockPackage) -> list[dict[str, Any]]:
+    """The files that may serve for a package, wheels first."""
+    return [*package.get("wheels", ()), *(package[key] for key in ("sdist", "archive") if key in package)]
+
+
+def hashes_of(file: Mapping[str, Any]) -> list[str]:
+    return [f"{name}:{digest}" for name, digest in file.get("hashes", {}).items() if name.startswith("sha")]
+
+
+def locked_package(package: PylockPackage, index: str | None, size: int | None) -> LockedPackage:
+    """What stays true of a resolved package on another mirror."""
+    return LockedPackage(
+        name=package["name"],
+        version=package.get("version"),
+        index=index,
+        assigned=None if index else package.get("assigned"),
+        source=_direct_source(package),
+        editable=package.get("directory", {}).get("editable", False),
+        needs_build="sdist" in package and not package.get("wheels"),
+        size=size,
+        hashes=sorted({digest for file in files_of(package) for digest in hashes_of(file)}),
+    )
+
+
+def _direct_source(package: PylockPackage) -> str | None:
+    direct = next((package[key] for key in ("vcs", "archive", "directory") if key in package), None)
+    if direct is None:
+        return None
+    source: str = with_references(direct["url"]) if direct.get("url") else Path(direct["path"]).as_uri()
+    if "vcs" in package:
+        source = f"{direct['type']}+{source}@{direct['commit-id']}"
+    return f"{source}#subdirectory={direct['subdirectory']}" if direct.get("subdirectory") else source
+
+
+def _project(requirements: Sequence[str], pinned: Sequence[Package], sources: Sources) -> str | None:
+    """For the vendor's builds, and for the requirements that the user's project assigns to an index."""
+    ties = {pin.name: Assignment(package=pin.name, index="vendor", url=pin.index or "") for pin in pinned}
+    dependencies = [f"{pin.name}=={pin.version}" for pin in pinned]
+    for line in requirements if sources.assigned and not sources.is_closed else ():
+        named = re.fullmatch(r"([\w.-]+)(?![\w.+:-])[^@]*", line)
+        if named and (tie := assignment_of(canonicalize_name(named[1]), sources)):
+            ties.setdefault(tie.package, tie)
+            dependencies.append(line)
+    return project_text(dependencies, list(ties.values()), sources) if ties else None
+
+
+def _preferences(versions: Mapping[str, str]) -> list[str]:
+    """uv keeps the versions that it finds in its output file."""
+    lines = ['lock-version = "1.0"', 'created-by = "ongpu"', *([] if versions else ["packages = []"])]
+    for name, version in versions.items():
+        lines += ["[[packages]]", f"name = {json.dumps(name)}", f"version = {json.dumps(version)}"]
+    return lines
+
+
+def _write(path: Path, lines: Sequence[str]) -> str:
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return str(path)
+
+
+def _read_pylock(path: Path, unreadable: UnreadableReleases) -> list[PylockPackage]:
+    packages: list[PylockPackage] = parse_toml(path.read_text(encoding="utf-8"), path).get("packages", [])
+    for package in packages:
+        unreadable.restore(package)
+        for file in [*files_of(package), package.get("directory", {})]:
+            if "path" in file:
+                file["path"] = os.path.normpath(path.parent / file["path"])
+    return packages

@@ -1,0 +1,136 @@
+"""Take uv's resolver round the releases that it cannot read.
+
+Left alone, uv passes over a wheel whose metadata it refuses, and runs a source archive's setup.py, which for old C code
+fails or takes an hour. So its log is watched, it is stopped at such a release, and it starts again with a way round.
+"""
+
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.version import InvalidVersion, Version
+
+from ongpu._install.index.assignments import settled
+from ongpu._install.index.client import download, file_sha256, list_files
+from ongpu._install.index.listings import WheelLink, version_of
+from ongpu._install.index.old_metadata import stated_needs
+from ongpu._install.index.wheel_tags import outlines
+from ongpu._install.uv.process import Unsatisfiable
+from ongpu._install.uv.stand_ins import write_stand_in
+from ongpu._model.errors import OngpuError
+from ongpu._model.plan import Sources
+from ongpu._model.progress import Progress
+from ongpu._model.versions import minor_version
+
+LOG = {"RUST_LOG": "uv_resolver=warn,uv_distribution::source=debug"}
+_BUILD_TAG = "999999detour"  # Of two wheels with the same tags, uv reads the one with the higher build.
+_REFUSED = r"WARN `([\w.-]+)==([^`]+)` has (?:invalid metadata|an invalid package format: The metadata)"
+_UNBUILT = r"DEBUG Preparing metadata for: ([\w.-]+)==(\S+)$"
+
+
+class _Obstacle(Exception):  # noqa: N818 - no error
+    """Stops uv, once there is a way round."""
+
+
+class _StandIn(NamedTuple):
+    """A release as uv can read it."""
+
+    files: list[WheelLink]  # The real ones.
+    needs: list[Requirement]
+
+
+class UnreadableReleases:
+    """For one Python and platform. The releases that one resolution has read serve the next."""
+
+    def __init__(self, python: str, platform: str, sources: Sources, *, may_build: bool) -> None:
+        """Without `may_build` there is no such Python at hand, so a source archive is only read."""
+        self._python, self._platform = minor_version(python), platform
+        self._sources, self._may_build = settled(sources, platform, python), may_build
+        self._listed: dict[str, list[WheelLink]] = {}
+        self._stand_ins: dict[tuple[str, Version], _StandIn] = {}
+        self._caps: dict[str, Version] = {}
+        self._uncapped: set[str] = set()
+        self._day = ""
+
+    def taken(self, run: Callable[[Sequence[str], Progress], None], folder: Path, as_of: str | None) -> None:
+        """`run` calls uv with more constraints and a reader for its log, and has it look in `folder` too."""
+        self._day, self._caps, self._uncapped = (as_of or "9")[: len("YYYY-MM-DD")], {}, set()
+        while True:
+            for (name, version), (files, needs) in self._stand_ins.items():
+                for file in filter(self._existed, files):
+                    write_stand_in(folder, name, version, needs, f"{_BUILD_TAG}-{_tags(file)}")
+            try:
+                run([f"{name}<={version}" for name, version in self._caps.items()], self._watch)
+                return
+            except _Obstacle:
+                continue
+            except Unsatisfiable as error:
+                blamed = [name for name in self._caps if f"{name}<=" in error.message] or list(self._caps)
+                if not blamed:
+                    raise
+                self._uncapped.update(blamed)
+                self._caps = {name: version for name, version in self._caps.items() if name not in blamed}
+
+    def restore(self, package: dict[str, Any]) -> None:
+        """Give a package of uv's pylock.toml its real files, if uv has listed a stand-in."""
+        if f"-{_BUILD_TAG}-" in str(package.get("wheels")):
+            links = self._stand_ins[package["name"], Version(package["version"])].files
+            files = [{"url": link.url, "hashes": {"sha256": self._sha256(link)}} for link in links]
+            package |= {"wheels": files} if links[0].filename.endswith(".whl") else {"wheels": [], "sdist": files[0]}
+
+    def _sha256(self, link: WheelLink) -> str:
+        if link.sha256:
+            return link.sha256
+        with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
+            download(link, self._sources, file := Path(scratch, "file"))
+            return file_sha256(file)
+
+    def _watch(self, line: str) -> None:
+        refused, unbuilt = re.search(_REFUSED, line), re.search(_UNBUILT, line)
+        if found := refused or unbuilt:
+            with suppress(OngpuError, InvalidVersion):  # With no way round, uv goes on and has the last word.
+                name, version = found[1], Version(found[2])
+                if (unbuilt and self._cap(name, version)) or self._stand_in(name, version, is_wheel=bool(refused)):
+                    raise _Obstacle
+
+    def _cap(self, name: str, version: Version) -> bool:
+        """Where a compiled package has no wheel for this Python any more, the last release with one is preferred."""
+        if name in self._uncapped or name in self._caps or {name, ":all:"} & set(self._sources.no_binary):
+            return False
+        dated = filter(self._existed, self._files(name))
+        built = (one for one, _ in outlines(dated) if one.platform == self._platform and self._python in one.pythons)
+        earlier = [found for one in built if (found := Version(one.version)) < version and not found.is_prerelease]
+        if earlier:
+            self._caps[name] = max(earlier)
+        return bool(earlier)
+
+    def _stand_in(self, name: str, version: Version, *, is_wheel: bool) -> bool:
+        if (name, version) in self._stand_ins or (self._may_build and not is_wheel):
+            return False
+        files = [link for link in self._files(name) if version_of(link.filename) == version]
+        wheels = [link for link in files if self._serves(link)] if is_wheel else []
+        if real := wheels or [link for link in files if not link.filename.endswith(".whl")]:
+            self._stand_ins[name, version] = _StandIn(real, stated_needs(real[0], self._sources))
+        return bool(real)
+
+    def _existed(self, link: WheelLink) -> bool:
+        return (link.uploaded or "")[: len("YYYY-MM-DD")] <= self._day
+
+    def _serves(self, link: WheelLink) -> bool:
+        return any(
+            one.platform in ("any", self._platform) and self._python in one.pythons for one, _ in outlines([link])
+        )
+
+    def _files(self, name: str) -> list[WheelLink]:
+        if name not in self._listed:
+            self._listed[name] = list_files(name, self._sources)
+        return self._listed[name]
+
+
+def _tags(link: WheelLink) -> str:
+    stem = link.filename.removesuffix(".whl")
+    return "py3-none-any" if stem == link.filename else "-".join(stem.split("-")[-3:])

@@ -1,0 +1,42 @@
+"""What every framework tells the rest of ongpu."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from ongpu._packages.builds import Build, Query
+    from ongpu._packages.layout import Installed, Layout
+
+
+class Mark(Struct, frozen=True):
+    """A text file in a wheel that records a version: a glob for its path, and a pattern whose group is the version."""
+
+    path: str
+    pattern: str
+
+
+class Framework(Struct, frozen=True, kw_only=True):
+    name: str  # As people write it in a SPEC.
+    title: str
+    module: str  # What programs import.
+    distributions: tuple[str, ...]  # Each of these provides `module`.
+    plugins: tuple[str, ...] = ()  # Distributions that hold its GPU code apart from `module`.
+    companions: tuple[str, ...] = ()  # Distributions that are built against it.
+    # Patterns for the names of the libraries that must have code for the GPU. A gap in another is at most a warning.
+    essential: tuple[str, ...] = ()
+    runs_on: str | None = None  # The framework through which it reaches the GPU.
+    gpu_only: bool = False  # It cannot compute on the CPU.
+    proven_with: str | None = None  # Most installs are meant for the CPU, unless this distribution is there too.
+    compiles_kernels: bool = False  # Whether it cannot work unless its CUDA's compiler knows the GPU.
+    # It takes its GPUs from the driver and leaves out those below its own code. An old driver fails it only later.
+    picks_gpus_itself: bool = False
+    checks_cudnn: bool = False  # It refuses every cuDNN call when that is older than the one it was built with.
+    needs_nvml_from: str | None = None  # From this release on it lists no GPU unless NVML starts.
+    cuda_marks: tuple[Mark, ...] = ()
+    cudnn_marks: tuple[Mark, ...] = ()
+    catalogued: tuple[str, ...] = ()  # The distributions that `builds` looks up.
+    # Every way to install it, the preferred first. Without this, `up` treats it as an ordinary package.
+    builds: "Callable[[Query], Iterator[Build]] | None" = None
+    layout: "Callable[[Installed], Layout]"  # What it loads and reads as it starts, for `doctor`.

@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from ongpu._model.plan import Package
+from ongpu._model.versions import version_key
+from ongpu._packages.base import Framework
+from ongpu._packages.builds import Build, Query
+from ongpu._packages.layout import PATHFINDER, TOOLKIT_LIBRARIES, Installed, Layout, Load
+from ongpu._packages.nvidia import CUBLAS, soname, wheel_requirement
+
+_BY_MAJOR = {"cupy-cuda13x": 13, "cupy-cuda12x": 12, "cupy-cuda11x": 11}
+# Not its `ctk` extra: that ties these to one toolkit release, which another framework's pins seldom match.
+_PARTS = ("cuda-runtime", "cuda-nvrtc", "cublas", "cufft", "curand", "cusolver", "cusparse")
+
+
+def _builds(query: Query) -> Iterator[Build]:
+    """CuPy has no CPU build."""
+    if not query.on_gpu:
+        return
+    offered = [(name, release) for name in _BY_MAJOR for release in query.shelf.releases(name, query.platform)]
+    for name, release in sorted(offered, key=lambda pair: version_key(pair[1].version), reverse=True):
+        yield Build(
+            packages=(Package(name, release.version),),
+            release=release,
+            pythons=release.pythons,
+            cuda=release.cuda,
+            adds=tuple(wheel_requirement(part, _BY_MAJOR[name]) for part in _PARTS),
+            replaces=tuple(other for other in FRAMEWORK.distributions if other != name),
+        )
+
+
+def _layout(installed: Installed) -> Layout:
+    wrapper = "{{root}}/cupy_backends/cuda/libs/{}.*so".format
+    linked = (name for name in installed.needed(wrapper("cublas")) if name.startswith("libcublas.so."))
+    cuda = next((name.partition(".so.")[2] for name in linked), installed.cuda)
+    has_pathfinder = "pathfinder" in installed.text("{root}/cupy/_environment.py") and installed.version >= (14,)
+    first, then = (PATHFINDER, TOOLKIT_LIBRARIES) if has_pathfinder else ((), ())
+    opened = ["libcuda.so.1", soname("nvrtc", cuda)] if cuda else []
+    return Layout(
+        has_gpu_code=True,
+        cuda=cuda,
+        loads=(
+            Load("{root}/cupy/_core/core.*so", "import", first=first, then=then),
+            Load("{root}/cupy_backends/cuda/api/runtime.*so", "import", first=first, then=then),
+            *(Load(name, caller=wrapper("nvrtc"), first=first, then=then) for name in opened),
+            *(
+                Load(wrapper(name), "some", first=first, then=then)
+                for name in ("cublas", "curand", "cusolver", "cusparse")
+            ),
+            Load("{root}/cupy/cuda/cufft.*so", "some", first=first, then=then),
+        ),
+        unknown={} if cuda else {"its CUDA libraries": "this build does not record its CUDA version"},
+    )
+
+
+FRAMEWORK = Framework(
+    name="cupy",
+    title="CuPy",
+    module="cupy",
+    distributions=(*_BY_MAJOR, "cupy"),
+    essential=CUBLAS,
+    gpu_only=True,
+    compiles_kernels=True,
+    catalogued=tuple(_BY_MAJOR),
+    builds=_builds,
+    layout=_layout,
+)

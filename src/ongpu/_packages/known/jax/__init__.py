@@ -1,0 +1,110 @@
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ongpu._model.plan import Package
+from ongpu._model.versions import version_key
+from ongpu._packages.base import Framework
+from ongpu._packages.builds import Build, Query, common_pythons
+from ongpu._packages.layout import WHEELS, Choice, Installed, Layout, Load, xla_tools
+from ongpu._packages.nvidia import CUBLAS, CUDNN, soname, wheel_name
+
+_MAJORS = (13, 12)
+_PLUGINS = tuple(f"jax-cuda{major}-{part}" for major in _MAJORS for part in ("plugin", "pjrt"))
+
+
+def _builds(query: Query) -> Iterator[Build]:
+    shelf, platform = query.shelf, query.platform
+    for jax in shelf.releases("jax", platform):
+        # A few releases of jax have no jaxlib of their own, and take the one before.
+        newest = version_key(jax.version)
+        jaxlib = next((one for one in shelf.releases("jaxlib", platform) if version_key(one.version) <= newest), None)
+        if jaxlib is None:
+            continue
+        packages = (Package("jax", jax.version), Package("jaxlib", jaxlib.version))
+        if not query.on_gpu:
+            yield Build(packages=packages, release=jaxlib, pythons=common_pythons(jax, jaxlib))
+            continue
+        for major in _MAJORS:
+            plugin = shelf.find(f"jax-cuda{major}-plugin", jaxlib.version, platform)
+            pjrt = shelf.find(f"jax-cuda{major}-pjrt", jaxlib.version, platform)
+            if not (plugin and pjrt and f"cuda{major}" in jax.requires):
+                continue
+            needs = (*jax.required([f"cuda{major}"]), *plugin.required(["with-cuda"]))
+            yield Build(
+                packages=(
+                    *packages,
+                    Package(f"jax-cuda{major}-plugin", plugin.version),
+                    Package(f"jax-cuda{major}-pjrt", pjrt.version),
+                ),
+                release=pjrt,
+                pythons=common_pythons(jax, jaxlib, plugin),
+                cuda=pjrt.cuda,
+                # Named outright, since older releases spell their extra in a way that installers no longer match.
+                adds=(
+                    *(line for line in needs if line.startswith("nvidia-")),
+                    f"{wheel_name('cudnn', major)}!=9.10.0.*",  # JAX refuses it at start-up.
+                ),
+                replaces=tuple(name for name in _PLUGINS if f"cuda{major}" not in name),
+            )
+
+
+_CHOICES = (
+    Choice("JAX_PLATFORMS", cpu=r"cpu *(,.*)?"),  # The first platform is the default.
+    Choice("JAX_PLATFORM_NAME", cpu="cpu"),
+    Choice("JAX_DEFAULT_DEVICE", cpu="cpu"),
+)
+
+
+def _layout(installed: Installed) -> Layout:
+    core = [Load(f"{{site}}/jaxlib/{name}.so", "import") for name in ("xla_extension", "_jax")]
+    cpu_build = Layout(
+        has_gpu_code=False,
+        evidence="no CUDA plugin is installed beside jaxlib",
+        loads=tuple(core),
+        choices=_CHOICES,
+        x86_needs=("avx",),
+    )
+    major = next((one for one in _MAJORS if f"jax-cuda{one}-pjrt" in installed.versions), None)
+    in_jaxlib = re.search(r"\+cuda(1[0-9])", installed.versions.get("jaxlib", ""))
+    if major:
+        folder = f"{{site}}/jax_plugins/xla_cuda{major}"
+        caller, evidence = f"{folder}/xla_cuda_plugin.so", f"jax-cuda{major}-pjrt is installed"
+        first = WHEELS if "_load_nvidia_libraries" in installed.text(f"{folder}/__init__.py") else ()
+    elif in_jaxlib:
+        major, caller, evidence, first = int(in_jaxlib[1]), core[0].target, "jaxlib is a CUDA build", ()
+    elif installed.find("{site}/jax_plugins/xla_cuda*/*.so") or installed.find("{site}/jaxlib/cuda/*.so"):
+        unread = {"its CUDA libraries": "this build does not record its CUDA version"}
+        return replace(cpu_build, has_gpu_code=True, evidence="it has CUDA modules", unknown=unread)
+    else:
+        return cpu_build
+    cudnn = "9" if installed.version >= (0, 4, 29) else "8"
+    # It checks the version of each at start-up, and falls back to the CPU when one does not load.
+    checked = ["cudart", "cublas", "cublasLt", "cufft", "cusolver", "cusparse", *["cupti"] * (major > 11)]
+    names = ["libcuda.so.1", *(soname(library, str(major)) for library in checked), f"libcudnn.so.{cudnn}"]
+    return replace(
+        cpu_build,
+        has_gpu_code=True,
+        evidence=evidence,
+        cuda=str(major),
+        cudnn=cudnn,
+        loads=(*core, Load(caller, first=first), *(Load(name, caller=caller, first=first) for name in names)),
+        tools=xla_tools("some"),
+        requires=() if in_jaxlib else (f"jax-cuda{major}-plugin",),
+    )
+
+
+FRAMEWORK = Framework(
+    name="jax",
+    title="JAX",
+    module="jax",
+    distributions=("jax",),
+    plugins=("jaxlib", *_PLUGINS),
+    essential=("xla_cuda_plugin.so", *CUBLAS, *CUDNN),
+    compiles_kernels=True,
+    checks_cudnn=True,
+    catalogued=("jax", "jaxlib", *_PLUGINS),
+    builds=_builds,
+    layout=_layout,
+)

@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+
+from ongpu._model.plan import Package
+from ongpu._model.versions import version_key
+from ongpu._packages.base import Framework, Mark
+from ongpu._packages.builds import Build, Query
+from ongpu._packages.layout import Installed, Layout, Load
+from ongpu._packages.nvidia import CUBLAS, CUDNN, WHEEL_MAJORS, wheel_name, wheel_requirement
+
+# Not its `cuda` extra: older releases have none, and that of 1.27.0 names wheels that do not exist.
+_PARTS = ("cuda-runtime", "cuda-nvrtc", "cublas", "cufft", "curand")
+
+
+def _builds(query: Query) -> Iterator[Build]:
+    if not query.on_gpu:
+        for release in query.shelf.releases("onnxruntime", query.platform):
+            yield Build(packages=(Package("onnxruntime", release.version),), release=release, pythons=release.pythons)
+        return
+    for release in query.shelf.releases("onnxruntime-gpu", query.platform):
+        major = version_key(release.cuda or "0")[0]
+        if major < WHEEL_MAJORS[0]:
+            continue
+        cudnn = version_key(release.cudnn or ("8" if major == 11 else "9"))[0]  # Some releases do not link to it.
+        yield Build(
+            packages=(Package("onnxruntime-gpu", release.version),),
+            release=release,
+            pythons=release.pythons,
+            cuda=release.cuda,
+            adds=(*(wheel_requirement(part, major) for part in _PARTS), f"{wheel_name('cudnn', major)}=={cudnn}.*"),
+            replaces=("onnxruntime",),
+        )
+
+
+def _layout(installed: Installed) -> Layout:
+    folder = "{root}/onnxruntime/capi"
+    provider = f"{folder}/libonnxruntime_providers_cuda.so"
+    core = Load(f"{folder}/onnxruntime_pybind11_state*.so", "import")
+    # The CPU build, installed over the other, leaves a provider behind that it never opens.
+    is_overwritten = installed.distribution == "onnxruntime" and "onnxruntime-gpu" in installed.versions
+    if is_overwritten or not (installed.find(provider) or installed.distribution == "onnxruntime-gpu"):
+        return Layout(has_gpu_code=False, evidence=f"{installed.distribution} has no CUDA provider", loads=(core,))
+    shared = Load(f"{folder}/libonnxruntime_providers_shared.so")
+    # Releases that do not link to cuDNN open it for the operators that need it.
+    links_cudnn = any(name.startswith("libcudnn") for name in installed.needed(provider))
+    cudnn = [] if links_cudnn or installed.version < (1, 19) else [Load("libcudnn.so.9", "some", caller=provider)]
+    return Layout(
+        has_gpu_code=True,
+        evidence="it has the CUDA provider",
+        loads=(core, shared, Load(provider), *cudnn, Load("libcuda.so.1", caller=provider)),
+    )
+
+
+FRAMEWORK = Framework(
+    name="onnxruntime",
+    title="ONNX Runtime",
+    module="onnxruntime",
+    distributions=("onnxruntime-gpu", "onnxruntime"),
+    essential=("libonnxruntime_providers_cuda.so", *CUBLAS, *CUDNN),
+    cuda_marks=(Mark("onnxruntime/capi/build_and_package_info.py", r"cuda_version = ['\"]([0-9.]+)"),),
+    catalogued=("onnxruntime-gpu", "onnxruntime"),
+    builds=_builds,
+    layout=_layout,
+)

@@ -1,0 +1,96 @@
+import re
+from collections.abc import Iterator
+
+from ongpu._packages.base import Framework, Mark
+from ongpu._packages.builds import Build, Query
+from ongpu._packages.layout import Installed, Layout, Load, xla_tools
+from ongpu._packages.nvidia import CUBLAS, CUDNN, soname
+
+_CONFIG = "*/cuda/cuda_config.h"
+_BUILD_INFO = "*/python/platform/build_info.py"
+
+
+def _builds(query: Query) -> Iterator[Build]:
+    from ongpu._packages.known.tensorflow.builds import builds
+
+    return builds(query)
+
+
+def _layout(installed: Installed) -> Layout:
+    package = "{root}/tensorflow_core" if installed.find("{root}/tensorflow_core/python") else "{root}/tensorflow"
+    flag = re.search(r"is_cuda_build\W+(True|False)", installed.text(f"{package}/python/platform/build_info.py"))
+    # From 1.1 to 1.13 the libraries are linked, so the loader shows them.
+    opens = installed.version >= (1, 14) and not (flag and flag[1] == "False")
+    caller = f"{package}/libtensorflow_framework.so*"
+    names = _opened(installed, package) if opens else []
+    unread = opens and flag and not installed.cuda
+    return Layout(
+        has_gpu_code=flag[1] == "True" if flag else None,
+        evidence=f"build_info.py has is_cuda_build {flag[1]}" if flag else "",
+        loads=(
+            Load(f"{package}/python/_pywrap_tensorflow.so", "import"),
+            Load(f"{package}/python/_pywrap_tensorflow_internal.so", "import"),
+            *(Load(name, caller=caller) for name in names),
+            *_first_releases_loads(installed, f"{package}/python/_pywrap_tensorflow.so"),
+        ),
+        tools=xla_tools("some") if names and installed.version >= (2, 11) else (),
+        x86_needs=("avx",) if installed.version >= (1, 6) else (),
+        unknown={"its CUDA libraries": "this build does not record its CUDA version"} if unread else {},
+    )
+
+
+def _first_releases_loads(installed: Installed, core: str) -> list[Load]:
+    """Up to 1.0 only CUDA's runtime is linked. It only logs the rest that is missing, and aborts at the first use."""
+    linked = installed.needed(core) if installed.version < (1, 1) else []
+    runtime = next((name for name in linked if name.startswith("libcudart.so")), None)
+    if runtime is None:
+        return []
+    if installed.version >= (1,):
+        ending, cudnn = runtime.removeprefix("libcudart.so"), "libcudnn.so.5"
+    elif installed.version >= (0, 7):
+        ending, cudnn = "", "libcudnn.so"
+    else:
+        ending, cudnn = runtime.removeprefix("libcudart.so"), "libcudnn.so.6.5"
+    names = ["libcuda.so.1" if installed.version >= (0, 7) else "libcuda.so", f"libcublas.so{ending}"]
+    names += [] if installed.variables.get("TF_USE_CUDNN") == "0" else [cudnn]
+    rarely_used = (Load(f"lib{library}.so{ending}", "some", core) for library in ("cufft", "curand"))
+    return [*(Load(name, caller=core) for name in names), *rarely_used]
+
+
+def _opened(installed: Installed, package: str) -> list[str]:
+    """It composes these names, and lists no GPU unless every one of them loads."""
+    if not installed.cuda:
+        return []
+    config = installed.text(f"{package}/include/external/local_config_cuda*/cuda/cuda/cuda_config.h")
+    numbers = dict(re.findall(r'TF_(\w+)_VERSION "([0-9.]+)"', config))
+    libraries = ["cudart", "cublas", "cufft", "cusolver", "cusparse"]
+    libraries += ["cublasLt"] * (installed.version >= (2, 4)) + ["curand"] * (installed.version < (2, 13))
+    names = [
+        f"lib{library}.so.{number}" if (number := numbers.get(library.upper())) else soname(library, installed.cuda)
+        for library in libraries
+    ]
+    names += [f"libcudnn.so.{installed.cudnn.partition('.')[0]}"] if installed.cudnn else []
+    return ["libcuda.so.1", *names, *["libnvidia-ml.so.1"] * (installed.version >= (2, 22))]
+
+
+FRAMEWORK = Framework(
+    name="tensorflow",
+    title="TensorFlow",
+    module="tensorflow",
+    distributions=("tensorflow", "tensorflow-gpu", "tensorflow-cpu"),
+    essential=("libtensorflow_cc.so*", "_pywrap_tensorflow_internal.so", "_pywrap_tensorflow.so", *CUBLAS, *CUDNN),
+    picks_gpus_itself=True,
+    checks_cudnn=True,
+    needs_nvml_from="2.22",
+    cuda_marks=(
+        Mark(_CONFIG, r'TF_CUDA_VERSION "(?:64_)?([0-9.]+)"'),
+        Mark(_BUILD_INFO, r"cuda_version(?:_number)?['\"]?(?: =|[:,]) ['\"]([0-9.]+)"),
+    ),
+    cudnn_marks=(
+        Mark(_CONFIG, r'TF_CUDNN_VERSION "(?:64_)?([0-9.]+)"'),
+        Mark(_BUILD_INFO, r"cudnn_version(?:_number)?['\"]?(?: =|[:,]) ['\"]([0-9.]+)"),
+    ),
+    catalogued=("tensorflow", "tensorflow-gpu"),
+    builds=_builds,
+    layout=_layout,
+)

@@ -1,0 +1,60 @@
+import re
+from collections.abc import Iterator
+
+from ongpu._packages.base import Framework, Mark
+from ongpu._packages.builds import Build, Query
+from ongpu._packages.layout import WHEELS, Installed, Layout, Load
+from ongpu._packages.nvidia import CUBLAS, CUDNN
+
+
+def _builds(query: Query) -> Iterator[Build]:
+    from ongpu._packages.known.torch.builds import builds
+
+    return builds(query)
+
+
+def _layout(installed: Installed) -> Layout:
+    marks = installed.text("{root}/torch/version.py")
+    is_rocm = re.search(r"(?m)^hip\b[^=\n]*= *['\"]", marks)
+    # All turn to the wheels when the loader fails. Newer releases preload them even when it does not.
+    preloads = re.search(r"(?m)^ +_preload_cuda_deps\((required=False)?\)", installed.text("{root}/torch/__init__.py"))
+    first = WHEELS if preloads else ()
+    core = "{root}/torch/lib/libtorch_cuda.so"
+    on_gpu = (
+        Load("libcuda.so.1", caller=core),
+        Load("{root}/torch/lib/libcaffe2_nvrtc.so", "some", then=WHEELS),
+        Load("{root}/torch/lib/libtorch_cuda_linalg.so", "some", first=first, then=WHEELS),
+    )
+    build = f"CUDA {installed.cuda}" if installed.cuda else "ROCm, not CUDA" if is_rocm else "no CUDA"
+    folder = "py{python_digits}_cu" + (installed.cuda or "").replace(".", "")
+    return Layout(
+        has_gpu_code=bool(installed.cuda) if marks else None,
+        evidence=f"torch/version.py records {build}" if marks else "",
+        loads=(
+            Load("{root}/torch/lib/libtorch_global_deps.so", "import", then=WHEELS),
+            Load("{root}/torch/_C.*so", "import", first=first, then=WHEELS),
+            Load(core, "import", first=first, then=WHEELS),
+            *(on_gpu if installed.cuda else ()),
+        ),
+        caches=(
+            "{TORCH_EXTENSIONS_DIR}",
+            "{XDG_CACHE_HOME}/torch_extensions/" + folder,
+            "{HOME}/.cache/torch_extensions/" + folder,
+        ),
+        # Later releases lock through the kernel, so that the file means nothing once its holder is gone.
+        cache_lock="" if "FileLock(" in installed.text("{root}/torch/utils/cpp_extension.py") else "lock",
+    )
+
+
+FRAMEWORK = Framework(
+    name="torch",
+    title="PyTorch",
+    module="torch",
+    distributions=("torch",),
+    companions=("torchvision", "torchaudio"),
+    essential=("libtorch_cuda.so", "libtorch_cuda_c[up]*.so", "libtorch.so", "libcaffe2_gpu.so", *CUBLAS, *CUDNN),
+    cuda_marks=(Mark("torch/version.py", r"(?m)^cuda\b[^=\n]*= *['\"]?([0-9.]+)"),),
+    catalogued=("torch", "torchvision", "torchaudio"),
+    builds=_builds,
+    layout=_layout,
+)

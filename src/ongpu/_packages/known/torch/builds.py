@@ -1,0 +1,177 @@
+"""PyTorch's builds: one for each release on the ordinary index, and more on PyTorch's own."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from ongpu._catalog.tables import load_table
+from ongpu._model.catalog import Release
+from ongpu._model.coverage import Coverage
+from ongpu._model.plan import Package
+from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.builds import Build, Query, common_pythons
+from ongpu._packages.nvidia import wheel_name
+
+
+class Variant(Struct, frozen=True, kw_only=True):
+    """A build on PyTorch's own index, for every patch release of a series."""
+
+    series: str
+    variant: str
+    cuda: str
+    cudnn: str | None = None
+    sass: dict[str, tuple[str, ...]]  # By processor.
+    ptx: tuple[str, ...] = ()
+    companions: dict[str, str] = {}  # For series in which the companions' metadata does not say.
+    source: str
+
+
+@cache
+def variants() -> list[Variant]:
+    """Newest CUDA first within a series."""
+    return load_table("torch_variants", list[Variant])
+
+
+def builds(query: Query) -> Iterator[Build]:
+    for release in query.shelf.releases("torch", query.platform):
+        has_own_cpu_build = release.cuda and "+" not in release.version and version_key(release.version) >= (1, 2)
+        if not query.on_gpu and query.vendor_index_url and has_own_cpu_build:
+            cpu_release = replace(release, cuda=None, code={}, requires={})
+            yield _from_vendor(query, cpu_release, release, "cpu", {}, "the same release on the ordinary index")
+        elif release.cuda or not query.on_gpu:
+            yield _from_index(query, release)
+        if query.on_gpu and query.vendor_index_url and "+" not in release.version:
+            yield from _vendor_builds(query, release)
+
+
+def _from_index(query: Query, release: Release) -> Build:
+    companions = {name: _companion(query, name, release) for name in query.companions}
+    found = {name: companion for name, companion in companions.items() if companion}
+    build = Build(
+        packages=(Package("torch", release.version), *(Package(name, one.version) for name, one in found.items())),
+        release=release,
+        pythons=common_pythons(release, *found.values()),
+        cuda=release.cuda,
+        needs=release.required(),
+        lacking=next((name for name in companions if name not in found), None),
+    )
+    return _in_its_time(build, [release, *found.values()])
+
+
+def _vendor_builds(query: Query, sibling: Release) -> Iterator[Build]:
+    """`sibling` is the same release on the ordinary index, which gives the Pythons and the glibc."""
+    arch = query.platform.partition("-")[2]
+    for row in variants():
+        if row.series != minor_version(sibling.version) or arch not in row.sass or query.platform.startswith("macos"):
+            continue
+        # The ordinary index's own build under a local version: it serves those who ask for it by that name.
+        if row.cuda == sibling.cuda:
+            if query.variant == row.variant:
+                yield _from_vendor(query, sibling, sibling, row.variant, row.companions, None)
+            continue
+        coverage = Coverage(sass=row.sass[arch], ptx=row.ptx, ptx_version=None)
+        needs = _assumed_needs(row, sibling) if sibling.required() and query.platform.startswith("linux") else ()
+        release = replace(sibling, cuda=row.cuda, code={"libtorch_cuda.so": coverage}, requires={"": needs})
+        yield _from_vendor(query, release, sibling, row.variant, row.companions, row.source)
+
+
+def _assumed_needs(row: Variant, sibling: Release) -> tuple[str, ...]:
+    """Its CUDA's own libraries, the documented cuDNN, and the NCCL that all builds of a release are meant to share."""
+    major = version_key(row.cuda)[0]
+    needs = [f"{wheel_name('cuda-runtime', major)}=={row.cuda}.*"]
+    if major == 12:  # Only in CUDA 12 does cuBLAS's minor version follow the toolkit's.
+        needs.append(f"{wheel_name('cublas', major)}=={row.cuda}.*")
+    if row.cudnn:
+        needs.append(f"{wheel_name('cudnn', major)}=={row.cudnn}")
+    nccl = (line.partition("==")[2] for line in sibling.required() if line.startswith("nvidia-nccl") and "==" in line)
+    return (*needs, *(f"{wheel_name('nccl', major)}=={version}" for version in nccl))
+
+
+def _from_vendor(
+    query: Query, release: Release, sibling: Release, variant: str, listed: dict[str, str], source: str | None
+) -> Build:
+    assert query.vendor_index_url
+    index = query.vendor_index_url.format(variant)
+    packages = [Package("torch", f"{release.version}+{variant}", index)]
+    releases, lacking = [release], None
+    for name, specifier in query.companions.items():
+        companion = query.shelf.find(name, listed[name], query.platform) if name in listed else None
+        if not companion or not _accepts(companion, sibling) or companion.version not in SpecifierSet(specifier):
+            companion = _companion(query, name, sibling)
+        if companion is None:
+            lacking = name
+            continue
+        releases.append(companion)
+        # Before 0.10, torchaudio had no CUDA in it, and one build served all.
+        shared = name == "torchaudio" and version_key(companion.version) < (0, 10)
+        packages.append(
+            Package(name, companion.version) if shared else Package(name, f"{companion.version}+{variant}", index)
+        )
+    build = Build(
+        packages=tuple(packages),
+        release=release,
+        pythons=common_pythons(*releases),
+        cuda=release.cuda,
+        needs=release.required(),
+        source=source,
+        lacking=lacking,
+    )
+    return _in_its_time(build, releases)
+
+
+def _in_its_time(build: Build, releases: list[Release]) -> Build:
+    """Before 2.3 it cannot exchange arrays with NumPy 2, and does not say so in its metadata."""
+    version = version_key(build.version)
+    if version >= (2, 3):
+        return build
+    as_of = max(release.uploaded for release in releases) if version < (2,) else ""
+    undeclared = ("numpy",) if version < (1, 5) else ()  # These cannot be imported without it, and not all ask for it.
+    return replace(build, as_of=as_of, broken_by={"numpy": "2"}, undeclared=undeclared)
+
+
+def _companion(query: Query, name: str, torch: Release) -> Release | None:
+    """The companion made for this torch: one that pins it, else one for the same CUDA, which they check at import."""
+    wanted = SpecifierSet(query.companions[name])
+    candidates = [
+        release
+        for release in query.shelf.releases(name, query.platform)
+        if wanted.contains(release.version, prereleases=True)
+        and (query.shelf.is_available(name, release.version) or query.installed.get(name) == release.version)
+        and release.version.partition("+")[2] == torch.version.partition("+")[2]
+        and _accepts(release, torch)
+    ]
+    candidates.sort(key=lambda release: release.version != query.installed.get(name))
+    for release in candidates:
+        if _torch_specifier(release).startswith("==") or not release.uploaded:
+            return release
+    for release in candidates:
+        if _cuda_of(query, release) == torch.cuda:
+            return release
+    # Those built on PyTorch's stable interface declare a floor, and check only the major version.
+    for release in candidates:
+        if _torch_specifier(release) and (_cuda_of(query, release) or "")[:2] == (torch.cuda or "")[:2]:
+            return release
+    return None
+
+
+def _cuda_of(query: Query, companion: Release) -> str | None:
+    """A companion does not record its CUDA. It is built with that of the torch released beside it."""
+    day = date.fromisoformat(companion.uploaded)
+    dated = (release for release in query.shelf.releases("torch", query.platform) if release.uploaded)
+    beside = min(dated, key=lambda release: abs(date.fromisoformat(release.uploaded) - day), default=None)
+    return beside.cuda if beside else None
+
+
+def _torch_specifier(companion: Release) -> str:
+    return next((line[5:] for line in companion.required() if line[:5] == "torch" and not line[5:6].isalpha()), "")
+
+
+def _accepts(companion: Release, torch: Release) -> bool:
+    """One that declares nothing needs a torch of at least its own number."""
+    specifier = _torch_specifier(companion) or f">={Version(companion.version).public}"
+    return SpecifierSet(specifier).contains(torch.version, prereleases=True)

@@ -1,0 +1,55 @@
+"""PyTorch, with torchvision's compiled operators and torchaudio's import where those are installed."""
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+    from ongpu._packages.guest.harness import Trial
+
+
+def prove(trial):
+    # type: (Trial) -> None
+    import torch
+
+    trial.imported(torch)
+    device = choose_device(trial, torch)
+
+    def on_device(operation):
+        # type: (Any) -> Any
+        def compute(*inputs):
+            # type: (Any) -> tuple[Any, bool]
+            result = operation(*[torch.tensor(values, dtype=torch.float32, device=device) for values in inputs])
+            return result.cpu(), result.is_cuda
+
+        return compute
+
+    trial.elementwise(on_device(lambda a, b: torch.exp(a) * b + a))
+    trial.matrix_product(on_device(torch.matmul))
+    trial.convolution(on_device(torch.nn.functional.conv2d))
+    if trial.has("torchvision"):
+        trial.report(step="the import of torchvision")
+        import torchvision
+
+        if hasattr(torchvision, "ops"):  # From 0.3.
+            boxes, scores = [[0, 0, 10, 10], [1, 1, 11, 11], [20, 20, 30, 30]], [0.8, 0.9, 0.7]
+            suppress = on_device(lambda *tensors: torchvision.ops.nms(tensors[0], tensors[1], 0.5))
+            trial.check("torchvision nms", suppress, [boxes, scores], [1, 2])
+    if trial.has("torchaudio"):
+        trial.check_import("torchaudio")
+
+
+def choose_device(trial, torch):
+    # type: (Trial, Any) -> str
+    if not torch.version.cuda:  # A ROCm build answers to torch.cuda too.
+        trial.use_cpu("this build has no CUDA support", "cpu-only-build")
+        return "cpu"
+    if torch.cuda.is_available():
+        trial.use_gpu(torch.cuda.get_device_name(0))
+        return "cuda"
+    reason = "torch.cuda.is_available() is False"
+    try:
+        torch.cuda.init()
+    except (AssertionError, RuntimeError) as error:  # Only this call says why.
+        reason = str(error)
+    trial.use_cpu(reason)
+    return "cpu"

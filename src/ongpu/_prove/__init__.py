@@ -1,0 +1,1 @@
+"""Prove by computing, in a child process."""

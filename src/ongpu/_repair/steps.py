@@ -1,0 +1,91 @@
+"""Take one step of a fix: run its command, or change its file without losing anything."""
+
+import os
+import subprocess
+import sys
+from collections import deque
+from pathlib import Path
+
+from ongpu._model.errors import OngpuError
+from ongpu._model.progress import Progress
+from ongpu._model.step import SetAside, SetKeys, Step
+from ongpu._repair.caches import set_cache_aside
+from ongpu._repair.edited_files import keeping_edits, python_changed_by
+from ongpu._repair.ini import with_keys
+from ongpu._system.backups import change_with_backup
+from ongpu._system.files import write_atomically
+
+_INI_LIMIT = 1 << 20
+
+
+def take(step: Step, progress: Progress) -> str:
+    """Returns what the user should know, such as where the backup is. Raises OngpuError if it fails."""
+    if step.action is None:
+        python = python_changed_by(step.argv)
+        if python is None:
+            _run(step, progress)
+            return ""
+        with keeping_edits(python, step.argv) as said:
+            _run(step, progress)
+        return " ".join(said)
+    path = Path(os.path.abspath(os.path.expanduser(step.action.path)))
+    try:
+        return set_cache_aside(path) if isinstance(step.action, SetAside) else _set_keys(path, step.action)
+    except OSError as error:
+        raise OngpuError(f"Cannot change {path}: {error.strerror}.") from None
+
+
+def _run(step: Step, progress: Progress) -> None:
+    name = step.argv[0]
+    env = {variable: value for variable, value in os.environ.items() if variable not in step.unset} | step.env
+    try:
+        process = subprocess.Popen(
+            [*_program(name), *step.argv[1:]],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except OSError as error:
+        raise OngpuError(f"Cannot start {name}: {error.strerror}.") from None
+    last_words: deque[str] = deque(maxlen=3)
+    with process:
+        for line in filter(str.strip, process.stdout or ()):
+            progress(f"    {line.rstrip()}")
+            last_words.append(line.strip()[:300])
+    if status := process.returncode:
+        ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+        raise OngpuError(f"{name} {ending}.", " ".join(last_words))
+
+
+def _program(name: str) -> list[str]:
+    """`ongpu` is the one that is running, whatever PATH and the working folder hold, and `uv` is the one it ships."""
+    if name == "ongpu":
+        start = f"import sys; sys.path[:] = {sys.path!a}; import runpy; runpy.run_module('ongpu', run_name='__main__')"
+        return [sys.executable, "-c", start]
+    if name == "uv":
+        from ongpu._install.uv.process import uv_binary
+
+        return [uv_binary()]
+    return [name]
+
+
+def _set_keys(path: Path, action: SetKeys) -> str:
+    if not path.exists():
+        write_atomically(path, with_keys(b"", action.sections))
+        return f"Created {path}."
+    if not path.is_file() or path.stat().st_size > _INI_LIMIT:
+        raise OngpuError(f"{path} is not a settings file of at most 1 MB, so it was left alone.")
+    if not os.access(path, os.W_OK):
+        raise OngpuError(f"{path} is read-only, so it was left alone.")
+    old = path.read_bytes()
+    try:
+        new = with_keys(old, action.sections)
+    except UnicodeError:
+        raise OngpuError(f"{path} is not text, so it was left alone.") from None
+    if new == old:
+        return f"{path} says so already."
+    backup = change_with_backup(path, old, new)
+    return f"Edited {path}. Its backup is {backup}."

@@ -1,0 +1,1 @@
+"""Files, processes and text: what any layer needs from the operating system."""

@@ -1,0 +1,153 @@
+"""Where ongpu keeps its own files, and how it writes any file so that a crash loses nothing."""
+
+import errno
+import os
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+_ACL = "system.posix_acl_access"
+
+
+def cache_folder(name: str) -> Path:
+    """A folder in the user's private cache. It may not exist yet."""
+    if chosen := os.environ.get("ONGPU_CACHE_DIR"):
+        return for_its_owner(Path(chosen) / name)
+    import platformdirs
+
+    return for_its_owner(platformdirs.user_cache_path("ongpu") / name)
+
+
+def data_folder(name: str) -> Path:
+    """Not a cache: environments link to what is here, and would break if it were cleared."""
+    if chosen := os.environ.get("ONGPU_DATA_DIR"):
+        return for_its_owner(Path(chosen).absolute() / name)
+    import platformdirs
+
+    return for_its_owner(platformdirs.user_data_path("ongpu") / name)
+
+
+def for_its_owner(folder: Path) -> Path:
+    """Return the folder. If it lies in a user's and we are root, as under `sudo -E`, all in it is theirs at exit."""
+    if _is_root():
+        whole = folder.absolute()
+        nearest = next(path for path in (whole, *whole.parents) if os.path.exists(path))
+        if _is_a_users(nearest.stat()):
+            from ongpu._system.handover import hand_over_at_exit
+
+            hand_over_at_exit(whole, nearest)
+    return folder
+
+
+def make_folders(path: Path, mode: int = 0o777) -> None:
+    """`mkdir -p`, giving each new folder to the owner of the one above. The mode is the last folder's."""
+    if path.is_dir():
+        return
+    if path.parent != path and not path.parent.exists():
+        make_folders(path.parent)
+    path.mkdir(mode, exist_ok=True)
+    give_to_folder_owner(path)
+
+
+def give_to_folder_owner(path: str | Path) -> None:
+    """Give what root has just made in a user's folder, as under sudo, to that user. A link is not followed."""
+    if not _is_root():
+        return
+    with suppress(OSError):  # NFS and user namespaces may refuse even root.
+        folder = Path(path).parent.stat()
+        if _is_a_users(folder):
+            os.lchown(path, folder.st_uid, folder.st_gid)
+
+
+def _is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
+
+
+def _is_a_users(folder: os.stat_result) -> bool:
+    return folder.st_uid != 0 and not folder.st_mode & stat.S_ISVTX  # A sticky folder, like /tmp, is everyone's.
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write a file so that readers see the old content or the new, and a failure leaves the old.
+
+    A link is followed. A file keeps its owner, group, mode and ACL, and a new one goes to the folder's owner.
+    A file that no other can stand in for, such as a mount or a colleague's, is overwritten where it is.
+    """
+    if path.exists() and not path.is_file():  # A pipe or /dev/stdout cannot be replaced.
+        path.write_bytes(data)
+        return
+    path = Path(os.path.realpath(path))
+    try:
+        try:
+            _replace(path, data)
+        except OSError as error:
+            if error.errno not in (errno.EPERM, errno.EACCES, errno.EINVAL, errno.EBUSY, errno.EROFS):
+                raise
+            if not path.exists():
+                raise
+            _overwrite(path, data)
+    except OSError as error:
+        error.filename, error.filename2 = str(path), None  # The partial file's name would mean nothing to the user.
+        raise
+
+
+def copy_access(source: Path, descriptor: int) -> None:
+    """Give an open file the source's owner, group, mode, ACL and other attributes. Raises if that is not ours to do."""
+    if sys.platform == "win32":  # A file there takes its rights from its folder.
+        return
+    wanted, made = source.stat(), os.fstat(descriptor)
+    if (wanted.st_uid, wanted.st_gid) != (made.st_uid, made.st_gid):
+        os.fchown(descriptor, wanted.st_uid, wanted.st_gid)
+    if sys.platform == "linux":
+        _copy_attributes(source, descriptor)
+    if os.fstat(descriptor).st_mode != wanted.st_mode:
+        os.fchmod(descriptor, stat.S_IMODE(wanted.st_mode))
+
+
+def _copy_attributes(source: Path, descriptor: int) -> None:
+    names = []
+    with suppress(OSError):  # Not every file system has attributes.
+        names = os.listxattr(source)
+        os.removexattr(descriptor, _ACL)  # One inherited from the folder could let more people in.
+    for name in names:
+        try:
+            os.setxattr(descriptor, name, os.getxattr(source, name))
+        except OSError:
+            if name == _ACL:
+                raise
+
+
+def _replace(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.partial")
+    is_new = not path.exists()
+    mode = 0o666 if is_new else 0o600
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            if is_new:
+                give_to_folder_owner(partial)
+            else:
+                copy_access(path, file.fileno())
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    with path.open("r+b") as file:
+        old_size = file.seek(0, os.SEEK_END)
+        try:
+            # Room is taken first, so that a full disk stops us before any of the old content is gone.
+            if sys.platform == "linux":
+                os.posix_fallocate(file.fileno(), 0, max(len(data), 1))
+        except OSError:
+            file.truncate(old_size)
+            raise
+        file.seek(0)
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""Run a job, and watch whether it computes on the GPU."""

@@ -1,0 +1,162 @@
+"""Start the job, and stand in for it until its command has ended."""
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from ongpu._watch import left_running
+from ongpu._watch.forks import KEEPER, Mask, fork_helper
+from ongpu._watch.keeper import Keeper, stop_signal
+from ongpu._watch.output import Output, ready_among
+from ongpu._watch.signals import SPREAD, Forwarder, suspend
+from ongpu._watch.tree import descendants, signal_descendants, state_of
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.5  # Seconds between looks: a launcher may be gone in moments.
+_ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+_TIME_TO_END = 1.0  # Seconds for which ongpu stays after passing one of those on to what was left running.
+
+
+class Supervisor(contextlib.ExitStack):
+    """Making one starts the job, and its `with` takes this process's signals, which only the main thread can.
+
+    If work is left running, the folder `scratch` is removed when that ends. Otherwise it is the caller's to remove.
+    """
+
+    def __init__(
+        self, path: str, argv: Sequence[str], env: Mapping[str, str], output: Output, scratch: Path | None = None
+    ) -> None:
+        super().__init__()
+        self.status = -signal.SIGKILL.value  # Negative for a signal. A keeper that is killed takes the job with it.
+        self.start_error: int | None = None  # An errno.
+        self.left_behind = 0  # Processes that outlive the command.
+        self.was_stopped = False
+        self.signals: set[int] = set()  # Those that came to ongpu meanwhile.
+        self._came_to_group: dict[int, bool] = {}
+        self.seconds = 0.0  # How long the command has run, without the time that it was suspended.
+        self._output = output
+        self._job: int | None = None
+        self._has_tree = True
+        self._has_left_work = False
+        self._is_asked_to_suspend = False
+        self._forwarder = self.enter_context(Forwarder())
+        self._reports, writer = os.pipe()
+        self.callback(os.close, self._reports)
+        keeper = Keeper(os.getpid(), writer, scratch)
+
+        def keep(mask: Mask) -> None:
+            self._forwarder.restore_handlers()
+            keeper.keep(path, argv, env, output.descriptor, mask)
+
+        try:
+            self.root = fork_helper(KEEPER, keep)
+        finally:
+            os.close(writer)
+        self.callback(self._part_with_keeper)
+        self._started = time.monotonic()
+        output.start()
+
+    @property
+    def elapsed(self) -> float:
+        """As `seconds`, but it goes on after the command."""
+        return time.monotonic() - self._started
+
+    def wait(self, meanwhile: Callable[[], None]) -> None:
+        """Wait for the command. `meanwhile` is called again and again while it runs."""
+        self._read_reports()
+        while self._has_tree and (self.was_stopped or not self._has_left_work):
+            self._attend()
+            if self._job and not self.was_stopped:
+                meanwhile()
+        if -self.status in _ENDING and -self.status in self.signals:
+            self._end_left_work(-self.status)
+
+    def stay_while(self, is_wanted: Callable[[], bool]) -> None:
+        """After the command, wait on what it left running. A signal that ends the wait counts as ending the job."""
+        self.signals.clear()
+        while self._has_tree and (self.was_stopped or is_wanted()):
+            self._attend()
+            for number in _ENDING:
+                if number in self.signals and not self._forwarder.was_ignored(number):
+                    self.status = -number
+                    self._end_left_work(number)
+                    return
+
+    def stop(self) -> None:
+        """Have the whole tree ended."""
+        self.was_stopped = True
+        os.kill(self.root, stop_signal())
+
+    def stop_what_is_left(self) -> None:
+        """For a command of ongpu's own, whose servers nobody else would end."""
+        if self._has_tree:
+            self.stop()
+        while self._has_tree:
+            self._attend()
+
+    def _attend(self) -> None:
+        """Take the signals and reports of one pause."""
+        pause = min(max(self.elapsed / 20, _FIRST_PAUSE), _LONGEST_PAUSE)
+        ready = ready_among([self._forwarder.descriptor, self._reports], pause)
+        if self._job:
+            self.seconds = self.elapsed
+        if self._forwarder.descriptor in ready:
+            self._pass_signals_on()
+        if self._reports in ready:
+            self._read_reports()
+
+    def _end_left_work(self, number: int) -> None:
+        left_running.terminate(self.root, number, came_to_group=self._came_to_group[number])
+        deadline = self.elapsed + _TIME_TO_END
+        while self._has_tree and self.elapsed < deadline:
+            self._attend()
+
+    def _part_with_keeper(self) -> None:
+        if self._has_tree and self._has_left_work:
+            self.left_behind = len(descendants(self.root))
+        elif not self._has_tree:
+            with contextlib.suppress(ChildProcessError):  # The caller may have had SIGCHLD ignored.
+                if os.waitpid(self.root, os.WNOHANG)[0] == 0:
+                    os.kill(self.root, signal.SIGKILL)
+                    os.waitpid(self.root, 0)
+
+    def _pass_signals_on(self) -> None:
+        numbers = self._forwarder.pass_on(self._job)
+        self.signals.update(numbers)
+        self._came_to_group.update(numbers)
+        self._is_asked_to_suspend |= signal.SIGTSTP in numbers
+        if signal.SIGWINCH in numbers and self._output.resize():  # The job may have read the old size already.
+            signal_descendants(self.root, signal.SIGWINCH)
+
+    def _read_reports(self) -> None:
+        lines = os.read(self._reports, 1 << 16).decode().splitlines()
+        for word, text in map(str.split, lines):
+            number = int(text)
+            if word == "started":
+                self._job = number
+            elif word == "ended":
+                self._job, self.status = None, number
+            elif word == "unstartable":
+                self.start_error = number
+            elif word == "left":
+                self._has_left_work = True
+            else:
+                self._suspend_with_job(number)
+        self._has_tree = bool(lines)
+
+    def _suspend_with_job(self, stopped_by: int) -> None:
+        """The shell waits for ongpu, so it gets the terminal back only when ongpu stops too."""
+        # The report can overtake ongpu's own Ctrl-Z, which, left unread, would stop the job again after `fg`.
+        if not self._is_asked_to_suspend and ready_among([self._forwarder.descriptor], SPREAD):
+            self._pass_signals_on()
+        follows = self._is_asked_to_suspend or stopped_by == signal.SIGTSTP
+        self._is_asked_to_suspend = False
+        if not follows or not self._job or state_of(self._job) != "T":
+            return
+        since = time.monotonic()
+        suspend()
+        self._started += time.monotonic() - since
+        if state_of(self._job) == "T":
+            os.kill(self._job, signal.SIGCONT)

@@ -1,0 +1,111 @@
+"""NVML's view of a job: which GPUs it is on, how much memory it takes and how busy it keeps them."""
+
+import contextlib
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from ongpu import _probe
+from ongpu._model.run import GpuUse
+from ongpu._watch.witness_processes import Process
+
+# The probe is imported as a package of its own, so that nothing else of ongpu's is loaded.
+_START = "import sys; sys.path.append(sys.argv[1]); from _probe.poll_nvml import main; sys.path.pop(); main()"
+_NOT_AVAILABLE = 2**64 - 1
+
+
+class Reading(msgspec.Struct):
+    index: int
+    name: str
+    minor: int | None
+    memory: dict[int, int]  # For each process that has a context.
+    use: int | None
+
+
+class NvmlChild:
+    """NVML in a process of its own. If that hangs or dies, there are no more readings and nothing else changes."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._child = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _START, os.path.dirname(os.path.dirname(_probe.__file__))],
+            bufsize=0,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._unread = b""
+        self._asked = True  # The first reading comes unasked.
+
+    def read(self, patience: float) -> list[Reading] | None:
+        questions, answers = self._child.stdin, self._child.stdout
+        assert questions
+        assert answers
+        try:
+            if not self._asked:
+                questions.write(b"?")
+                self._asked = True
+            if select.select([answers], [], [], patience)[0]:
+                self._unread += answers.read(1 << 20)
+            if not self._unread.endswith(b"\n"):
+                return None
+            line, self._unread, self._asked = self._unread, b"", False
+            return msgspec.json.decode(line, type=list[Reading])
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def close(self) -> None:
+        self._child.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):  # One that is stuck in the driver cannot be killed.
+            self._child.communicate(timeout=0.2)
+
+
+@dataclass
+class Tally:
+    """The job's share of one GPU."""
+
+    first: Reading  # From before the job had a context.
+    listed: bool = False  # NVML has named one of the job's processes.
+    mapped: bool = False  # One with a context has mapped this GPU's device.
+    peak_memory: int = 0
+    seconds: float = 0  # For which the job was alone on it.
+    busy_seconds: float = 0
+
+    def add(self, reading: Reading, job: Mapping[int, Process], seconds: float) -> None:
+        # In a container NVML may give the host's ids, so an equal number alone does not make a process the job's.
+        ours = {pid for pid in reading.memory if pid in job and (job[pid].has_driver or job[pid].hidden)}
+        for pid in ours:
+            job[pid].holds_context()
+        holders = sum(reading.minor in process.minors for process in job.values())
+        self.listed |= bool(ours)
+        self.mapped |= bool(holders)
+        newcomers = reading.memory.keys() - self.first.memory.keys()
+        if not ours and len(newcomers) <= holders:  # The job under its host ids. Good for figures, never a verdict.
+            ours = newcomers
+        memory = sum(reading.memory[pid] for pid in ours if reading.memory[pid] != _NOT_AVAILABLE)
+        self.peak_memory = max(self.peak_memory, memory)
+        if ours and ours == reading.memory.keys() and reading.use is not None:  # Use is the whole card's.
+            self.busy_seconds += reading.use / 100 * seconds
+            self.seconds += seconds
+
+    def summary(self) -> GpuUse:
+        return GpuUse(
+            index=self.first.index,
+            name=self.first.name,
+            peak_memory=self.peak_memory or None,
+            use=round(100 * self.busy_seconds / self.seconds) if self.seconds else None,
+        )
+
+
+def gpus_used(tallies: list[Tally]) -> list[GpuUse]:
+    """For a job that held a context, by the best evidence there is."""
+    listed = [tally for tally in tallies if tally.listed]
+    mapped = [tally for tally in tallies if tally.mapped]
+    only = tallies if len(tallies) == 1 else []
+    return [tally.summary() for tally in listed or mapped or only]

@@ -1,0 +1,73 @@
+"""What /proc shows of a job's processes: whether each has the driver, the hook and a context."""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from ongpu._watch.tree import descendants, opened_by, read_proc
+from ongpu._watch.witness_hook import HOOK_NAME
+
+_OPAQUE_DEVICES = {"/dev/dxg": "WSL", "/dev/nvmap": "Jetson"}  # There a context shows neither in /proc nor in NVML.
+
+
+@dataclass
+class Process:
+    """What has been seen of one process."""
+
+    pid: int
+    has_driver: bool = False
+    has_hook: bool = False
+    hidden: bool = False  # Its maps may not be read, as with a setuid program.
+    opaque_system: str | None = None  # Set once it has opened the GPU on such a system.
+    context_since: float | None = None
+    minors: set[int] = field(default_factory=set)  # The N of each /dev/nvidiaN that it mapped with a context.
+    _size: str = ""
+
+    def holds_context(self) -> None:
+        self.context_since = self.context_since or time.monotonic()
+
+    def look(self) -> None:
+        """Maps are long and reading them takes a lock of the job's, so they are read only when the size has changed."""
+        size = read_proc(self.pid, "statm").partition(" ")[0]
+        if size in (self._size, "0", "") or (maps := self._maps()) is None:
+            return
+        self._size = size
+        if b"/libcuda.so" not in maps:
+            return
+        self.has_driver, self.has_hook = True, HOOK_NAME.encode() in maps
+        if b"/dev/nvidia-uvm" in maps:
+            self.holds_context()
+            self.minors.update(map(int, re.findall(rb"/dev/nvidia([0-9]+)", maps)))
+        elif not self.opaque_system:
+            self.opaque_system = _opaque_system(self.pid)
+
+    def _maps(self) -> bytes | None:
+        try:
+            with open(f"/proc/{self.pid}/maps", "rb") as file:
+                maps = file.read()
+        except OSError as error:
+            self.hidden |= isinstance(error, PermissionError)
+            return None
+        self.hidden = False
+        return maps if b"[stack]" in maps else None  # The list stops short if the process ends meanwhile.
+
+
+class ProcessTree:
+    def __init__(self, root: int) -> None:
+        self._root = root
+        self.living: dict[int, Process] = {}
+        self.processes: list[Process] = []  # Those living or ended that bear on the verdict.
+
+    def look(self) -> None:
+        """Both collections are replaced, never changed, as another thread reads them."""
+        pids = [self._root, *descendants(self._root)]
+        self.living = {pid: self.living.get(pid) or Process(pid) for pid in pids}
+        for process in self.living.values():
+            process.look()
+        ended = [process for process in self.processes if self.living.get(process.pid) is not process]
+        self.processes = ended + [process for process in self.living.values() if process.has_driver or process.hidden]
+
+
+def _opaque_system(pid: int) -> str | None:
+    opened = opened_by(pid)
+    return next((system for node, system in _OPAQUE_DEVICES.items() for path in opened if path.endswith(node)), None)

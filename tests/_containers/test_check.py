@@ -1,0 +1,203 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from support.cli import ongpu
+
+from ongpu._collect.machines import load_machines
+from ongpu._jobs.container.check import check
+from ongpu._model.errors import InputError
+
+PYTHON, CUDA = "FROM python:3.11-slim\n", "FROM nvidia/cuda:12.4.1-cudnn-devel-ubuntu22.04\n"
+STUBS = "/usr/local/cuda/lib64/stubs"
+LINK = f"RUN ln -s {STUBS}/libcuda.so {STUBS}/libcuda.so.1"
+TORCH = "pytorch/pytorch:2.5.1-cuda12.4-cudnn9-runtime"
+SECOND = {"CUDA_VISIBLE_DEVICES": 1}
+GPU = {"deploy": {"resources": {"reservations": {"devices": [{"driver": "nvidia", "capabilities": ["gpu"]}]}}}}
+
+
+def checked(*names, gpu="t4", driver="570", stage=None, **build_args):
+    return check(names, load_machines(gpus=[gpu], driver=driver), build_args=build_args, stage=stage)
+
+
+def causes(result):
+    """A warning has a question mark."""
+    return [one.cause + "?" * (one.severity == "warning") for one in result.findings if one.severity != "note"]
+
+
+@pytest.mark.parametrize(
+    ("text", "gpu", "driver", "expected"),
+    [
+        (CUDA, "t4", "570", []),
+        (CUDA, "t4", "470", ["driver-too-old"]),
+        (CUDA + "RUN pip install ultralytics", "t4", "570", ["driver-too-old"]),
+        (CUDA + "RUN pip install torch==2.5.1 && pip install ultralytics", "t4", "570", []),
+        (CUDA + "RUN pip install flax", "t4", "570", ["cpu-only-build"]),
+        (CUDA + "RUN pip install flax 'jax[cuda12]'", "t4", "570", []),
+        ("FROM python:3.12\nRUN pip install torch==2.5.1 && pip uninstall -y triton", "t4", "570", []),
+        (
+            "FROM python:3.12\nRUN pip install torch==2.5.1 && pip uninstall -y nvidia-cudnn-cu12",
+            "t4",
+            "570",
+            ["cuda-library-missing"],
+        ),
+        (CUDA + "RUN pip install vllm", "t4", "570", ["could-not-check?"]),
+        (CUDA + "RUN pip install flash_attn", "t4", "570", ["gpu-too-old"]),
+        (f"FROM {TORCH}\nRUN pip install flash-attn", "a100", "570", ["nvcc-missing"]),
+        (f"{CUDA}RUN pip install flash-attn\nFROM {TORCH}\nCOPY --from=0 /opt/env /opt/env", "a100", "570", []),
+        (CUDA + 'ENV TORCH_CUDA_ARCH_LIST="7.0 7.5"\nRUN pip install torch==2.5.1 .', "a100", "570", ["gpu-too-new"]),
+        (CUDA + 'ENV TORCH_CUDA_ARCH_LIST="7.0;7.5+PTX"\nRUN pip install torch==2.5.1 .', "a100", "570", []),
+        (CUDA + "RUN TORCH_CUDA_ARCH_LIST=8.6 python3 setup.py install", "a100", "570", ["gpu-too-old"]),
+        (CUDA, "RTX 5090", "580", ["gpu-too-new"]),
+        ("FROM nvidia/cuda:13.0.1-base-ubuntu24.04", "GTX 1080", "580", ["gpu-too-old"]),
+        ("FROM nvidia/cuda:12.8.1-base-ubuntu24.04", "RTX 3090", "535", ["driver-too-old"]),
+        ("FROM nvidia/cuda:12.8.1-base-ubuntu24.04", "a100", "535", ["driver-too-old?"]),
+        ("FROM nvidia/cuda:12.8.1-base-ubuntu24.04\nENV NVIDIA_DISABLE_REQUIRE=1", "RTX 3090", "535", []),
+        (f"FROM {TORCH}", "RTX 5090", "580", ["gpu-too-new"]),
+        ("FROM tensorflow/tensorflow:1.0.0-gpu", "GTX 760", "470", []),
+        ("FROM tensorflow/tensorflow:2.15.0-gpu", "GTX 760", "470", ["gpu-too-old"]),
+        (PYTHON + "RUN pip install torch==2.11.0", "t4", "570", ["driver-too-old"]),
+        (PYTHON + "RUN pip install torch==2.11.0 --index-url https://a.example/whl/cu126", "t4", "570", []),
+        (PYTHON + "RUN pip install 'jax[cuda12]==0.6.2'", "GTX 1080", "580", ["gpu-too-old"]),
+        (PYTHON + "RUN pip install 'jax[cuda12]==0.6.2' nvidia-cudnn-cu12==9.10.2.21", "GTX 1080", "580", []),
+    ],
+)
+def test_cuda_is_judged_against_the_driver_and_the_card(text, gpu, driver, expected):
+    Path("Dockerfile").write_text(text)
+    assert causes(checked("Dockerfile", gpu=gpu, driver=driver)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("FROM tensorflow/tensorflow:2.15.0", ["cpu-only-build"]),
+        (PYTHON + "RUN pip install jax", ["cpu-only-build"]),
+        (PYTHON + "RUN pip install 'jax[cuda12]==0.6.2' && pip install jax flax", []),
+        (PYTHON + "RUN pip install torch==2.5.1+cpu\nRUN pip install torch", ["cpu-only-build"]),
+        (PYTHON + "RUN pip install torch==2.5.1+cpu\nRUN pip install torch==2.6.0", []),
+        (f"FROM {TORCH}\nRUN pip install torch torchvision onnxruntime-gpu==1.20.0", []),
+        (PYTHON + "COPY . .\nRUN pip install -r requirements.txt", ["cpu-only-build"]),
+        (PYTHON + "RUN pip install -r missing.txt", ["could-not-check?"]),
+        (PYTHON + "RUN pip install tensorflow==2.18.0", ["cuda-library-missing"]),
+        (CUDA + "RUN pip install tensorflow==2.18.0", []),
+        (CUDA + "RUN pip install tensorflow==2.10.1", ["cuda-library-missing"]),
+        ("FROM ours/base\nRUN pip install tensorflow==2.10.1", ["could-not-check?"]),
+        ("FROM python:3.13\nRUN pip install torch==2.1.0", ["python-unsupported"]),
+        ("FROM python:3.11-alpine\nRUN pip install torch==2.5.1", ["system-library-too-old"]),
+        (CUDA + "RUN apt-get install -y nvidia-driver-535", ["driver-version-mismatch"]),
+        (CUDA + "RUN sh NVIDIA-Linux-x86_64-535.54.03.run -s", ["driver-version-mismatch"]),
+        (CUDA + "COPY libcuda.so.1 /usr/lib/", ["driver-version-mismatch"]),
+        (CUDA + "RUN apt-get install -y cuda-toolkit-12-4 libnvidia-container-tools", []),
+        (CUDA + f"{LINK}\nENV LD_LIBRARY_PATH={STUBS}:$LD_LIBRARY_PATH", ["driver-stub"]),
+        (CUDA + f"RUN ln -s {STUBS}/libcuda.so /usr/lib/libcuda.so.1", ["driver-stub"]),
+        (CUDA + f"ENV LIBRARY_PATH={STUBS}\n{LINK} && LD_LIBRARY_PATH={STUBS} make", []),
+        (CUDA + f"{LINK}\nENV LD_LIBRARY_PATH={STUBS}\n{CUDA}COPY --from=0 /app /app", []),
+        (CUDA + 'ENV CUDA_VISIBLE_DEVICES=""', ["gpu-hidden"]),
+        (CUDA + "ENV NVIDIA_DRIVER_CAPABILITIES utility", ["container-no-gpu-access"]),
+        (f"{PYTHON}RUN pip install torch==2.5.1+cpu\n{PYTHON}COPY --from=0 /opt/venv /opt/venv", ["cpu-only-build"]),
+        (f"{PYTHON}RUN pip install torch==2.5.1+cpu\n{CUDA}COPY --from=0 /model.onnx /", []),
+        (CUDA + "RUN pip install -e .", ["could-not-check?"]),
+        (CUDA + "RUN pip install transformers[torch]", ["driver-too-old"]),
+        (f"FROM {TORCH}\nRUN pip install -U torchvision -i https://a.example/whl/cpu", ["cpu-only-build"]),
+        (f"{PYTHON}RUN python -m venv /a/v && /a/v/bin/pip install jax\n{CUDA}COPY --from=0 /a /a", ["cpu-only-build"]),
+        (f"FROM {TORCH}\nRUN pip install torchvision -i https://a.example/whl/cpu", []),
+        (CUDA + "RUN pip install llama-cpp-python", ["cpu-only-build"]),
+        (CUDA + 'RUN CMAKE_ARGS="-DGGML_CUDA=on" pip install llama-cpp-python', []),
+        (CUDA + "RUN pip install llama-cpp-python --extra-index-url https://a.example/wheels", []),
+        (PYTHON + "RUN pip install --no-deps torch==2.5.1", ["cuda-library-missing"]),
+        (PYTHON + "RUN pip install --no-deps torch==2.5.1 && pip install torch==2.5.1", []),
+        (CUDA + 'CMD ["sh", "-c", "export CUDA_VISIBLE_DEVICES=; python3 job.py"]', ["gpu-hidden"]),
+        (CUDA + "CMD CUDA_VISIBLE_DEVICES= python3 prepare.py && python3 job.py", []),
+        (f"FROM --platform=linux/arm64 {TORCH}", ["python-unsupported"]),
+        (f"FROM --platform=$BUILDPLATFORM {TORCH}", []),
+        ("FROM debian", ["could-not-check?"]),
+    ],
+)
+def test_what_a_dockerfile_puts_in_the_image(text, expected):
+    Path("requirements.txt").write_bytes("--extra-index-url https://a.example/whl/cpu\r\ntorch\r\n".encode("utf-16"))
+    Path("Dockerfile").write_text(text)
+    result = checked("Dockerfile")
+    assert causes(result) == expected
+    assert result.fits is (None if expected == ["could-not-check?"] else not expected)
+
+
+def test_build_arguments_and_the_stage_are_honoured():
+    Path("Dockerfile").write_text("ARG T=2.15.0\nFROM tensorflow/tensorflow:$T AS train\nFROM debian")
+    assert [checked(".", stage="train", **given).fits for given in ({}, {"T": "2.15.0-gpu"})] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({**GPU, "shm_size": "2gb"}, []),
+        ({"gpus": "all", "ipc": "host"}, []),
+        ({"devices": ["nvidia.com/gpu=all"], "volumes": ["/dev/shm:/dev/shm"]}, []),
+        ({"runtime": "nvidia", "shm_size": 1 << 30}, []),
+        ({"shm_size": "8g"}, ["container-no-gpu-access"]),
+        (GPU, ["container-shm-too-small?"]),
+        ({**GPU, "shm_size": "64M"}, ["container-shm-too-small?"]),
+        (
+            {"ipc": "host", "deploy": {"resources": {"reservations": {"devices": [{"count": 1}]}}}},
+            ["container-no-gpu-access"],
+        ),
+        ({**GPU, "ipc": "host", "environment": ["CUDA_VISIBLE_DEVICES=-1"]}, ["gpu-hidden"]),
+        ({**GPU, "ipc": "host", "env_file": ["absent.env", {"path": "cpu.env"}]}, ["gpu-hidden"]),
+        ({**GPU, "ipc": "host", "env_file": "cpu.env", "environment": ["CUDA_VISIBLE_DEVICES=0"]}, []),
+        ({**GPU, "ipc": "host", "command": "sh -c 'CUDA_VISIBLE_DEVICES=-1 python job.py'"}, ["gpu-hidden"]),
+        ({**GPU, "ipc": "host", "platform": "linux/arm64/v8"}, ["python-unsupported"]),
+        ({"ipc": "host", "gpus": [{"device_ids": ["1"]}], "environment": SECOND}, ["gpu-index-out-of-range"]),
+        ({"ipc": "host", "gpus": [{"count": 2}], "environment": SECOND}, []),
+        ({"ipc": "host", "gpus": [{"count": 0}]}, ["container-no-gpu-access"]),
+        ({"ipc": "host", "gpus": [{"driver": "amd"}]}, ["container-no-gpu-access"]),
+        ({"ipc": "host", "gpus": [{"capabilities": ["gpus"]}]}, ["container-no-gpu-access"]),
+        ({"ipc": "host", "devices": ["/dev/nvidia0"]}, ["container-no-gpu-access"]),
+        ({"ipc": "host", "devices": ["/dev/nvidia0"], "volumes": ["/a/libcuda.so.1:/usr/lib/libcuda.so.1"]}, []),
+        ({**GPU, "ipc": "host", "environment": {"CUDA_VISIBLE_DEVICES": None}}, []),
+        ({**GPU, "ipc": "host", "image": "tensorflow/tensorflow:${TAG:-2.15.0}"}, ["cpu-only-build"]),
+        ({**GPU, "ipc": "host", "build": {"dockerfile_inline": "FROM tensorflow/tensorflow"}}, ["cpu-only-build"]),
+    ],
+)
+def test_how_a_compose_service_starts(keys, expected):
+    Path("cpu.env").write_bytes(b"CUDA_VISIBLE_DEVICES=-1\r\n")
+    Path("stack.yml").write_text(
+        yaml.safe_dump({"services": {"db": {"image": "postgres"}, "job": {"image": TORCH, **keys}}})
+    )
+    assert causes(checked("stack.yml")) == expected
+
+
+def test_a_compose_project_is_put_together_as_compose_does():
+    Path("app").mkdir()
+    Path("app/Dockerfile").write_text("ARG TAG\nFROM tensorflow/tensorflow:$TAG")
+    Path(".env").write_text("TAG='2.15.0-gpu'\n")
+    Path("common.yml").write_text("x-a: &a {build: {context: app, args: [TAG=$TAG]}}\nservices: {base: {<<: *a}}")
+    Path("compose.yaml").write_text("services:\n  job:\n    extends: {file: common.yml, service: base}")
+    assert causes(checked(".")) == ["container-no-gpu-access"]
+    Path("compose.override.yaml").write_text("services: {job: {gpus: all}}")
+    assert checked(".").fits
+    Path("cpu.yml").write_text("services: {job: {gpus: !reset null}}")
+    assert causes(checked("compose.yaml", "compose.override.yaml", "cpu.yml")) == ["container-no-gpu-access"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("services:\n  a: [", "not valid YAML"),
+        ("services: 3", "no services"),
+        ("services: {a: {extends: a}}", "extends itself"),
+        ("services: &a {a: *a}", "holds itself"),
+        ("a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "the limit"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_broken_compose_file_is_refused(text, words):
+    Path("compose.yaml").write_text(text)
+    with pytest.raises(InputError, match=words):
+        checked("compose.yaml")
+
+
+def test_the_command_names_the_place_and_exits_by_the_verdict():
+    Path("Dockerfile").write_text(PYTHON + "RUN pip install torch==2.5.1+cpu -i https://me:secret@a.example/whl/cpu")
+    result = ongpu("container", "check", "--gpu", "h100")
+    assert (result.code, "Dockerfile:2" in result.out, "secret" in result.out) == (1, True, False)
+    missing = ongpu("container", "check", "Dockerfile.gpu", "--json")
+    assert (missing.code, "Cannot read" in missing.json["error"]["message"]) == (2, True)

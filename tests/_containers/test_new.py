@@ -1,0 +1,125 @@
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import msgspec
+import pytest
+import yaml
+from support.cli import ongpu
+from support.snapshots import healthy
+from support.upping import isolate, tool, up
+
+from ongpu._collect.machines import load_machines
+from ongpu._containers.files.dockerfile import Dockerfile
+from ongpu._containers.files.source import Source
+from ongpu._containers.writing.formats import Layer, Recipe, as_definition, as_dockerfile
+from ongpu._jobs.container.check import check
+from ongpu._jobs.container.new import locked, new_files, planned, write_files
+from ongpu._jobs.plan import make_plan
+from ongpu._model.errors import InputError
+from ongpu._model.lock import LOCK_FORMAT, Lock, LockedPackage
+from ongpu._model.snapshot import Machine
+from ongpu._requests.reading import build_request
+
+ODD = ["a b", "$(touch hit)", "it's", '"; touch hit; "', "`touch hit`", "end\\", "<<EOF", "{{ NAME }}", "# no"]
+
+
+def made(specs, gpu, driver, engine="docker", base=None):
+    machines = load_machines(gpus=[gpu], driver=driver)
+    order = planned(build_request(specs), machines, None, print)
+    return new_files(order, Path.cwd(), base=base, engine=engine), machines
+
+
+@pytest.mark.parametrize(
+    ("specs", "gpu", "driver", "wanted"),
+    [
+        (["torch", "torchvision"], "GTX 1080", "535", "+cu126"),
+        (["torch==2.7.1"], "a100", "470", "torch==2.7.1+cu118"),
+        (["tensorflow"], "h100", "580", "ldconfig"),
+        (["jax"], "GTX 1080", "580", "jax-cuda12-plugin"),
+        (["onnxruntime"], "t4", "570", "onnxruntime-gpu"),
+        (["tensorflow==1.13.1"], "GTX 1080", "580", "cudatoolkit=10.0"),
+        (["tensorflow==1.0.0"], "GTX 760", "470", "FROM tensorflow/tensorflow:1.0.0-gpu-py3"),
+    ],
+)
+def test_what_is_written_passes_the_check(specs, gpu, driver, wanted):
+    new, machines = made(specs, gpu, driver, "podman" if "jax" in specs else "docker")
+    write_files(new, Path.cwd(), force=False)
+    assert wanted in Path("Dockerfile").read_text()
+    result = check(["compose.yaml"], machines, build_args={})
+    assert (result.fits, result.findings) == (True, [])
+
+
+def test_a_users_words_stay_words():
+    layer = Layer("Print them.", [["printf", r"%s\n", *ODD]])
+    recipe = Recipe(title="x\nRUN touch hit", base="a", python="python3", variables={"V": "".join(ODD)}, layers=[layer])
+    stage = Dockerfile(Source("Dockerfile", as_dockerfile(recipe).encode())).stages[0]
+    assert ([one.argv[2:] for one in stage.commands], stage.variables["V"].value) == ([ODD], "".join(ODD))
+    definition = as_definition(recipe, Path())
+    post = re.search(r"(?s)%post\n(.*)%runscript", definition)[1]
+    said = subprocess.run(["sh", "-c", f'{post}printf %s "$V"'], capture_output=True, text=True).stdout
+    assert (said.split("\n"), "{{" in definition, os.listdir()) == ([*ODD, "".join(ODD)], False, [])
+
+
+def test_a_base_must_be_an_images_name():
+    with pytest.raises(InputError, match="not an image"):
+        made(["torch"], "t4", "570", base="a\nRUN touch hit")
+
+
+def test_nothing_is_overwritten_unasked():
+    Path("compose.yaml").write_text("mine")
+    call = ("container", "new", "torch", "--gpu", "h100")
+    assert (ongpu(*call).code, os.listdir()) == (2, ["compose.yaml"])
+    assert ongpu(*call, "--force").code == 0
+    assert len(yaml.safe_load(Path("compose.yaml").read_text())["services"]) == 1
+
+
+def test_nothing_is_written_when_nothing_fits():
+    result = ongpu("container", "new", "torch==2.16.0", "--gpu", "GTX 1080", "--json")
+    assert result.json["findings"][0]["fix"][0]["command"].startswith("ongpu container new torch")
+    assert (result.code, result.causes[0], os.listdir()) == (1, "gpu-too-old", [])
+
+
+def test_a_lock_is_installed_as_it_stands(monkeypatch, tmp_path_factory):
+    isolate(monkeypatch, tmp_path_factory.mktemp("uv"))
+    tool("wheels", "1.0", requires=["helper"])
+    tool("wheels", "2.0", name="helper")
+    assert up("tool").code == 0
+    Path("src").mkdir()
+    for name in (".env", "src/.netrc", "src/train.py"):
+        Path(name).write_text("")
+    text = ongpu("container", "new", "--for", "apptainer", "--print").out
+    copied = re.findall(r"(?m)^ +(\S+) /app/", text)
+    assert copied == ["ongpu.lock", "src/train.py", "wheels"]
+    assert re.search(
+        r"(?s)%files\n.*wheels /app/wheels.*helper==2.0 --hash.*tool==1.0 --hash.*file:///app/wheels", text
+    )
+    outside = ongpu("container", "new", "-o", "elsewhere")
+    assert (outside.code, "outside" in outside.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "made_for", "gpu", "cause"),
+    [
+        ("torch==2.9.0", "h100", "a100", None),
+        ("torch==2.9.0", "h100", "GTX 1080", "gpu-too-old"),
+        ("jax", None, "a100", "cpu-only-build"),
+    ],
+)
+def test_a_lock_is_judged_for_another_machine_by_its_own_builds(spec, made_for, gpu, cause):
+    request = build_request([spec], or_cpu=not made_for)
+    plan = make_plan(
+        request, load_machines(gpus=[made_for]) if made_for else [Machine(name="cpu", snapshot=healthy(gpus=[]))]
+    )
+    wheels = [LockedPackage(name=one.name, version=one.version, hashes=["sha256:" + "0" * 64]) for one in plan.packages]
+    lock = Lock(format=LOCK_FORMAT, version=1, env=".", python=plan.python, request=request, plan=plan, wheels=wheels)
+    Path("ongpu.lock").write_bytes(msgspec.json.encode(lock))
+    machines = load_machines(gpus=[gpu], driver="580")
+    new = new_files(locked(Path("ongpu.lock"), machines), Path.cwd(), base=None, engine="docker")
+    write_files(new, Path.cwd(), force=False)
+    assert (new.fits, [one.cause for one in new.findings if one.severity == "error"]) == (
+        not cause,
+        [cause] * bool(cause),
+    )
+    assert cause or check(["Dockerfile"], machines, build_args={}).fits

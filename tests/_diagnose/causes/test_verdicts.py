@@ -1,0 +1,237 @@
+"""Verdicts on small made-up environments, through the real command. A fix must remove its finding."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.cli import ongpu
+from support.stacks import CUDNN, CURRENT, card, cudnn, empty_environment, install, library, plain, system_cudnn, torch
+from support.standin import shared_library, standin_env
+from support.upping import site, up
+
+from ongpu._install.uv.process import uv_binary
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="doctor probes Linux")
+
+
+@pytest.fixture(autouse=True)
+def _empty_environment(monkeypatch, tmp_path):
+    empty_environment(monkeypatch, tmp_path)
+
+
+def doctor(*names, env=None):
+    return ongpu("doctor", *names, "--json", env=env or card())
+
+
+def first(result):
+    return result.json["findings"][0]
+
+
+def assert_mended(result, env=None):
+    """Take the first finding's steps that need no root, and ask again."""
+    env = dict(env or card())
+    for step in first(result)["fix"]:
+        if step["manual"] or step["needs_root"]:
+            continue
+        if not step["argv"]:
+            env = {name: value for name, value in (env | step["env"]).items() if name not in step["unset"]}
+            continue
+        assert step["argv"][0] == "uv"
+        subprocess.run([uv_binary(), *step["argv"][1:]], check=True)
+    again = doctor(env=env)
+    assert (again.code, again.causes) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("build", "capability", "driver", "verdict", "causes"),
+    [
+        ({}, "8.9", "580.65.06", "gpu", []),
+        ({"cuda": "12.8"}, "8.6", "535.183.01", "gpu", []),
+        ({"side": (80, 90)}, "7.5", "580.65.06", "gpu", []),
+        ({"cuda": "10.0", "sass": (35, 60), "ptx": (37,), "ptx_version": "6.3"}, "5.0", "470.256.02", "gpu", []),
+        ({}, "6.1", "580.65.06", "broken", ["gpu-too-old"]),
+        ({}, "12.0", "580.65.06", "broken", ["gpu-too-new"]),
+        ({"cuda": "13.0"}, "8.9", "535.183.01", "cpu", ["driver-too-old"]),
+        ({"cuda": "13.0"}, "3.7", "470.256.02", "cpu", ["gpu-too-old"]),
+        ({"sass": (), "ptx": (75,), "ptx_version": "8.5"}, "8.9", "535.183.01", "broken", ["driver-too-old"]),
+        (
+            {"cuda": "10.0", "sass": (70,), "ptx": (70,), "ptx_version": "6.3"},
+            "8.0",
+            "580.65.06",
+            "unknown",
+            ["gpu-too-new"],
+        ),
+        ({"cuda": None}, "8.9", "580.65.06", "cpu", ["cpu-only-build"]),
+    ],
+)
+def test_a_build_against_a_card_and_its_driver(build, capability, driver, verdict, causes):
+    install(torch(**build))
+    result = doctor(env=card(capability, driver))
+    assert (result.verdicts, result.causes, result.code) == ({"torch": verdict}, causes, int(bool(causes)))
+
+
+def test_up_replaces_a_build_without_code_for_the_card():
+    install(torch("2.14.1", cuda="13.0"))
+    torch("2.7.1", sass=(60,))
+    for part, version in {"cudnn": "9.5.1.17", "cublas": "12.6.4.1", "cuda-runtime": "12.6.77"}.items():
+        plain(f"nvidia-{part}-cu12", version)
+    result = doctor(env=card("6.1"))
+    assert first(result)["fix"][0]["argv"] == ["ongpu", "up", "torch", "--env", os.path.abspath(".venv")]
+    assert "sm_75" in first(result)["evidence"][0]
+    assert (
+        up(*first(result)["fix"][0]["argv"][2:], "--no-vendor-index", target=("--gpu", "6.1", "--driver", "580")).code
+        == 0
+    )
+    assert doctor(env=card("6.1")).code == 0
+
+
+def test_a_cudnn_that_has_dropped_the_card_is_taken_back():
+    install(torch(sass=(60,), needed=["libcudnn.so.9"]), cudnn("9.11.0.98", CURRENT))
+    cudnn("9.10.2.21", (60,))
+    result = doctor(env=card("6.1"))
+    assert result.causes == ["gpu-too-old"]
+    assert first(result)["fix"][0]["argv"][-1] == "nvidia-cudnn-cu12==9.10.2.21"
+    assert_mended(result, card("6.1"))
+
+
+def test_a_missing_library_is_installed():
+    install(torch(needed=["libcudnn.so.9"]))
+    cudnn("9.10.2.21", CURRENT)
+    result = doctor()
+    assert (result.verdicts, result.causes) == ({"torch": "broken"}, ["cuda-library-missing"])
+    assert_mended(result)
+
+
+def test_a_library_off_the_path_is_found_and_then_stands_in(tmp_path):
+    install(torch(needed=["libcudnn.so.9"]))
+    system_cudnn(tmp_path / "cuda/lib64", "9.12.0")
+    env = card() | {"CUDA_HOME": str(tmp_path / "cuda")}
+    result = doctor(env=env)
+    assert f"{tmp_path}/cuda/lib64/libcudnn.so.9" in " ".join(first(result)["evidence"])
+    assert_mended(result, env)
+
+
+def test_a_truncated_library_is_installed_again():
+    install(torch(needed=["libcudnn.so.9"]), cudnn("9.10.2.21", CURRENT))
+    (site() / CUDNN).write_bytes(b"")
+    result = doctor()
+    assert (result.verdicts, result.causes) == ({"torch": "broken"}, ["library-damaged"])
+    assert_mended(result)
+
+
+def test_a_copy_that_shadows_the_right_one_is_named_with_it(tmp_path):
+    install(torch(needed=["libcudnn.so.9"]), cudnn("9.10.2.21", CURRENT))
+    system_cudnn(tmp_path / "old", "9.1.0")
+    env = card()
+    env["LD_LIBRARY_PATH"] += f":{tmp_path}/old"
+    result = doctor(env=env)
+    winner, shadowed = first(result)["evidence"]
+    assert (result.causes, "old/libcudnn" in winner, CUDNN in shadowed) == (["cuda-library-conflict"], True, True)
+    assert_mended(result, env)
+
+
+def test_two_cudnns_in_one_folder():
+    install(torch(needed=["libcudnn.so.9"]), cudnn("9.10.2.21", CURRENT))
+    install(cudnn("9.20.0.48", (*CURRENT, 100), major=13))
+    result = doctor()
+    assert result.causes == ["package-collision"]
+    assert_mended(result)
+
+
+def test_onnxruntime_over_its_gpu_build():
+    install(cudnn("9.10.2.21", CURRENT))
+    with_cudnn = library(CURRENT, needed=["libcudnn.so.9"], runpath="$ORIGIN/../../nvidia/cudnn/lib")
+    core = "onnxruntime/capi/onnxruntime_pybind11_state.so"
+    provider = {
+        core: library(soname="with-cuda"),
+        "onnxruntime/capi/libonnxruntime_providers_cuda.so": with_cudnn,
+    }
+    install(plain("onnxruntime-gpu", "1.23.2", files={"onnxruntime/__init__.py": "", **provider}))
+    install(plain("onnxruntime", "1.23.2", files={"onnxruntime/__init__.py": "", core: library()}))
+    result = doctor()
+    assert (result.verdicts, result.causes) == ({"onnxruntime": "cpu"}, ["package-collision"])
+    assert_mended(result)
+
+
+def test_numpy_2_under_a_build_for_numpy_1():
+    install(torch("2.2.2"), plain("numpy", "2.1.0"))
+    plain("numpy", "1.26.4")
+    result = doctor()
+    assert (result.code, result.causes) == (0, ["dependency-mismatch"])
+    assert_mended(result)
+
+
+def test_a_companion_of_another_release():
+    install(torch(), plain("torchvision", "0.21.0", requires=["torch==2.6.0"]))
+    result = doctor("torch")
+    assert (result.verdicts, result.causes) == ({"torch": "gpu", "torchvision": "broken"}, ["companion-mismatch"])
+    assert first(result)["fix"][0]["argv"][:3] == ["ongpu", "up", "torch"]
+    install(plain("torchvision", "0.22.1", requires=["torch==2.7.1"]))
+    assert doctor("torch").verdicts == {"torch": "gpu"}
+
+
+def test_a_companion_that_needs_the_gpu_build_is_a_symptom_of_the_cpu_build():
+    ops = library(CURRENT, needed=["libc10_cuda.so", "libcudart.so.12"])
+    install(torch(cuda=None), plain("torchvision", "0.22.1", files={"torchvision/_C.so": ops}))
+    result = doctor()
+    assert (result.verdicts, result.causes) == ({"torch": "cpu", "torchvision": "broken"}, ["cpu-only-build"])
+    assert first(result)["symptoms"][0].startswith("torchvision 0.22.1 cannot find libc10_cuda.so")
+    assert [step["argv"][:3] for step in first(result)["fix"]] == [["ongpu", "up", "torch"]]
+
+
+def test_another_machines_glibc_is_compared_with_what_the_binaries_need():
+    install(torch())
+    source = "#include <stdlib.h>\nvoid *grow(void *p) { return reallocarray(p, 2, 3); }"  # From glibc 2.26.
+    shared_library(site() / "torch/lib/libtorch_global_deps.so", source)
+    snapshot = ongpu("snapshot", env=card()).json
+    results = []
+    for glibc in ("2.28", "2.17"):
+        snapshot["system"]["glibc"]["value"] = glibc
+        Path("node.json").write_text(json.dumps(snapshot))
+        results.append(doctor("--machine", "node.json", "--python", ".venv"))
+    assert [result.causes for result in results] == [[], ["system-library-too-old"]]
+    assert first(results[1])["evidence"] == ["torch/lib/libtorch_global_deps.so needs GLIBC_2.26"]
+    assert first(results[1])["fix"][0]["argv"][-2:] == ["--machine", "node.json"]
+
+
+def test_one_cause_in_two_frameworks_is_one_finding():
+    install(torch(cuda=None), plain("jax", "0.6.2"), plain("jaxlib", "0.6.2"))
+    result = doctor()
+    assert result.causes == ["cpu-only-build"]
+    assert sorted(first(result)["frameworks"]) == ["jax", "torch"]
+
+
+def test_only_the_named_frameworks_decide():
+    install(torch(), plain("onnxruntime", "1.23.2"))
+    assert (doctor("torch").code, doctor().code) == (0, 1)
+
+
+def test_what_merely_came_along_does_not_fail_the_run():
+    install(torch(sass=(60,)), plain("numba", "0.61.0"), plain("triton", "3.3.1"))
+    result = doctor(env=card("6.1"))
+    assert (result.code, result.causes) == (0, [])
+    assert "gpu-lacks-feature" in doctor("triton", env=card("6.1")).causes
+
+
+def test_without_a_framework_the_machine_is_judged():
+    result = doctor()
+    assert (result.code, result.verdicts) == (0, {})
+    assert "No GPU framework is installed" in result.json["unchecked"][0]
+    named = doctor("jax")
+    assert (named.code, named.causes) == (1, ["not-installed"])
+    assert first(named)["fix"][0]["argv"][:3] == ["ongpu", "up", "jax"]
+
+
+def test_a_fault_of_the_machine_comes_first_and_decides_the_verdict():
+    install(torch())
+    result = doctor(env=card("6.1") | {"CUDA_VISIBLE_DEVICES": ""})
+    assert (result.verdicts, result.causes) == ({"torch": "cpu"}, ["gpu-hidden", "gpu-too-old"])
+
+
+def test_an_old_second_card_is_only_a_warning():
+    install(torch())
+    result = doctor(env=standin_env(gpus=[("RTX 4090", "8.9"), ("GTX 1080", "6.1")]))
+    assert (result.code, result.verdicts, result.causes) == (0, {"torch": "gpu"}, ["gpu-too-old"])

@@ -1,0 +1,87 @@
+"""What holds for every sign, and for every sample of one."""
+
+import random
+import re
+import textwrap
+
+import pytest
+from _diagnose.logs.test_signs_build import FAILURES
+from _diagnose.logs.test_signs_framework import DECIDED as OF_FRAMEWORKS
+from _diagnose.logs.test_signs_machine import DECIDED as OF_MACHINES
+from hypothesis import given
+from hypothesis import strategies as st
+from support.logs import faults
+
+from ongpu._diagnose.cause import causes
+from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.logs.gate import Gate
+from ongpu._diagnose.logs.patterns import compiled, letters_of, need_of, tokens_of
+from ongpu._diagnose.logs.vetting import vetted, with_groups
+
+SIGNS = [sign for cause in causes().values() for sign in cause.signs]
+PATTERNS = sorted({pattern for sign in SIGNS for pattern in (sign.pattern, sign.needs, sign.unless) if pattern})
+SAMPLES = [text for _, text in [*OF_MACHINES, *OF_FRAMEWORKS]] + [text for own in FAILURES.values() for text in own]
+PREFIXES = [
+    "",
+    "trainer-1  | ",
+    "[rank0]: ",
+    "> ",
+    "#8 1.23 ",
+    "(Worker pid=71) ",
+    "[pod/job-7/main] ",
+    "[  12.345678] ",
+    "2026-03-01T10:00:00.123Z ",
+    "Mar  1 10:00:00 node7 python[91]: ",
+]
+
+
+def inside_words(line, width):
+    return [line[at : at + width] for at in range(0, len(line), width)]
+
+
+def at_words(line, width):
+    return textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
+
+
+def test_every_pattern_compiles_with_a_usable_literal_and_bounded_gaps():
+    for pattern in PATTERNS:
+        compiled(pattern)
+        assert min(map(len, need_of(pattern).literals())) >= 3, pattern
+        assert not [repeat for atom, repeat in tokens_of(pattern) if atom == "." and re.search(r"[*+]|,}", repeat)]
+
+
+def test_every_placeholder_is_a_group():
+    for sign in SIGNS:
+        assert set(re.findall(r"\{(\w+)\}", sign.meaning)) <= compiled(sign.pattern).groupindex.keys(), sign.meaning
+
+
+def test_the_gate_passes_whatever_matches():
+    gate = Gate(PATTERNS)
+    for number, text in enumerate(SAMPLES):
+        matching = {pattern for pattern in PATTERNS if compiled(pattern).search(text)}
+        assert matching <= set(gate.passed(letters_of("x" * (number % 4) + text))), text
+
+
+@pytest.mark.parametrize("wrap", [inside_words, at_words, textwrap.wrap])
+def test_wrapping_and_prefixes_change_no_answer(wrap):
+    rng, changed = random.Random(0), []
+    for text in SAMPLES:
+        width, prefix = rng.randint(20, 100), rng.choice(PREFIXES)
+        continuation = rng.choice([prefix, ""])
+        wrapped = "\n".join(prefix + f"\n{continuation}".join(wrap(line, width)) for line in text.split("\n"))
+        if faults(wrapped)[:1] != faults(text)[:1]:
+            changed.append((wrapped, faults(wrapped)[:1], faults(text)[:1]))
+    assert not changed
+
+
+HOSTILE = st.lists(st.sampled_from([*"/-;$`'\"|&\n\x1b*( ", "..", "lib", "rm", "1"]), min_size=1).map("".join)
+
+
+@given(HOSTILE)
+def test_hostile_text_never_reaches_a_fix(text):
+    single = dict.fromkeys(["library", "file", "group", "driver", "framework", "kernel", "found_by"], text)
+    lists = dict.fromkeys(["requirements", "unwanted", "folders", "capabilities"], (text,))
+    from_groups = with_groups(Facts(), dict.fromkeys([*single, *lists, "capability", "gpu_index"], text))
+    for facts in (from_groups, vetted(Facts(**single, **lists), Facts())):
+        kept = [getattr(facts, name) for name in single] + [one for name in lists for one in getattr(facts, name)]
+        assert all(re.fullmatch(r"[\w/][\w./-]*", one) and "/../" not in one for one in kept if one)

@@ -1,0 +1,134 @@
+"""How `verify` judges, with a made-up torch and driver. test_verify_real.py runs the proofs on the real ones."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.cli import ongpu
+from support.environments import FAKE_TORCH, new_site, put_package
+from support.owners import needs_root
+from support.standin import adding_env, standin_env
+
+from ongpu._collect.interpreters import find_version
+from ongpu._jobs.verify import verify
+
+GPU = "GeForce GTX 1080"
+TWO_KINDS = [(GPU, "6.1"), ("Tesla T4", "7.5")]
+
+
+@pytest.fixture
+def site():
+    """The packages of ./.venv, which holds the made-up torch."""
+    site = new_site()
+    put_package(site, "torch", code=FAKE_TORCH)
+    return site
+
+
+def outcomes(result):
+    return [(proof["framework"], proof["device"], proof["ok"]) for proof in result.json["proofs"]]
+
+
+def test_all_that_is_installed_is_proven(site):
+    put_package(site, "numba", code="raise ImportError('meant for the CPU')")
+    result = ongpu("verify", "--json", env={**adding_env(), "FAKE_TORCH": "noise"})
+    assert (result.code, outcomes(result)) == (0, [("driver", GPU, True), ("torch", GPU, True)])
+    assert result.json["proofs"][1]["checks"] == ["elementwise operation", "matrix product", "convolution"]
+    assert result.json["findings"] == []
+
+
+@needs_root
+def test_root_leaves_nothing_in_a_users_environment(site):
+    subprocess.run(["chown", "-Rh", "1234:1234", ".venv"], check=True)
+    assert ongpu("verify", env={**adding_env(), "PYTHONDONTWRITEBYTECODE": ""}).code == 0
+    assert [path for path in site.rglob("*") if path.lstat().st_uid != 1234] == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("crash", "crashed with SIGSEGV, during the matrix product"),
+        ("hang", "did not end within 4 s"),
+        ("exit", "exited with status 0, during the matrix product"),
+        ("raise", "no kernel image"),
+        ("wrong", "wrong answer"),
+        ("nan", "wrong answer"),
+        ("short", "values in place of"),
+        ("fallback", "ran on the CPU"),
+        ("crash-at-exit", "but then its process crashed"),
+        ("junk", "exited with status 0"),
+        ("import", "libcudnn.so.9"),
+    ],
+)
+def test_misbehaviour_fails_even_when_the_cpu_would_do(fault, words, site):
+    limit = ["--timeout", 4] if fault == "hang" else []
+    result = ongpu("verify", "--or-cpu", "--json", *limit, env={**adding_env(), "FAKE_TORCH": fault})
+    proof, finding = result.json["proofs"][-1], result.json["findings"][0]
+    assert (result.code, proof["ok"], finding["severity"]) == (1, False, "error")
+    assert words in proof["detail"]
+    assert fault in ("junk", "import") or "the last words of torch" in finding["evidence"]
+
+
+def test_a_cpu_build_fails_unless_the_cpu_will_do(site):
+    env = {**adding_env(), "FAKE_TORCH": "cpu-build"}
+    result = ongpu("verify", "PyTorch", "--json", env=env)
+    assert (result.code, outcomes(result)[1], result.causes) == (1, ("torch", "cpu", False), ["cpu-only-build"])
+    assert result.json["findings"][0]["fix"][0]["command"] == "ongpu up torch"
+    result = ongpu("verify", "--or-cpu", "--json", env=env)
+    assert (result.code, outcomes(result)[1]) == (0, ("torch", "cpu", True))
+    assert [finding["severity"] for finding in result.json["findings"]] == ["warning"]
+
+
+def test_a_hidden_gpu_is_the_one_cause(site):
+    result = ongpu("verify", "--json", env={**adding_env(), "CUDA_VISIBLE_DEVICES": "NO_DEVICE"})
+    assert (result.code, outcomes(result)) == (1, [("driver", None, False), ("torch", "cpu", False)])
+    assert result.causes == ["gpu-hidden"]
+    assert "torch 9.9 computes on the CPU" in result.json["findings"][0]["symptoms"][-1]
+
+
+def test_with_no_gpu_the_cpu_can_do(site):
+    put_package(site, "cupy", code="raise ImportError('no driver')")
+    result = ongpu("verify", "--or-cpu", "--json", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert (result.code, outcomes(result), result.json["unproven"]) == (0, [("torch", "cpu", True)], ["cupy"])
+    assert all(finding["severity"] != "error" for finding in result.json["findings"])
+
+
+def test_a_driver_that_lists_a_gpu_but_cannot_compute_fails(site):
+    result = ongpu("verify", "driver", "--json", env=standin_env())
+    assert (result.code, outcomes(result)) == (1, [("driver", GPU, False)])
+    assert result.json["findings"][0]["severity"] == "error"
+
+
+@pytest.mark.parametrize(("fault", "words"), [("SKIPS", "gave 0"), ("CRASHES", "SIGABRT"), ("HANGS", "in time")])
+def test_one_bad_gpu_of_two_is_named(fault, words, site):
+    limit = ["--timeout", 3] if fault == "HANGS" else []
+    result = ongpu("verify", "driver", "--json", *limit, env={**adding_env(gpus=TWO_KINDS), f"ADDING_{fault}_ON": "1"})
+    assert (result.code, outcomes(result)) == (1, [("driver", GPU, True), ("driver", "Tesla T4", False)])
+    assert words in result.json["proofs"][1]["detail"]
+
+
+def test_a_framework_is_proven_on_each_kind_of_gpu(site):
+    env = {**adding_env(gpus=[*TWO_KINDS, (GPU, "6.1")]), "FAKE_TORCH": "first-gpu-only"}
+    result = ongpu("verify", "--json", env=env)
+    assert (result.code, outcomes(result)[3:]) == (1, [("torch", GPU, True), ("torch", "Tesla T4", False)])
+
+
+def test_a_missing_framework_fails_and_an_unknown_one_is_a_bad_call(site):
+    result = ongpu("verify", "jax", env=adding_env())
+    assert result.code == 1
+    assert "jax is not installed" in result.out
+    assert "ongpu up jax\n" in result.out
+    result = ongpu("verify", "troch")
+    assert result.code == 2
+    assert "Did you mean 'torch'?" in result.err
+
+
+@pytest.mark.parametrize("version", ["2.7", "3.6", "3"])
+def test_cpu_only_hides_the_gpu_and_ignores_the_working_folder(version, site, monkeypatch):
+    python = find_version(version) or pytest.skip(f"no Python {version}")
+    for name, value in {**adding_env(trace=Path("called").absolute()), "PYTHONPATH": f"{site}:"}.items():
+        monkeypatch.setenv(name, value)
+    for name in ("json", "random", "torch"):
+        Path(f"{name}.py").write_text("raise SystemExit(3)")
+    verification = verify(python, ["torch"], cpu_only=True, progress=lambda message: None)
+    assert [(proof.framework, proof.device, proof.ok) for proof in verification.proofs] == [("torch", "cpu", True)]
+    assert (verification.ok, verification.findings, Path("called").exists()) == (True, [], False)
