@@ -9,7 +9,7 @@ from ongpu._install.index.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
 from ongpu._packages.wants import name_in
 from ongpu._requests.draft import Draft, located
-from ongpu._requests.pip_options import split_options
+from ongpu._requests.pip_options import BUILD_OPTIONS, split_options
 from ongpu._requests.spec import plain_spaces, shown
 from ongpu._requests.variables import filled_outside_urls
 from ongpu._system.text import read_text
@@ -22,7 +22,7 @@ def read_requirements(path: Path, text: str, draft: Draft, constraint: bool = Fa
     if not draft.first_visit(os.path.realpath(path), constraint):
         return
     folder = path.absolute().parent
-    for number, line in _logical_lines(text):
+    for number, line in logical_lines(text):
         with located(f"{path}, line {number}"):
             if len(line) > _LINE_LIMIT:
                 raise InputError(f"it is over {_LINE_LIMIT} characters, the limit.", "Check that it is the right file.")
@@ -32,6 +32,10 @@ def read_requirements(path: Path, text: str, draft: Draft, constraint: bool = Fa
                 name_in(draft.require(requirement, [Path.cwd(), folder], constraint=constraint)) if requirement else ""
             )
             for option, value in options:
+                if option in BUILD_OPTIONS:
+                    raise InputError(
+                        f"ongpu cannot pass {option} to a build.", "Build that wheel with pip, and name it here."
+                    )
                 if option == "--editable":
                     draft.require(value, [Path.cwd(), folder], editable=not constraint, constraint=constraint)
                 elif option in ("--requirement", "--constraint"):
@@ -52,7 +56,7 @@ def include(name: str, parent: Path, draft: Draft, constraint: bool = False) -> 
     read_requirements(path, read_text(path, "a requirements file", SIZE_LIMIT_MB), draft, constraint)
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+def logical_lines(text: str) -> Iterator[tuple[int, str]]:
     """Continuations joined and comments gone, each with the number of its first line."""
     parts: list[str] = []
     for number, physical in enumerate([*text.split("\n"), ""], start=1):

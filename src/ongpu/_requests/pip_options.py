@@ -15,11 +15,11 @@ _SHORT = {
     "-f": "--find-links",
     "-C": "--config-settings",
 }
-_BUILD = ("--config-settings", "--global-option", "--install-option")
+BUILD_OPTIONS = ("--config-settings", "--global-option", "--install-option")
 _SWITCHES = ("--pre", "--no-index", "--prefer-binary", "--require-hashes")
 _WITH_VALUE = (
     *_SHORT.values(),
-    *_BUILD,
+    *BUILD_OPTIONS,
     "--extra-index-url",
     "--trusted-host",
     "--no-binary",
@@ -59,8 +59,6 @@ def _options(words: Iterator[str]) -> Iterator[tuple[str, str]]:
             )
         typed, _, value = word.partition("=") if word.startswith("--") else (word[:2], "", word[2:])
         option = _full_name(typed)
-        if option in _BUILD:
-            raise InputError(f"ongpu cannot pass {option} to a build.", "Build that wheel with pip, and name it here.")
         if option in _WITH_VALUE and not (value := value or next(words, "")):
             raise InputError(f"{typed} needs a value.", "Write it on the same line.")
         yield option, value
