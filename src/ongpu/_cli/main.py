@@ -73,12 +73,23 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    _offer_bars(sys.argv[1:])
     try:
         code = _run(sys.argv[1:])
         gc.freeze()  # Nor is there any use in looking for some on the way out.
         sys.exit(code)
     except BrokenPipeError:
         sys.exit(_after_closed_pipe())
+
+
+def _offer_bars(args: list[str]) -> None:
+    """Bars need a terminal, and one that no job of the user's is writing to."""
+    runs_job = args[:1] == ["run"] or args[:2] == ["container", "run"]
+    if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not runs_job:
+        from ongpu._render.bars import TerminalBars
+        from ongpu._system.progress import set_display
+
+        set_display(TerminalBars())
 
 
 def _after_closed_pipe() -> int:

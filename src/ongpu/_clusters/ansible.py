@@ -18,9 +18,9 @@ from ongpu._clusters.cluster import Reply, last_words
 from ongpu._clusters.inventory import YAML_SUFFIXES, readable_inventory
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Absence
-from ongpu._model.progress import Progress
 from ongpu._probe.child import run_child
 from ongpu._system.node_names import folded
+from ongpu._system.progress import Progress
 
 MOST_HOSTS = 2000  # Their answers must fit in the output that is kept of one child.
 _TIME_TO_START = 60

@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ongpu._model.fleet import Absence
-from ongpu._model.progress import Progress
+from ongpu._system.progress import Progress
 
 
 class Reply(Struct, kw_only=True):

@@ -11,9 +11,9 @@ from msgspec import Struct
 from ongpu._clusters.cluster import Reply, last_words
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fleet import Absence
-from ongpu._model.progress import Progress
 from ongpu._probe.child import run_child
 from ongpu._system.node_names import folded
+from ongpu._system.progress import Progress
 
 _TIME_LIMIT = 30
 _QUEUE_SECONDS = 5

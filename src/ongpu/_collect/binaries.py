@@ -13,6 +13,7 @@ from ongpu._model.errors import InputError
 from ongpu._packages.registry import is_essential
 from ongpu._probe.binary import MAGICS, read_binary
 from ongpu._probe.elf import BinaryError, NotBinaryError
+from ongpu._system.progress import progress_bar
 
 _GIVE = "Give a Linux library, executable or wheel, or a folder that holds some."
 
@@ -32,7 +33,10 @@ def find_binaries(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
     found: list[Found] = []
     for path in (os.fspath(given) for given in paths):
         try:
-            found += _in_folder(path, seen) if os.path.isdir(path) else _in_named_file(path, seen)
+            with progress_bar(f"Reading binaries in {path}") as bar:
+                for file in _in_folder(path, seen) if os.path.isdir(path) else _in_named_file(path, seen):
+                    found.append(file)
+                    bar.advance()
         except BinaryError as error:
             is_damage = not isinstance(error, NotBinaryError) and error.__cause__ is None
             raise InputError(f"{path} {error}.", "Download or build it again." if is_damage else _GIVE) from None

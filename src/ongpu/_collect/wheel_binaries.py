@@ -1,6 +1,7 @@
 """Read the binaries in a wheel, one at a time, without installing it."""
 
 import mmap
+import os
 import posixpath
 import tempfile
 import zipfile
@@ -14,6 +15,7 @@ from ongpu._model.binary import Binary
 from ongpu._model.errors import OngpuError
 from ongpu._probe.binary import parse_binary
 from ongpu._probe.elf import BinaryError, NotBinaryError
+from ongpu._system.progress import Bar, progress_bar
 
 _MAX_SIZE = 32 << 30
 _MAX_RATIO = 100  # Real wheels unpack to less than ten times their size.
@@ -29,13 +31,16 @@ def read_wheel(path: str, wanted: Callable[[str, bytes], bool]) -> Iterator[tupl
         wheel = zipfile.ZipFile(path)
     except _DAMAGE as error:
         raise BinaryError(f"is not a whole wheel ({error})") from None
-    with wheel:
+    size = sum(member.file_size for member in wheel.infolist())
+    with wheel, progress_bar(f"Unpacking {os.path.basename(path)}", size, in_bytes=True) as bar:
         _refuse_bomb(wheel)
         for member in wheel.infolist():
             name = f"{path}/{member.filename}"
             try:
                 if _is_wanted(wheel, member, wanted):
-                    yield name, msgspec.convert(_parse(wheel, member, name), Binary), None
+                    yield name, msgspec.convert(_parse(wheel, member, name, bar), Binary), None
+                else:
+                    bar.advance(member.file_size)
             except BinaryError as error:
                 yield name, None, str(error)
             except _DAMAGE as error:
@@ -57,13 +62,19 @@ def _is_wanted(wheel: zipfile.ZipFile, member: zipfile.ZipInfo, wanted: Callable
         return wanted(posixpath.basename(member.filename), stream.read(8))
 
 
-def _parse(wheel: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> dict[str, Any]:
+def _parse(wheel: zipfile.ZipFile, member: zipfile.ZipInfo, name: str, bar: Bar) -> dict[str, Any]:
     with wheel.open(member) as stream:
-        chunks = iter(lambda: stream.read(_CHUNK), b"")
+        chunks = _chunks(stream, bar)
         if member.file_size <= _SMALL:
             return parse_binary(b"".join(chunks), name)
         with _spool(chunks) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return parse_binary(data, name)
+
+
+def _chunks(stream: IO[bytes], bar: Bar) -> Iterator[bytes]:
+    while chunk := stream.read(_CHUNK):
+        bar.advance(len(chunk))
+        yield chunk
 
 
 def _spool(chunks: Iterator[bytes]) -> IO[bytes]:

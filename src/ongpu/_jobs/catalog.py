@@ -11,9 +11,9 @@ from ongpu._catalog.releases import Listing, Releases, merged, refreshed_folder,
 from ongpu._model.catalog import CatalogEntry, CatalogReport
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._packages.nvidia import chosen_wheels
 from ongpu._packages.registry import frameworks
+from ongpu._system.progress import Progress, progress_bar
 
 
 def catalogued(names: Sequence[str] = ()) -> list[str]:
@@ -36,12 +36,13 @@ def show_catalog(names: Sequence[str] = ()) -> CatalogReport:
 
 def refresh_catalog(names: Sequence[str], *, binaries: bool, progress: Progress) -> CatalogReport:
     shelf = Releases()
-    return _report(
-        [
-            update_listing(name, shelf.listing(name), refreshed_folder(), binaries=binaries, progress=progress)
-            for name in catalogued(names)
-        ]
-    )
+    distributions, entries = catalogued(names), []
+    with progress_bar("Refreshing the catalog", len(distributions)) as bar:
+        for name in distributions:
+            known = shelf.listing(name)
+            entries.append(update_listing(name, known, refreshed_folder(), binaries=binaries, progress=progress))
+            bar.advance()
+    return _report(entries)
 
 
 def update_listing(name: str, known: Listing, folder: Path, *, binaries: bool, progress: Progress) -> CatalogEntry:

@@ -17,7 +17,6 @@ from ongpu._model.environment import Environment
 from ongpu._model.errors import Unreachable
 from ongpu._model.finding import Finding, as_warning
 from ongpu._model.plan import Alternative, Plan, Request
-from ongpu._model.progress import Progress, silent
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
 from ongpu._model.target import Target
@@ -29,6 +28,7 @@ from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import offered
 from ongpu._resolve.steps import install_steps
 from ongpu._resolve.to_build import point_to_build, set_aside
+from ongpu._system.progress import Progress, silent
 
 _MOST_SPECS = 20  # In a suggested command.
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, TextIO
 
 from ongpu._probe.secrets import redacted
+from ongpu._system.progress import bars_cleared
 
 Style = Literal["good", "bad", "warn", "dim", "bold", "command"]
 _CODES: dict[Style, str] = {"good": "32", "bad": "31", "warn": "33", "dim": "2", "bold": "1", "command": "36"}
@@ -51,10 +52,11 @@ def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     colour = _wants_colour(stream)
     has_marks = (stream.encoding or "utf").lower().startswith("utf")
-    for line in lines:
-        text = _painted(line, colour)
-        stream.write((text if has_marks else text.translate(_PLAIN_MARKS)) + "\n")
-    stream.flush()
+    with bars_cleared():
+        for line in lines:
+            text = _painted(line, colour)
+            stream.write((text if has_marks else text.translate(_PLAIN_MARKS)) + "\n")
+        stream.flush()
 
 
 def plain_text(lines: Iterable[Line]) -> str:

@@ -7,13 +7,13 @@ from collections import deque
 from pathlib import Path
 
 from ongpu._model.errors import OngpuError
-from ongpu._model.progress import Progress
 from ongpu._model.step import SetAside, SetKeys, Step
 from ongpu._repair.caches import set_cache_aside
 from ongpu._repair.edited_files import keeping_edits, python_changed_by
 from ongpu._repair.ini import with_keys
 from ongpu._system.backups import change_with_backup
 from ongpu._system.files import write_atomically
+from ongpu._system.progress import Progress
 
 _INI_LIMIT = 1 << 20
 

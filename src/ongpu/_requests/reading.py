@@ -8,8 +8,8 @@ from pathlib import Path
 from ongpu._install.index.urls import local_path
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Request, Sources
-from ongpu._model.progress import Progress, silent
 from ongpu._requests.draft import Draft, located
+from ongpu._system.progress import Progress, silent
 
 
 def build_request(

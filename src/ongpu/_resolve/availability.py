@@ -9,13 +9,13 @@ from packaging.version import InvalidVersion, Version
 from ongpu._model.catalog import Release
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version
 from ongpu._packages.nvidia import chosen_wheels
 from ongpu._packages.registry import framework_of
 from ongpu._packages.wants import Want
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import offered
+from ongpu._system.progress import Progress
 
 if TYPE_CHECKING:
     from ongpu._install.index.survey import Outline

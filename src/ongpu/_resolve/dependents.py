@@ -14,12 +14,12 @@ from ongpu._install.uv.unreadable import UnreadableReleases
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan, Request
-from ongpu._model.progress import Progress
 from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in
 from ongpu._resolve.negotiation import Compile, Resolve, disagreements, framework_specs, negotiate
 from ongpu._resolve.period import later_dates, move_date
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.stack import allowed_pythons
+from ongpu._system.progress import Progress
 
 Pose = Callable[[Wants, Problem], Problem]
 

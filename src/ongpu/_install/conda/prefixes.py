@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import CondaPackage
-from ongpu._model.progress import Progress
 from ongpu._system.files import cache_folder, data_folder
 from ongpu._system.locks import file_lock
+from ongpu._system.progress import Progress
 
 _COMPLETE = ".complete"
 _UNPACKED_PER_BYTE = 1.6  # A low figure, since too high a one would refuse a disk that has room.

@@ -7,9 +7,9 @@ from ongpu._install.index.settings import uv_options
 from ongpu._install.uv.process import ask_uv, run_uv
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._system.files import data_folder
 from ongpu._system.locks import file_lock
+from ongpu._system.progress import Progress
 
 _COMPLETE = ".complete"
 

@@ -10,8 +10,8 @@ from ongpu._install.uv.inputs import batches
 from ongpu._install.uv.process import Unsatisfiable, run_uv
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import Lock, LockedPackage
-from ongpu._model.progress import Progress
 from ongpu._model.target import Target
+from ongpu._system.progress import Progress
 
 
 def install(

@@ -15,8 +15,8 @@ from ongpu._install.index.wheel_facts import WheelContents, essential_files, wit
 from ongpu._model.catalog import Release
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._probe.elf import BinaryError
+from ongpu._system.progress import Progress, progress_bar
 
 Outline = tuple[Release, WheelLink]
 
@@ -39,8 +39,11 @@ def survey(name: str, outlines: Sequence[Outline], sources: Sources, progress: P
     from concurrent.futures import ThreadPoolExecutor
 
     ordered = sorted(outlines, key=lambda outline: (outline[0].platform, Version(outline[0].version)))
-    with ThreadPoolExecutor(4) as pool:
-        rows = list(pool.map(lambda outline: read_release(name, outline, sources, binaries=False), ordered))
+    rows: list[Release] = []
+    with ThreadPoolExecutor(4) as pool, progress_bar(f"Reading the releases of {name}", len(ordered)) as bar:
+        for row in pool.map(lambda outline: read_release(name, outline, sources, binaries=False), ordered):
+            rows.append(row)
+            bar.advance()
 
     def read(position: int) -> Release:
         if rows[position].evidence == "metadata":

@@ -16,8 +16,8 @@ from ongpu._model.environment import Environment
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version
+from ongpu._system.progress import Progress
 
 # The last releases for the Python are taken whatever the date: the pip of the time cannot read later wheels.
 TOOLS = ("pip", "setuptools", "wheel")

@@ -21,8 +21,8 @@ from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Plan, Request
-from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version
+from ongpu._system.progress import Progress
 
 
 class Resolver:

@@ -11,9 +11,9 @@ from msgspec import Struct
 from ongpu._install.toolkit.versions import Found, find_cudnns, find_runtimes, libraries
 from ongpu._model.errors import InputError
 from ongpu._model.plan import ManualPart, Request
-from ongpu._model.progress import Progress
 from ongpu._model.versions import version_key
 from ongpu._system.archives import unpack
+from ongpu._system.progress import Progress
 
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN"}
 _OPTIONS = {"cuda": "--cuda-home", "cudnn": "--cudnn"}

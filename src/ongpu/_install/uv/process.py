@@ -10,8 +10,8 @@ from functools import cache
 from packaging.utils import canonicalize_name
 
 from ongpu._model.errors import OngpuError, Unreachable
-from ongpu._model.progress import Progress
 from ongpu._probe.secrets import redacted_quote
+from ongpu._system.progress import Progress
 
 # These would make uv choose another build, or write to another place, than the one that it is told.
 _OVERRULED = (

@@ -23,9 +23,9 @@ from ongpu._model.environment import Distribution
 from ongpu._model.errors import Unreachable as Unreachable
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Assignment, Package, Sources
-from ongpu._model.progress import Progress
 from ongpu._model.target import Target
 from ongpu._probe.secrets import with_references
+from ongpu._system.progress import Progress
 from ongpu._system.toml import parse_toml
 
 PylockPackage = dict[str, Any]

@@ -23,8 +23,8 @@ from ongpu._install.uv.process import Unsatisfiable
 from ongpu._install.uv.stand_ins import write_stand_in
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version
+from ongpu._system.progress import Progress
 
 LOG = {"RUST_LOG": "uv_resolver=warn,uv_distribution::source=debug"}
 _BUILD_TAG = "999999detour"  # Of two wheels with the same tags, uv reads the one with the higher build.

@@ -22,10 +22,10 @@ from ongpu._model.bench import TIME_LIMIT, Benchmark, GpuBench
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import has_error
-from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Snapshot
 from ongpu._packages import proofs
 from ongpu._probe.bench import measure_gpus
+from ongpu._system.progress import Progress
 
 _LIMIT_SLACK = 1.02
 _SECONDS_FOR_EACH_GPU = 30

@@ -11,9 +11,9 @@ from ongpu._jobs.build.supplies import find_host
 from ongpu._jobs.build.work import Work
 from ongpu._model.build import BuildOutcome
 from ongpu._model.errors import InputError, OngpuError
-from ongpu._model.progress import Progress
 from ongpu._model.step import Step
 from ongpu._system.locks import file_lock
+from ongpu._system.progress import Progress
 
 _ELSEWHERE = "To build for another machine, name its GPU with --gpu, or its snapshot with --machine."
 

@@ -19,9 +19,9 @@ from ongpu._jobs.build.memory import MemoryWatch
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.plan import Sources
-from ongpu._model.progress import Progress
 from ongpu._model.step import Step
 from ongpu._probe.child import ChildResult
+from ongpu._system.progress import Bar, Progress, progress_bar
 from ongpu._watch.output import Output
 from ongpu._watch.supervisor import Supervisor
 
@@ -30,7 +30,7 @@ _Result = TypeVar("_Result")
 _REDIRECTED = 'exec </dev/null >>"$0" 2>&1; cd "$1" && shift && exec "$@"'
 _TOO_QUICK_TO_MENTION = ("sh", "mkdir", "install", "cp")
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGQUIT}
-_COUNT = r"(?m)^\s*\[( *\d+%|[\d,]+ ?/ ?[\d,]+)\]"  # As make, ninja and Bazel show it.
+_COUNT = r"(?m)^\s*\[( *\d{1,3}%|\d[\d,]{0,12} ?/ ?\d[\d,]{0,12})\]"  # As make, ninja and Bazel show it.
 _SOONEST, _LATEST = 5, 60  # Seconds between two lines of progress.
 _MOST_QUESTIONS = 20 << 20  # Bytes. A configure script that prints more is asking the same question for ever.
 _MOST_EXPLAINED = 32 << 20
@@ -71,9 +71,9 @@ class Runner:
             self.progress(step.reason)
         with self.log.open("ab") as log:
             log.write(os.fsencode(f"\n# {step.reason}\n$ {shown.command}\n"))
-        with self.log.open("rb") as log:
+        with self.log.open("rb") as log, progress_bar(step.reason) as bar:
             start = log.seek(0, os.SEEK_END)
-            status = self._supervise(step, watch, _Follower(log, self.progress))
+            status = self._supervise(step, watch, _Follower(log, self.progress, bar))
             start = max(start, log.seek(0, os.SEEK_END) - _MOST_EXPLAINED)
             log.seek(0)
             earlier_lines = sum(log.read(min(1 << 20, start - at)).count(b"\n") for at in range(0, start, 1 << 20))
@@ -125,8 +125,8 @@ class Runner:
 class _Follower:
     """Reads the log as it grows, and now and then says how far the build is."""
 
-    def __init__(self, log: BinaryIO, progress: Progress) -> None:
-        self._log, self._progress = log, progress
+    def __init__(self, log: BinaryIO, progress: Progress, bar: Bar) -> None:
+        self._log, self._progress, self._bar = log, progress, bar
         self._started = self._told_at = time.monotonic()
         self._count = self._told = ""
         self.size = 0
@@ -135,8 +135,11 @@ class _Follower:
         gained = self._log.read()
         self.size += len(gained)
         self._count = "".join(re.findall(_COUNT, gained[-(1 << 16) :].decode(errors="replace"))[-1:]) or self._count
+        if self._count:
+            done, _, total = self._count.replace(",", "").replace("%", "/100").partition("/")
+            self._bar.done, self._bar.total = int(done), int(total)
         now = time.monotonic()
-        if now - self._told_at >= (_LATEST if self._count == self._told else _SOONEST):
+        if not self._bar.is_drawn and now - self._told_at >= (_LATEST if self._count == self._told else _SOONEST):
             minutes, seconds = divmod(int(now - self._started), 60)
             self._progress(f"  {self._count.strip() or 'still working'} after {minutes}:{seconds:02}")
             self._told_at, self._told = now, self._count

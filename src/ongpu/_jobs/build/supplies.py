@@ -19,7 +19,6 @@ from ongpu._jobs.build.runner import Runner
 from ongpu._jobs.up.order import Order
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import CondaPackage
-from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Compiler, Toolkit
 from ongpu._model.step import Step
 from ongpu._model.target import Target
@@ -28,6 +27,7 @@ from ongpu._probe.facts import Tree
 from ongpu._probe.toolchain import Programs, read_toolkits
 from ongpu._system.archives import CUDNN
 from ongpu._system.files import cache_folder, data_folder, write_atomically
+from ongpu._system.progress import Progress
 
 
 def find_host(order: Order, runner: Runner) -> Host:

@@ -10,9 +10,9 @@ from ongpu._jobs.build.runner import Runner
 from ongpu._jobs.build.wheels import short_digest
 from ongpu._model.build import BuildOutcome
 from ongpu._model.plan import Plan
-from ongpu._model.progress import Progress
 from ongpu._model.versions import version_key
 from ongpu._system.files import cache_folder
+from ongpu._system.progress import Progress
 
 
 class Work:

@@ -11,12 +11,12 @@ import msgspec
 from ongpu._collect.snapshot import take_snapshot
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fact import Fact, absent, present, unknown
-from ongpu._model.progress import silent
 from ongpu._model.proof import TIME_LIMIT, Verification
 from ongpu._model.snapshot import Gpu, Machine, Snapshot
 from ongpu._probe import loader
 from ongpu._probe.child import LENT, run_child
 from ongpu._probe.facts import Tree
+from ongpu._system.progress import silent
 
 MARKER = "ongpu-answer "
 

@@ -22,12 +22,12 @@ from ongpu._model.fact import present
 from ongpu._model.finding import Finding
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Plan, Request, Sources
-from ongpu._model.progress import Progress
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._system.backups import change_with_backup
 from ongpu._system.files import make_folders, write_atomically
+from ongpu._system.progress import Progress
 
 _IMAGE_GLIBC = "2.36"  # Debian 12's, the oldest under the python images that are still built.
 # The forms that the engines document. One machine's mounts would not travel with the file.

@@ -11,10 +11,10 @@ from ongpu._jobs.doctor import doctor
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
-from ongpu._model.progress import Progress
 from ongpu._model.repair import Remedy, Repair, ShellChange, StepResult
 from ongpu._model.step import Step
 from ongpu._repair.steps import take
+from ongpu._system.progress import Progress
 from ongpu._system.variables import variables_set
 
 _ROUNDS = 10  # One fault can hide the next.

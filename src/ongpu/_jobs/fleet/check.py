@@ -16,7 +16,6 @@ from ongpu._jobs.fleet.shared import Shared, read_node_with, read_shared
 from ongpu._model.bench import GpuBench
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Absence, Fleet
-from ongpu._model.progress import Progress
 from ongpu._model.proof import DriverResult
 from ongpu._model.snapshot import Snapshot
 from ongpu._probe.bundle import bundle
@@ -25,6 +24,7 @@ from ongpu._probe.node import MARKER
 from ongpu._system.backups import back_up
 from ongpu._system.files import make_folders, write_atomically
 from ongpu._system.node_names import folded
+from ongpu._system.progress import Progress
 
 _NO_PYTHON = "ongpu-no-python"
 # Its argument is the Python that the engine knows of, if any. RHEL 8 may have only its platform-python.

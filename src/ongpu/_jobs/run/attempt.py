@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from ongpu._jobs.run.preparation import Check, Setting
 from ongpu._model.finding import Finding
-from ongpu._model.progress import Progress
 from ongpu._model.run import Usage
 from ongpu._model.run_report import NOT_ON_GPU, RunReport, Verdict
+from ongpu._system.progress import Progress
 from ongpu._watch.elsewhere import Handover, foreseen_handover
 from ongpu._watch.left_running import may_compute
 from ongpu._watch.observer import Observer

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ongpu._model.progress import Progress, silent
+from ongpu._system.progress import Progress, silent
 
 if TYPE_CHECKING:
     from ongpu._model.run_report import RunReport

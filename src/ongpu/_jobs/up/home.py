@@ -17,10 +17,10 @@ from ongpu._jobs.up.order import Order
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Plan
-from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version, version_key
 from ongpu._system.boundaries import remove_tree
 from ongpu._system.files import give_to_folder_owner, write_atomically
+from ongpu._system.progress import Progress
 
 _BEGUN = "begun"  # In the work folder until the venv is filled, so that a half-made one is known to be ongpu's.
 

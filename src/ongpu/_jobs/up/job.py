@@ -41,11 +41,11 @@ from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.lock import LOCK_FORMAT, LOCK_VERSION, CondaPackage, Lock, LockedPackage
 from ongpu._model.outcome import Changes, Outcome
 from ongpu._model.plan import Package, Plan
-from ongpu._model.progress import Progress
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.registry import framework_of
 from ongpu._system.background import Background
 from ongpu._system.locks import file_lock
+from ongpu._system.progress import Progress
 
 
 def up(order: Order, progress: Progress) -> Outcome:

@@ -15,9 +15,9 @@ from ongpu._model.environment import Distribution
 from ongpu._model.errors import InputError
 from ongpu._model.lock import CondaPackage
 from ongpu._model.plan import ManualPart, Plan, Request
-from ongpu._model.progress import Progress
 from ongpu._model.target import Target
 from ongpu._probe.distributions import read_distributions
+from ongpu._system.progress import Progress
 
 # Activation sets these for conda's own use. In a venv they would mislead pip and uv.
 _CONDA_ONLY = ("CONDA_", "_CONDA", "PATH")

@@ -20,9 +20,9 @@ from ongpu._install.uv.cache import UvCache
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.lock import Lock
 from ongpu._model.outcome import Changes
-from ongpu._model.progress import Progress
 from ongpu._model.target import Target
 from ongpu._system.boundaries import remove_tree
+from ongpu._system.progress import Progress
 
 
 class Transaction:
