@@ -82,7 +82,7 @@ def test_only_what_must_change_changes_and_only_once(case):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_file_keeps_its_encoding_and_line_ends(encoding, line_end):
     before, after = (f"# café\n{one}".replace("\n", line_end).encode(encoding) for one in sides(HASKELL))
     conversion, data = converted(before, "GTX 760", "470")

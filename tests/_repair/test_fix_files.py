@@ -39,7 +39,6 @@ def apply(step):
         ("cp1252", ""),
         ("utf-16-le", "\ufeff"),
         ("utf-16-be", "\ufeff"),
-        ("utf-16-le", ""),
     ],
 )
 def test_an_edit_keeps_the_rest_of_the_file(encoding, mark, newline):

@@ -51,7 +51,7 @@ def test_any_text_is_read_as_single_lines_or_refused(pieces):
     assert all(line.isprintable() and not line.startswith("-") for line in requirements)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_file_as_saved(encoding):
     text = (
         "# café \\\r\nNumPy\u00a0== 1.26 \\ \r\n"

@@ -1,12 +1,11 @@
 """Set keys in an ini file, and leave every other byte as it was. configparser would drop the comments."""
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from ongpu._system.text import encoding_of
+from ongpu._system.text import EditableText
 
 
 class _Entry(Struct, kw_only=True):
@@ -23,27 +22,15 @@ def with_keys(data: bytes, sections: Mapping[str, Mapping[str, str]]) -> bytes:
 
     Raises UnicodeError for what is not text.
     """
-    encoding, errors = _codec(data)
-    text = data.decode(encoding, errors)
-    if "\0" in text:
-        raise UnicodeError("a zero byte")
+    file = EditableText(data)
+    text = file.text
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     newline = found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
     lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix(mark))
     for section, keys in sections.items():
         for key, value in keys.items():
             _set_key(lines, section, key, value, newline)
-    return (mark + "".join(lines)).encode(encoding, errors)
-
-
-def _codec(data: bytes) -> tuple[str, str]:
-    """One that gives back the very bytes that it read, a byte-order mark included."""
-    encoding = encoding_of(data)
-    if encoding.startswith("utf-8"):
-        return "utf-8", "surrogateescape"  # That carries the bytes of any 8-bit encoding too.
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    return encoding, "strict"
+    return file.encode(mark + "".join(lines))
 
 
 def _set_key(lines: list[str], section: str, key: str, value: str, newline: str) -> None:

@@ -14,6 +14,7 @@ from ongpu._repair.ini import with_keys
 from ongpu._system.backups import change_with_backup
 from ongpu._system.files import write_atomically
 from ongpu._system.progress import Progress
+from ongpu._system.text import NOT_TEXT
 
 _INI_LIMIT = 1 << 20
 
@@ -84,7 +85,7 @@ def _set_keys(path: Path, action: SetKeys) -> str:
     try:
         new = with_keys(old, action.sections)
     except UnicodeError:
-        raise OngpuError(f"{path} is not text, so it was left alone.") from None
+        raise OngpuError(f"{path} {NOT_TEXT}, so it was left alone.") from None
     if new == old:
         return f"{path} says so already."
     backup = change_with_backup(path, old, new)

@@ -1,10 +1,11 @@
-"""Text files as people really save them."""
+"""Turn bytes into text: UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it."""
 
 import codecs
 from pathlib import Path
 
 from ongpu._model.errors import InputError
 
+NOT_TEXT = "is not text in UTF-8, or in UTF-16 with a byte-order mark"
 _USUAL_SIZE = 1 << 16
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -29,17 +30,38 @@ def encoding_of(head: bytes) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Any common encoding, with every kind of line end as a newline."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
+    """The text, with every kind of line end as a newline. A stray byte becomes U+FFFD and spoils nothing else."""
+    text, _ = _text_and_encoding(data)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _text_and_encoding(data: bytes) -> tuple[str, str]:
+    import webencodings  # type: ignore[import-untyped]
+
+    text, encoding = webencodings.decode(data, webencodings.UTF8)
+    return text, encoding.codec_info.name
+
+
+class EditableText:
+    """A file's text, which encodes to the very bytes that it came from. A byte-order mark stays, as U+FEFF.
+
+    Raises UnicodeError for what is not text.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        _, self._encoding = _text_and_encoding(data)
+        # Escapes carry the bytes of any 8-bit encoding through UTF-8.
+        self._errors = "surrogateescape" if self._encoding == "utf-8" else "strict"
+        self.text = data.decode(self._encoding, self._errors)
+        if "\0" in self.text:
+            raise UnicodeError("a zero byte")
+
+    def encode(self, edited: str) -> bytes:
+        return edited.encode(self._encoding, self._errors)
 
 
 def read_bytes(path: Path, what: str, limit_mb: int) -> bytes:
-    """A file that the user named. `what` says what it should be, as in "a requirements file"."""
+    """Read a file that the user named. `what` says what it should be, as in "a requirements file"."""
     try:
         with path.open("rb") as file:
             data = file.read(_USUAL_SIZE)  # A read first sets aside all that it asks for, which is slow.
@@ -55,5 +77,5 @@ def read_bytes(path: Path, what: str, limit_mb: int) -> bytes:
 def read_text(path: Path, what: str, limit_mb: int) -> str:
     text = decode(read_bytes(path, what, limit_mb))
     if "\0" in text:
-        raise InputError(f"{path} is not text.", f"Give the path of {what}.")
+        raise InputError(f"{path} {NOT_TEXT}.", f"Give the path of {what}, saved as UTF-8.")
     return text

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ongpu._install.index.urls import without_credentials
 from ongpu._model.errors import InputError
-from ongpu._system.text import encoding_of, read_bytes
+from ongpu._system.text import NOT_TEXT, EditableText, read_bytes
 
 UNKNOWN = "\0"  # Stands for what only a build would tell. No file that is read holds it.
 _OUTSIDE = -1
@@ -51,14 +51,11 @@ class Source:
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name, self.data = name, data
-        self._encoding = _exact_encoding(data)
-        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
         try:
-            self.text = data.decode(self._encoding, self._errors)
-        except UnicodeDecodeError:
-            self.text = UNKNOWN
-        if UNKNOWN in self.text:
-            raise InputError(f"{name} is not text.", "Check that it is the right file.")
+            self._file = EditableText(data)
+        except UnicodeError:
+            raise InputError(f"{name} {NOT_TEXT}.", "Check that it is the right file, and save it as UTF-8.") from None
+        self.text = self._file.text
         self._line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
 
     @classmethod
@@ -83,7 +80,7 @@ class Source:
         for start, end, text in sorted(set(edits)):
             parts += [self.text[done:start], text]
             done = end
-        return Source(self.name, "".join([*parts, self.text[done:]]).encode(self._encoding, self._errors))
+        return Source(self.name, self._file.encode("".join([*parts, self.text[done:]])))
 
 
 class Word(Struct, frozen=True):
@@ -122,11 +119,3 @@ class Word(Struct, frozen=True):
         # A suffix goes where the word is put together, and so leaves `$VERSION` as it is for its other uses.
         at = origins[-1] + 1 if origins and self.text.is_one_piece else self.end
         return Edit(at, at, new)
-
-
-def _exact_encoding(data: bytes) -> str:
-    """One that keeps a byte-order mark as a character."""
-    encoding = encoding_of(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return f"{encoding}-{'le' if data.startswith(bytes([0xFF, 0xFE])) else 'be'}"
-    return encoding
