@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ongpu._cli.verbose import add_verbose_option
 from ongpu._system.words import did_you_mean
 
 
@@ -15,6 +16,7 @@ class LazyGroup(click.Group):
     def __init__(self, *args: Any, package: str, verbs: Mapping[str, str], **settings: Any) -> None:
         super().__init__(*args, **settings)
         self._package, self._verbs = package, verbs
+        add_verbose_option(self)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._verbs)
@@ -23,6 +25,7 @@ class LazyGroup(click.Group):
         if cmd_name not in self._verbs:
             return None
         command: click.Command = importlib.import_module(f"{self._package}.{cmd_name}").command
+        add_verbose_option(command)
         return command
 
     def resolve_command(

@@ -4,12 +4,14 @@ import gc
 import io
 import os
 import sys
+from itertools import dropwhile
 from typing import NoReturn
 
 import click
 
 from ongpu import __version__
 from ongpu._cli.lazy import LazyGroup
+from ongpu._cli.verbose import FLAGS
 
 # The summaries stand here so that `--help` and completion import no verb.
 VERBS = {
@@ -34,10 +36,11 @@ VERBS = {
 class _Verbs(LazyGroup):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own_options = {name for option in self.get_params(ctx) for name in option.opts}
-        has_no_verb = not args or (args[0].startswith("-") and args[0] not in own_options)
+        rest = _after_verbose(args)
+        has_no_verb = not rest or (rest[0].startswith("-") and rest[0] not in own_options)
         if has_no_verb and not ctx.resilient_parsing:
-            if len(args) > 1 and args[0] == "--json" and args[1] in VERBS:
-                ctx.fail(f"Options come after the verb: `ongpu {args[1]} --json`.")
+            if len(rest) > 1 and rest[0] == "--json" and rest[1] in VERBS:
+                ctx.fail(f"Options come after the verb: `ongpu {rest[1]} --json`.")
             args = ["doctor", *args]
         return super().parse_args(ctx, args)
 
@@ -73,7 +76,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    _offer_bars(sys.argv[1:])
+    _offer_bars()
     try:
         code = _run(sys.argv[1:])
         gc.freeze()  # Nor is there any use in looking for some on the way out.
@@ -82,10 +85,8 @@ def main() -> NoReturn:
         sys.exit(_after_closed_pipe())
 
 
-def _offer_bars(args: list[str]) -> None:
-    """Bars need a terminal, and one that no job of the user's is writing to."""
-    runs_job = args[:1] == ["run"] or args[:2] == ["container", "run"]
-    if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not runs_job:
+def _offer_bars() -> None:
+    if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
         from ongpu._render.bars import TerminalBars
         from ongpu._system.progress import set_display
 
@@ -108,7 +109,11 @@ def _run(args: list[str]) -> int:
     except Exception as error:  # noqa: BLE001 - the one place where a failure of any kind is worded
         from ongpu._cli.failure import report
 
-        return report(error, as_json="--json" in _own_args(args))
+        return report(error, as_json="--json" in _own_args(_after_verbose(args)))
+
+
+def _after_verbose(args: list[str]) -> list[str]:
+    return list(dropwhile(lambda word: word in FLAGS, args))
 
 
 def _own_args(args: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ import click
 
 from ongpu._cli.options import environment_option
 from ongpu._render.terminal import WARN, Line, show
+from ongpu._system.progress import set_display
 
 if TYPE_CHECKING:
     from ongpu._model.run_report import RunReport
@@ -51,6 +52,7 @@ def command(
         raise click.UsageError("--within takes a number of seconds above 0.")
     if cpu and devices is not None:
         raise click.UsageError("--cpu turns the GPUs off, so it cannot be given with --devices.")
+    set_display(None)  # The terminal is the job's.
     report = run(argv, env=python, devices=devices, cpu=cpu, allow_cpu=allow_cpu, within=within, progress=_warn)
     _print(report, as_json=as_json)
     if report.signal:

@@ -1,21 +1,26 @@
-"""The one way to run another program under a time limit.
+"""Start other programs, and log each. `run_child` and `Child` have a time limit; `Program` is for work that has none.
 
 The limit holds even when the child cannot be killed (a process stuck in a GPU driver cannot), floods its output, or
 leaves a process that keeps its pipes open. So every blocking call is made by a daemon thread that can be left behind.
 """
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
-from typing import IO, Any, Callable, List, Mapping, NamedTuple, Optional, Sequence, Union
+from typing import IO, TYPE_CHECKING, Any, Callable, List, Mapping, NamedTuple, Optional, Sequence, Union
+
+if TYPE_CHECKING:
+    from logging import Logger
 
 LENT = "/.ongpu"  # Where a container finds the Python that ongpu lends it.
 OUTPUT_LIMIT = 32 << 20  # For each stream. The end is what is kept.
 _GRACE = 0.4  # Seconds for the pipes to drain once the child has ended or been killed.
+_numbers = itertools.count(1)  # They pair the two lines of a command in the log.
 
 
 class ChildResult(NamedTuple):
@@ -27,12 +32,50 @@ class ChildResult(NamedTuple):
     @property
     def ending(self) -> str:
         """How it ended, to follow its name in a sentence."""
-        if self.timed_out or self.status is None:
-            return "did not answer in time"
-        if self.status >= 0:
-            return f"exited with status {self.status}"
-        names = {number.value: number.name for number in signal.Signals}
-        return "crashed with " + names.get(-self.status, f"signal {-self.status}")
+        return ending_of(None if self.timed_out else self.status)
+
+
+def ending_of(status: Optional[int]) -> str:
+    """How a program with this status ended, to follow its name in a sentence."""
+    if status is None:
+        return "did not answer in time"
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {number.value: number.name for number in signal.Signals}
+    return "crashed with " + names.get(-status, f"signal {-status}")
+
+
+class CommandLog:
+    """Making one logs a command that is about to start, and `ended` logs the rest."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        self._started = time.monotonic()
+        self._label = f"#{next(_numbers)} {os.path.basename(argv[0])}"
+        self._log = _debug_log()
+        if self._log:
+            self._log.debug("%s: %s", self._label, _shown(argv))
+
+    def ended(self, ending: str, at: Optional[float] = None) -> None:
+        """Only the first call counts. `at` is a time of the monotonic clock."""
+        log, self._log = self._log, None
+        if log:
+            log.debug("%s %s after %.2f s", self._label, ending, (at or time.monotonic()) - self._started)
+
+
+class Program(subprocess.Popen):  # type: ignore[type-arg]  # Python 3.6 cannot subscript it.
+    """A Popen that logs its command, and at the end of its `with` how it ended. By default it reads nothing."""
+
+    def __init__(self, argv: Sequence[str], stdin: Optional[int] = subprocess.DEVNULL, **options: Any) -> None:
+        self.log = CommandLog(argv)
+        try:
+            super().__init__(argv, stdin=stdin, **options)
+        except OSError as error:
+            self.log.ended(f"did not start ({error.strerror})")
+            raise
+
+    def __exit__(self, *raised: Any) -> None:
+        super().__exit__(*raised)
+        self.log.ended("was left running" if self.returncode is None else ending_of(self.returncode))
 
 
 class Child:
@@ -54,7 +97,8 @@ class Child:
         self._last_word = last_word
         self._stdout, self._stderr = bytearray(), bytearray()
         self._finished = threading.Event()
-        self._process = subprocess.Popen(
+        self._finished_at: Optional[float] = None
+        self._process = Program(
             argv,
             bufsize=0,
             env=env,
@@ -77,6 +121,7 @@ class Child:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+        self._process.log.ended("was no longer needed")
 
     def finishes_within(self, seconds: float) -> bool:
         return self._finished.wait(max(0, min(seconds, self._deadline - time.monotonic())))
@@ -91,7 +136,12 @@ class Child:
             for reader in self._readers:
                 reader.join(max(0, drained_by - time.monotonic()))
         stdout, stderr = (data[-OUTPUT_LIMIT:].decode(errors="replace") for data in (self._stdout, self._stderr))
-        return ChildResult(None if timed_out else self._process.returncode, stdout, stderr, timed_out)
+        result = ChildResult(None if timed_out else self._process.returncode, stdout, stderr, timed_out)
+        if timed_out:
+            self._process.log.ended(result.ending)
+        else:
+            self._process.log.ended("answered" if result.status is None else result.ending, self._finished_at)
+        return result
 
     def _said_last_word(self) -> bool:
         return bool(self._last_word) and self._stdout.endswith(self._last_word)
@@ -103,10 +153,14 @@ class Child:
                 if len(kept) > 2 * OUTPUT_LIMIT:
                     del kept[:-OUTPUT_LIMIT]
                 if self._said_last_word():
-                    self._finished.set()
+                    self._finish()
 
     def _reap(self) -> None:
         self._process.wait()
+        self._finish()
+
+    def _finish(self) -> None:
+        self._finished_at = time.monotonic()
         self._finished.set()
 
     def kill(self) -> None:
@@ -146,6 +200,29 @@ def own_python(env: Mapping[str, str]) -> List[str]:
 def lent_python(library_path: str = "") -> List[str]:
     folders = ":".join(filter(None, [f"{LENT}/lib", library_path]))
     return [f"{LENT}/lib/ld.so", "--library-path", folders, f"{LENT}/bin/python"]
+
+
+def _debug_log() -> "Optional[Logger]":
+    """The log, if anyone reads it. Nobody does before logging is imported, and importing it would delay the driver."""
+    if "logging" not in sys.modules:
+        return None
+    import logging
+
+    log = logging.getLogger(__name__)
+    return log if log.isEnabledFor(logging.DEBUG) else None
+
+
+def _shown(argv: Sequence[str]) -> str:
+    """The command as a shell takes it, without secrets, and with a long script reduced to its length."""
+    import shlex
+
+    from .secrets import redacted_words
+
+    words = []
+    for word in redacted_words([os.fsdecode(word) for word in argv]):
+        lines = len(word.splitlines())
+        words.append(f"<{lines} lines>" if lines > 3 else shlex.quote(word))
+    return " ".join(words)
 
 
 def _in_background(work: Callable[..., None], *args: Any) -> threading.Thread:

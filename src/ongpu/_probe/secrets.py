@@ -6,7 +6,7 @@ shape, and becomes <hidden>.
 
 import os
 import re
-from typing import Dict, Mapping, Match
+from typing import Dict, List, Mapping, Match, Sequence
 
 REFERENCE = r"\$\{(\w+)\}"
 HIDDEN = "<hidden>"
@@ -89,6 +89,23 @@ def redacted(text: str) -> str:
     if any(mark in text for mark in _SHAPE_MARKS):
         text = re.sub(_SHAPE, lambda found: HIDDEN if _has_random_run(found.group()) else found.group(), text)
     return text
+
+
+def redacted_words(argv: Sequence[str]) -> List[str]:
+    """A command's words as they may be shown. A secret that is a word, or the rest of one, may hold any character."""
+    words = []
+    for position, word in enumerate(argv):
+        before = argv[position - 1] if position else ""
+        name, _, value = word.partition("=")
+        if is_secret_option(before) and not word.startswith(("-", "$")):
+            words.append(HIDDEN)
+        elif before in ("-u", "--user") and os.path.basename(argv[0]) == "curl":
+            words.append(f"{word.partition(':')[0]}:{HIDDEN}")
+        elif value and re.fullmatch(r"[\w-]+", name) and redacted(word).startswith(f"{name}={HIDDEN}"):
+            words.append(f"{name}={HIDDEN}")
+        else:
+            words.append(redacted(word))
+    return words
 
 
 def redacted_quote(text: str) -> str:

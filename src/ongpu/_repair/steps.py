@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ongpu._model.errors import OngpuError
 from ongpu._model.step import SetAside, SetKeys, Step
+from ongpu._probe.child import Program
 from ongpu._repair.caches import set_cache_aside
 from ongpu._repair.edited_files import keeping_edits, python_changed_by
 from ongpu._repair.ini import with_keys
@@ -40,10 +41,9 @@ def _run(step: Step, progress: Progress) -> None:
     name = step.argv[0]
     env = {variable: value for variable, value in os.environ.items() if variable not in step.unset} | step.env
     try:
-        process = subprocess.Popen(
+        process = Program(
             [*_program(name), *step.argv[1:]],
             env=env,
-            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

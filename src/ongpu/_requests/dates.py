@@ -1,11 +1,11 @@
 """The value of --as-of."""
 
 import re
-import subprocess
 from datetime import date, datetime, timezone
 from pathlib import Path
 
 from ongpu._model.errors import InputError
+from ongpu._probe.child import run_child
 
 _FORMS = "Write it as YYYY-MM-DD, or `git` for the date of the last commit."
 
@@ -31,11 +31,10 @@ def _last_commit(project: Path) -> str:
     """In UTC, like an index's upload times."""
     argv = ["git", "-c", "log.showSignature=false", "log", "-1", "--format=%ct"]
     instead = "Give the date as YYYY-MM-DD."
-    try:
-        done = subprocess.run(argv, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        raise InputError("--as-of git needs git, which did not run.", instead) from None
+    done = run_child(argv, 30, cwd=str(project))
+    if done.status in (None, 126, 127):
+        raise InputError("--as-of git needs git, which did not run.", instead)
     if not done.stdout.strip().isdigit():
-        said = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
+        said = done.stderr.partition("\n")[0].removeprefix("fatal: ")
         raise InputError(f"--as-of git found no commit in {project.resolve()}: {said}.", instead)
     return datetime.fromtimestamp(int(done.stdout), timezone.utc).date().isoformat()

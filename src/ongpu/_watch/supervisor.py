@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ongpu._probe.child import CommandLog, ending_of
 from ongpu._watch import left_running
 from ongpu._watch.forks import KEEPER, Mask, fork_helper
 from ongpu._watch.keeper import Keeper, stop_signal
@@ -36,6 +37,7 @@ class Supervisor(contextlib.ExitStack):
         self.signals: set[int] = set()  # Those that came to ongpu meanwhile.
         self._came_to_group: dict[int, bool] = {}
         self.seconds = 0.0  # How long the command has run, without the time that it was suspended.
+        self._log = CommandLog(argv)
         self._output = output
         self._job: int | None = None
         self._has_tree = True
@@ -70,6 +72,7 @@ class Supervisor(contextlib.ExitStack):
             self._attend()
             if self._job and not self.was_stopped:
                 meanwhile()
+        self._log.ended("did not start" if self.start_error else ending_of(self.status))
         if -self.status in _ENDING and -self.status in self.signals:
             self._end_left_work(-self.status)
 

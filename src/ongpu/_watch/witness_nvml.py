@@ -12,6 +12,7 @@ import msgspec
 
 from ongpu import _probe
 from ongpu._model.run import GpuUse
+from ongpu._probe.child import Program
 from ongpu._watch.witness_processes import Process
 
 # The probe is imported as a package of its own, so that nothing else of ongpu's is loaded.
@@ -31,7 +32,7 @@ class NvmlChild:
     """NVML in a process of its own. If that hangs or dies, there are no more readings and nothing else changes."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self._child = subprocess.Popen(
+        self._child = Program(
             [sys.executable, "-I", "-S", "-c", _START, os.path.dirname(os.path.dirname(_probe.__file__))],
             bufsize=0,
             env=env,
@@ -64,6 +65,7 @@ class NvmlChild:
         self._child.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):  # One that is stuck in the driver cannot be killed.
             self._child.communicate(timeout=0.2)
+        self._child.log.ended("was no longer needed")
 
 
 @dataclass

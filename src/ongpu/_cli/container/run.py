@@ -6,7 +6,9 @@ import click
 
 from ongpu._cli.container.start_options import access_options, check_access_options, engine_option
 from ongpu._model.container import Way
+from ongpu._probe.child import CommandLog
 from ongpu._render.terminal import show
+from ongpu._system.progress import set_display
 
 
 class _Run(click.Command):
@@ -66,6 +68,7 @@ def command(
     from ongpu._render.container_start import launch_lines
     from ongpu._render.json_output import json_line
 
+    set_display(None)  # The terminal is the job's.
     check_access_options(devices, cpu=cpu)
     options = read_options(volumes, variables, workdir, [*engine_args, *[f"--shm-size={shm_size}"] * bool(shm_size)])
     launch = prepare(image, argv, engine, AccessRequest(devices=devices, cpu=cpu, via=via), options)
@@ -73,6 +76,7 @@ def command(
     is_started = launch.exit_code is None
     if is_started and not as_json and sys.platform != "win32":  # The engine then has the terminal and the signals.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        CommandLog(launch.argv)
         os.execvp(launch.argv[0], launch.argv)
     if launch.exit_code is None:
         launch.exit_code = wait_for(launch.argv)

@@ -79,14 +79,14 @@ def vendor_index_url(variant: str) -> str:
 @cache
 def default_index() -> str:
     """The index that uv uses when none is set, in uv's own words."""
-    import subprocess
-
     from uv import find_uv_bin
+
+    from ongpu._probe.child import run_child
 
     argv = [find_uv_bin(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--no-config", "--no-cache"]
     argv += ["--offline", "--python", sys.executable]
     unset = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
-    done = subprocess.run(argv, input="", capture_output=True, text=True, env=unset, cwd=os.sep)
+    done = run_child(argv, 60, unset, cwd=os.sep)
     found = re.search(r"--(?:index-url|default-index)[ =](https://\S+)", done.stdout)
     if not found:
         raise OngpuError("uv did not name its default index.", "Set UV_DEFAULT_INDEX to the index to use.")

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -21,6 +20,7 @@ from ongpu._install.index.references import expanded
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.versions import version_key
+from ongpu._probe.child import run_child
 from ongpu._system.files import cache_folder
 
 
@@ -114,7 +114,7 @@ def best_of(files: Iterable[File]) -> File | None:
 
 
 def _has_wide_characters(interpreter: Path) -> bool:
-    return subprocess.run([interpreter, "-ES", "-c", "import sys; sys.exit(sys.maxunicode < 1 << 16)"]).returncode == 0
+    return run_child([str(interpreter), "-ES", "-c", "import sys; sys.exit(sys.maxunicode < 1 << 16)"], 60).status == 0
 
 
 def _is_sound(path: Path) -> bool:

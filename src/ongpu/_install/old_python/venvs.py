@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ongpu._model.errors import OngpuError
 from ongpu._model.versions import minor_version
+from ongpu._probe.child import Program
 from ongpu._probe.environment import ask_interpreter
 
 _ACTIVATE = """\
@@ -59,18 +60,21 @@ def run_python(
 ) -> None:
     """None of the user's pip settings apply, since every file has been fetched already."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON"))}
-    done = subprocess.run(
-        [interpreter, *args],
-        stdin=subprocess.DEVNULL,
+    with Program(
+        [str(interpreter), *args],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env={**kept, "PIP_CONFIG_FILE": os.devnull, "PYTHONNOUSERSITE": "1", **variables},
         cwd=cwd or os.sep,
         encoding="utf-8",
         errors="replace",
-    )
-    if done.returncode:
-        said = [line for line in done.stdout.splitlines() if line.strip() and not line.startswith("DEPRECATION")]
+    ) as child:
+        try:
+            output, _ = child.communicate()
+        finally:
+            child.kill()
+    if child.returncode:
+        said = [line for line in output.splitlines() if line.strip() and not line.startswith("DEPRECATION")]
         raise OngpuError("\n".join([f"{doing} failed.", *said[-25:]]), "Mend what it names, then rerun.")
 
 

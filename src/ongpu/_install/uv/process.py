@@ -10,6 +10,7 @@ from functools import cache
 from packaging.utils import canonicalize_name
 
 from ongpu._model.errors import OngpuError, Unreachable
+from ongpu._probe.child import Program, run_child
 from ongpu._probe.secrets import redacted_quote
 from ongpu._system.progress import Progress
 
@@ -67,9 +68,8 @@ def run_uv(
     said: list[str] = []
     undated: set[str] = set()
     failing = False
-    with subprocess.Popen(
+    with Program(
         [uv_binary(), "--color", "never", *args],
-        stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         env=_environment(variables),
@@ -102,13 +102,8 @@ def run_uv(
 
 def ask_uv(args: Sequence[str], variables: Mapping[str, str] | None = None) -> str | None:
     """What uv prints for a query, or None when it has no answer."""
-    done = subprocess.run(
-        [uv_binary(), "--color", "never", *args],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        env=_environment(variables),
-    )
-    return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+    done = run_child([uv_binary(), "--color", "never", *args], 60, _environment(variables))
+    return done.stdout.removesuffix("\n") if done.status == 0 else None
 
 
 def _environment(variables: Mapping[str, str] | None) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import subprocess
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +17,7 @@ from ongpu._model.container import Launch, Mount, Options
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.run_report import NOT_ON_GPU
+from ongpu._probe.child import Program
 
 _VOLUME_OPTION = r"(?:r[ow]|[zZUO]|cached|delegated|consistent|nocopy|r?(?:shared|slave|private)|no(?:exec|suid|dev))"
 _DECIDES_ACCESS = r"CUDA_VISIBLE|NVIDIA_|LD_LIBRARY_PATH|^(?:--(?:env-file|runtime|gpus|user|userns)|-u)(?:=|$)"
@@ -72,7 +72,7 @@ def wait_for(argv: Sequence[str]) -> int:
             job.wait(lambda: None)
         code = job.status
     else:
-        with subprocess.Popen(argv) as engine:
+        with Program(argv, stdin=None) as engine:
             signal.signal(signal.SIGINT, lambda *_: None)  # The terminal sends it to the engine too.
             signal.signal(signal.SIGTERM, lambda *_: engine.terminate())
             code = engine.wait()
