@@ -10,12 +10,8 @@ from support.projects import KERNEL, write
 from support.snapshots import healthy
 from support.upping import isolate
 
-from ongpu._builders.base import BazelNeed
-from ongpu._builders.bazel import asked_for
 from ongpu._builders.registry import builder_for
 from ongpu._builders.resources import fit_resources, read_size
-from ongpu._builders.source import read_source
-from ongpu._catalog.sources import tensorflow_sources
 from ongpu._jobs.build.job import build
 from ongpu._jobs.build.order import BuildOrder
 from ongpu._jobs.up.order import Order
@@ -23,6 +19,10 @@ from ongpu._model.errors import InputError
 from ongpu._model.fact import present
 from ongpu._model.plan import Request, Sources
 from ongpu._model.snapshot import Compiler, Cpu, Limits, Machine, Memory, Toolkit
+from ongpu._packages.building.bazel import asked_for
+from ongpu._packages.building.source import read_source
+from ongpu._packages.building.terms import BazelNeed
+from ongpu._packages.known.tensorflow.sources import all_series
 
 GB = 1 << 30
 
@@ -102,7 +102,7 @@ def test_tensorflow_1_13_on_fedora_29_says_first_that_a_wheel_fits():
 
 def test_each_age_of_tensorflow_has_a_build_in_its_bazels_spelling():
     spellings = {"0": "--local_resources=4000,8.0,1.0", "7": "--local_resources=memory=8100"}
-    for row in tensorflow_sources()[2::6]:
+    for row in all_series()[2::6]:
         made = dry(f"tensorflow=={row.version}", machine("5.2"))
         assert made.ok, made.error
         assert spellings.get(row.bazel[0], "--local_ram_resources=8100 --local_cpu_resources=8") in text(made)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ongpu import __version__
 from ongpu._diagnose.steps import set_keys
-from ongpu._jobs.fix.job import apply_remedies
+from ongpu._jobs.fix import apply_remedies
 from ongpu._model.errors import OngpuError
 from ongpu._model.repair import Remedy
 from ongpu._model.step import Step

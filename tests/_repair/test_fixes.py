@@ -14,7 +14,7 @@ from support.upping import site
 
 from ongpu._collect.installations import survey
 from ongpu._jobs.doctor import doctor
-from ongpu._jobs.fix.job import fix
+from ongpu._jobs.fix import fix
 from ongpu._probe.site_contents import expand
 
 pytestmark = pytest.mark.skipif(

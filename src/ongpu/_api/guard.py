@@ -42,7 +42,7 @@ def require_gpu(*frameworks: str, prove: bool = False) -> None:
 
 
 def _in_use(names_in_code: Iterable[str]) -> list[str]:
-    from ongpu._packages.proofs import provable
+    from ongpu._prove.packages import provable
 
     named = {name.partition(".")[0] for name in names_in_code}
     # Libraries import Numba for its CPU compiler, so having it says nothing about the GPU.

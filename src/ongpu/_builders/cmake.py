@@ -7,24 +7,33 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._builders.base import Builder, Needs, Site
-from ongpu._builders.python_package import BUILD_FILES, declared, has_cuda, is_package, package_needs, wheel_steps
-from ongpu._builders.source import Source
+from ongpu._builders.python_package import (
+    BUILD_FILES,
+    declared,
+    has_cuda,
+    is_package,
+    package_needs,
+    recipe_variables,
+    wheel_steps,
+)
 from ongpu._builders.variables import compiler_variables, joined
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.building.source import SourceTree
+from ongpu._packages.building.terms import BuildContext, Builder, Needs
 from ongpu._probe.child import run_child
 
 _FIRST_WITH_ARCHITECTURES = "3.20"  # The first to read CUDAARCHS.
 _SWITCH = r"(?i)\boption\s*\(\s*((?!\w*(?:NO|WITHOUT|DISABLE|STATIC|SYSTEM)_CUDA)\w+_CUDA)\s"
 
 
-def _recognises(source: Source) -> bool:
-    uses_cmake = source.has("CMakeLists.txt") or any(one.name.startswith("scikit-build") for one in declared(source))
-    return uses_cmake and has_cuda(source)
+def _recognises(source: SourceTree) -> bool:
+    if source.has("CMakeLists.txt"):
+        return has_cuda(source)
+    return any(requirement.name.startswith("scikit-build") for requirement in declared(source)) and has_cuda(source)
 
 
-def _needs(source: Source) -> Needs:
+def _needs(source: SourceTree) -> Needs:
     needs = package_needs(source, job_gb=1, programs=("ninja",), linked_in=rf"{BUILD_FILES}|.*\.cuh?")
     stated = re.findall(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+(?:\.\d+)+)", source.text("CMakeLists.txt"))
     oldest = max([_FIRST_WITH_ARCHITECTURES, *stated], key=version_key)
@@ -33,34 +42,34 @@ def _needs(source: Source) -> Needs:
     return replace(needs, packages=packages, makes_wheel=is_package(source))
 
 
-def variables(site: Site) -> dict[str, str]:
-    source, architectures = site.source, ";".join(site.numbers)
+def variables(context: BuildContext) -> dict[str, str]:
+    source, architectures = context.source, ";".join(context.numbers)
     switches = [f"-D{name}=ON" for name in re.findall(_SWITCH, source.text("CMakeLists.txt"))]
-    switches += source.known.variables.get("CMAKE_ARGS", "").split() if source.known else []
+    switches += recipe_variables(source).get("CMAKE_ARGS", "").split()
     return {
-        "CUDACXX": f"{site.toolchain.cuda_home}/bin/nvcc",
-        "CUDAHOSTCXX": site.toolchain.cxx,
-        "CUDAToolkit_ROOT": str(site.toolchain.cuda_home),
+        "CUDACXX": f"{context.toolchain.cuda_home}/bin/nvcc",
+        "CUDAHOSTCXX": context.toolchain.cxx,
+        "CUDAToolkit_ROOT": str(context.toolchain.cuda_home),
         "CUDAARCHS": architectures,
         "CMAKE_ARGS": joined("CMAKE_ARGS", [f"-DCMAKE_CUDA_ARCHITECTURES={architectures}", *switches]),
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses a project that states an earlier one.
-        "SKBUILD_BUILD_DIR": str(site.folder / "cmake"),  # By default, what was compiled goes with each attempt.
+        "SKBUILD_BUILD_DIR": str(context.folder / "cmake"),  # By default, what was compiled goes with each attempt.
     }
 
 
-def _steps(site: Site) -> Iterator[Step]:
-    if site.needs.makes_wheel:
-        yield from wheel_steps(site, variables(site))
+def _steps(context: BuildContext) -> Iterator[Step]:
+    if context.needs.makes_wheel:
+        yield from wheel_steps(context, variables(context))
         return
-    env, folder = compiler_variables(site) | variables(site), str(_products(site))
-    configure = ["cmake", "-S", str(site.source.folder), "-B", folder, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"]
+    env, folder = compiler_variables(context) | variables(context), str(_products(context))
+    configure = ["cmake", "-S", str(context.source.folder), "-B", folder, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"]
     yield Step(reason="Configure it.", argv=[*configure, *shlex.split(env["CMAKE_ARGS"])], env=env)
-    argv = ["cmake", "--build", folder, "--parallel", str(site.resources.jobs)]
-    yield Step(reason=f"Compile {site.source.name}.", argv=argv, env=env)
+    argv = ["cmake", "--build", folder, "--parallel", str(context.resources.jobs)]
+    yield Step(reason=f"Compile {context.source.name}.", argv=argv, env=env)
 
 
-def _products(site: Site) -> Path:
-    return site.dist if site.needs.makes_wheel else site.folder / "cmake"
+def _products(context: BuildContext) -> Path:
+    return context.dist if context.needs.makes_wheel else context.folder / "cmake"
 
 
 BUILDER = Builder(name="cmake", recognises=_recognises, needs=_needs, steps=_steps, products=_products)

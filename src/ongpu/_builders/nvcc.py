@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ongpu._builders.base import Needs, Toolchain
 from ongpu._catalog import cuda, toolkits
 from ongpu._install.toolkit.versions import find_cudnns
 from ongpu._model.build import BuildTool
@@ -16,6 +15,7 @@ from ongpu._model.snapshot import Compiler, Snapshot, Toolkit
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.building.terms import Needs, Toolchain
 
 # Each library's header, and its package on conda-forge.
 LIBRARIES = {
@@ -32,7 +32,7 @@ _FIRST_WITH_MINOR_COMPATIBILITY = 11
 _HEADER_FOLDERS = ("include", "targets/*/include", "extras/CUPTI/include", "../../math_libs/*/include")
 
 
-class Host(Struct, frozen=True, kw_only=True):
+class BuildHost(Struct, frozen=True, kw_only=True):
     """The machine that compiles, and what its user has asked it to use."""
 
     snapshot: Snapshot
@@ -78,7 +78,7 @@ def fitting_releases(needs: Needs, targets: Sequence[Target]) -> list[str]:
     ]
 
 
-def add_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], host: Host) -> None:
+def add_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], host: BuildHost) -> None:
     """One from conda-forge gets its version only once the compiler is chosen: see `pin_conda_toolkit`."""
     best, why = fitting_releases(needs, targets)[0], ""
     for toolkit in _candidates(needs, host):
@@ -129,7 +129,7 @@ def pin_conda_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Targ
     toolchain.conda.insert(0, f"cuda-version>={major}.{min([*serving, (major, minor)])[1]},<{major}.{minor + 1}")
 
 
-def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: Host) -> None:
+def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: BuildHost) -> None:
     major = version_key(wanted)[0]
     homes = [host.cudnn] if host.cudnn else [toolchain.cuda_home, Path("/usr")] if host.is_here else []
     for home in filter(None, homes):
@@ -157,7 +157,7 @@ def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: Host) -> N
     toolchain.tools.append(BuildTool(f"cuDNN {toolchain.cudnn}", "conda-forge"))
 
 
-def _candidates(needs: Needs, host: Host) -> list[Toolkit]:
+def _candidates(needs: Needs, host: BuildHost) -> list[Toolkit]:
     if host.toolkit:
         return [host.toolkit]
     named = os.path.normpath(host.snapshot.variables.get("CUDA_HOME", ""))

@@ -1,23 +1,35 @@
 """Which build system a source uses."""
 
-from ongpu._builders import cmake, setuptools_cuda, tensorflow, torch_extension
-from ongpu._builders.base import Builder
-from ongpu._builders.source import Source
+import logging
+
+from ongpu._builders import cmake, setuptools_cuda
+from ongpu._builders.extension import extension_builder
 from ongpu._model.errors import InputError
+from ongpu._packages.building.source import SourceTree
+from ongpu._packages.building.terms import Builder
+from ongpu._packages.recipes import extensible, own_builds, source_only
+from ongpu._packages.registry import frameworks
 
-# The more particular first: an extension of torch may use CMake, and CMake may be driven by setuptools.
-_BUILDERS = (tensorflow.BUILDER, torch_extension.BUILDER, cmake.BUILDER, setuptools_cuda.BUILDER)
+log = logging.getLogger(__name__)
+
+_GENERAL = {builder.name: builder for builder in (cmake.BUILDER, setuptools_cuda.BUILDER)}
 
 
-def builder_for(source: Source) -> Builder:
-    for builder in _BUILDERS:
-        if builder.name == source.known.system if source.known else builder.recognises(source):
+def builder_for(source: SourceTree) -> Builder:
+    if recipe := source_only().get(source.name):
+        return extension_builder(recipe.extends) if recipe.extends else _GENERAL[recipe.system]
+    # The more particular first: an extension may use CMake, and CMake may be driven by setuptools.
+    own = [recipe.builder for recipe in own_builds().values()]
+    for builder in (*own, *map(extension_builder, extensible()), *_GENERAL.values()):
+        if builder.recognises(source):
+            log.info("The files of %s show its build system to be %s", source.name, builder.name)
             return builder
     if source.has("setup.py", "pyproject.toml", "CMakeLists.txt"):
         raise InputError(
             f"{source.name} has no CUDA code to build.", "Install an ordinary package with `ongpu up` instead."
         )
+    titles = " or ".join(frameworks()[name].title for name in own_builds())
     raise InputError(
-        f"{source.folder} has no setup.py, pyproject.toml or CMakeLists.txt, and is not TensorFlow.",
+        f"{source.folder} has no setup.py, pyproject.toml or CMakeLists.txt, and is not {titles}.",
         "Give the top folder of the project.",
     )

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._builders.base import Needs, Site, Toolchain, write_file
 from ongpu._builders.bazel import add_bazel
-from ongpu._builders.nvcc import Host, add_cudnn, add_toolkit, fitting_releases, pin_conda_toolkit
+from ongpu._builders.nvcc import BuildHost, add_cudnn, add_toolkit, fitting_releases, pin_conda_toolkit
+from ongpu._builders.runner import write_file
 from ongpu._builders.variables import compiler_variables
 from ongpu._catalog import cuda
 from ongpu._model.build import BuildTool
@@ -18,6 +18,7 @@ from ongpu._model.snapshot import Compiler
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.building.terms import BuildContext, Needs, Toolchain
 
 _OLDEST_GCC_ON_CONDA = 7
 _USUAL_GCC = 12  # For a machine that has none. Its programs run with the libstdc++ of any current system.
@@ -36,7 +37,7 @@ _KERNEL = (
 )
 
 
-def choose_toolchain(needs: Needs, targets: Sequence[Target], host: Host, prefix: Path) -> Toolchain:
+def choose_toolchain(needs: Needs, targets: Sequence[Target], host: BuildHost, prefix: Path) -> Toolchain:
     """`prefix` is where the packages from conda-forge are, or will be."""
     toolchain = Toolchain(prefix=prefix)
     if needs.fetches_cuda:
@@ -73,19 +74,19 @@ def with_versions(toolchain: Toolchain, packages: Sequence[CondaPackage]) -> Too
     return replace(toolchain, cuda=cuda_version, bazel_version=bazel_version, tools=tools)
 
 
-def header_steps(site: Site, base_prefix: str) -> list[Step]:
+def header_steps(context: BuildContext, base_prefix: str) -> list[Step]:
     """Debian keeps one of Python's headers where only its own gcc looks."""
-    header = next(Path(base_prefix, "include").glob(f"*-linux-gnu/python{site.python}/pyconfig.h"), None)
-    if not header or not site.toolchain.cxx.startswith(str(site.toolchain.prefix)):
+    header = next(Path(base_prefix, "include").glob(f"*-linux-gnu/python{context.python}/pyconfig.h"), None)
+    if not header or not context.toolchain.cxx.startswith(str(context.toolchain.prefix)):
         return []
-    site.toolchain.include_folders.append(site.folder / "include")
-    argv = ["install", "-D", str(header), str(site.folder / header.relative_to(base_prefix))]
+    context.toolchain.include_folders.append(context.folder / "include")
+    argv = ["install", "-D", str(header), str(context.folder / header.relative_to(base_prefix))]
     return [Step(reason="Let conda-forge's compiler see this Python's own header.", argv=argv)]
 
 
-def trial_steps(site: Site) -> list[Step]:
+def trial_steps(context: BuildContext) -> list[Step]:
     """They leave the program `trial` in the site's folder."""
-    toolchain, program = site.toolchain, site.folder / "trial"
+    toolchain, program = context.toolchain, context.folder / "trial"
     tools = ", ".join(tool.name for tool in toolchain.tools)
     if toolchain.cuda_home is None:
         file, lines = program.with_suffix(".cc"), _PROGRAM
@@ -93,16 +94,16 @@ def trial_steps(site: Site) -> list[Step]:
     else:
         file, lines = program.with_suffix(".cu"), _KERNEL
         # Fermi's second capability has no virtual architecture of its own.
-        targets = [f"-gencode=arch=compute_{'20' if n == '21' else n},code=sm_{n}" for n in site.numbers]
+        targets = [f"-gencode=arch=compute_{'20' if n == '21' else n},code=sm_{n}" for n in context.numbers]
         argv = [f"{toolchain.cuda_home}/bin/nvcc", "-ccbin", toolchain.cxx, *targets]
-        env = {name: value for name, value in compiler_variables(site).items() if name in ("PATH", "CPATH")}
+        env = {name: value for name, value in compiler_variables(context).items() if name in ("PATH", "CPATH")}
     return [
         write_file("Write a tiny program, so that a bad toolchain fails at once.", file, lines),
         Step(reason=f"Try the toolchain on it: {tools}.", argv=[*argv, str(file), "-o", str(program)], env=env),
     ]
 
 
-def _compilers(host: Host, family: str) -> list[Compiler]:
+def _compilers(host: BuildHost, family: str) -> list[Compiler]:
     """The user's choice, the default, and then the newest."""
     found = [one for one in host.snapshot.compilers.value or () if one.name.startswith(family) and one.version]
     found.sort(key=lambda one: (one.name == family, version_key(one.version or "")), reverse=True)
@@ -117,7 +118,7 @@ def _take(toolchain: Toolchain, compiler: Compiler, title: str) -> int:
     return version_key(compiler.version or "0")[0]
 
 
-def _add_gcc(toolchain: Toolchain, needs: Needs, host: Host) -> int:
+def _add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
     """Returns its major."""
     limit = cuda.release(toolchain.cuda).max_gcc or "99"
     newest, system, why = version_key(limit), host.snapshot.system, "this machine has no g++"
@@ -135,8 +136,7 @@ def _add_gcc(toolchain: Toolchain, needs: Needs, host: Host) -> int:
     if newest[0] < _OLDEST_GCC_ON_CONDA:
         toolchain.cc, toolchain.cxx = f"/usr/bin/gcc-{limit}", f"/usr/bin/g++-{limit}"
         reason = f"Install gcc and g++ {limit} or older: {why}, and conda-forge has none so old."
-        reason += " TensorFlow before 0.8 also needs it as /usr/bin/gcc." if needs.uses_swig else ""
-        toolchain.manual.append(Step(reason=reason, manual=True))
+        toolchain.manual.append(Step(reason=f"{reason} {needs.gcc_advice}".strip(), manual=True))
         toolchain.tools.append(BuildTool(f"gcc {limit}", "by hand", why))
         return newest[0]
     # What a later gcc than the system's compiles may need a later libstdc++ than Python has loaded.
@@ -150,7 +150,7 @@ def _add_gcc(toolchain: Toolchain, needs: Needs, host: Host) -> int:
     return major
 
 
-def _add_clang(toolchain: Toolchain, major: int, host: Host) -> int:
+def _add_clang(toolchain: Toolchain, major: int, host: BuildHost) -> int:
     for compiler in _compilers(host, "clang++"):
         if version_key(compiler.version or "")[0] in (major, major + 1):
             return _take(toolchain, compiler, "clang")
@@ -160,7 +160,7 @@ def _add_clang(toolchain: Toolchain, major: int, host: Host) -> int:
     return major
 
 
-def _add_swig(toolchain: Toolchain, host: Host) -> None:
+def _add_swig(toolchain: Toolchain, host: BuildHost) -> None:
     swig, zlib = shutil.which("swig") if host.is_here else None, Path("/usr/include/zlib.h")
     toolchain.conda += [] if swig else ["swig=3"]
     has_zlib = host.is_here and zlib.exists()

@@ -31,7 +31,7 @@ def command(frameworks: tuple[str, ...], devices: str | None, python: str | None
       ongpu bench driver --devices 1           only the facts and bandwidth of GPU 1
       ongpu bench torch --python ~/envs/train  one framework in another environment
     """
-    from ongpu._jobs.bench.job import bench
+    from ongpu._jobs.bench import bench
     from ongpu._render.bench import benchmark_lines
     from ongpu._render.terminal import progress
 

@@ -118,7 +118,7 @@ def _set_aside(cache: str) -> int:
 def _fix(frameworks: Sequence[str], python: str | None, *, yes: bool, as_json: bool) -> int:
     import msgspec
 
-    from ongpu._jobs.fix.job import fix
+    from ongpu._jobs.fix import fix
     from ongpu._render.diagnosis import report_lines
     from ongpu._render.repair import remedy_lines, repair_lines
 

@@ -9,7 +9,6 @@ from packaging.requirements import Requirement
 
 from ongpu._catalog.markers import marker_environment
 from ongpu._catalog.releases import Releases
-from ongpu._catalog.sources import extensions
 from ongpu._diagnose.readiness import Readiness, readiness
 from ongpu._install.index.assignments import settled
 from ongpu._install.index.settings import effective_settings, vendor_index_url
@@ -139,7 +138,11 @@ class _Planner:
 
     def _at_hand(self, wants: Wants) -> set[str]:
         """Of the packages that the usual index has no wheel of, those that are installed or that another place has."""
-        asked = [Requirement(line) for line in wants.others if name_in(line) in extensions()]
+        if not wants.others:
+            return set()
+        from ongpu._packages.recipes import source_only
+
+        asked = [Requirement(line) for line in wants.others if name_in(line) in source_only()]
         names, installed = {one.name for one in asked}, self._installed
         found = {
             one.name

@@ -17,9 +17,9 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.proof import DRIVER, TIME_LIMIT, Attempt, DriverResult, Proof, Verification
 from ongpu._model.snapshot import Machine, Snapshot
-from ongpu._packages import proofs
 from ongpu._packages.base import Framework
 from ongpu._probe.driver_proof import prove_driver
+from ongpu._prove import packages as proofs
 from ongpu._prove.frameworks import not_installed, prove_framework
 from ongpu._system.progress import Progress
 

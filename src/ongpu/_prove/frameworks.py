@@ -10,9 +10,9 @@ import msgspec
 
 from ongpu._model.proof import CPU, Attempt, Proof
 from ongpu._packages.base import Framework
-from ongpu._packages.proofs import HARNESS
 from ongpu._probe.child import ChildResult, run_child
 from ongpu._probe.driver_proof import last_report
+from ongpu._prove.packages import HARNESS
 
 MARKER = "ongpu-proof "
 _TAIL_LINES, _LINE_LENGTH = 12, 400

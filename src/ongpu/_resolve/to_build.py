@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 from packaging.specifiers import SpecifierSet
 
-from ongpu._catalog.sources import TORCH_EXTENSION, extensions, tensorflow_release_for
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Alternative, Plan
 from ongpu._model.step import Step
@@ -16,37 +15,61 @@ from ongpu._resolve.problem import Problem
 
 def set_aside(wants: Wants, at_hand: Collection[str]) -> list[str]:
     """Take out the packages that have no wheel: an installer would compile them blindly, or for the CPU alone."""
-    lines = [line for line in wants.others if name_in(line) in extensions().keys() - at_hand and "@" not in line]
+    if not wants.others:  # Most plans need not load the recipes.
+        return []
+    from ongpu._packages.recipes import source_only
+
+    lines = []
+    for line in wants.others:
+        recipe = source_only().get(name_in(line))
+        if recipe and name_in(line) not in at_hand and "@" not in line:
+            lines.append(line)
+            if recipe.extends and recipe.extends not in wants.given:
+                wants.want(recipe.extends)
     wants.others = [line for line in wants.others if line not in lines]
-    if any(extensions()[name_in(line)].system == TORCH_EXTENSION for line in lines) and "torch" not in wants.given:
-        wants.want("torch")
     return lines
 
 
 def point_to_build(plan: Plan, lines: Sequence[str], problem: Problem, wants: Wants) -> None:
-    """`lines` are those that were set aside."""
-    flags = target_flags(problem)
+    """Add the `build` commands to the plan. `lines` are those that were set aside."""
     capabilities = tuple(dict.fromkeys(gpu.capability for target in problem.targets for gpu in target.gpus))
-    tensorflow = wants.frameworks.get("tensorflow")
-    release = tensorflow and tensorflow_release_for(SpecifierSet(tensorflow.specifier), capabilities)
-    argv = ["ongpu", "build", f"tensorflow=={release}", *flags]
-    if plan.is_of_source_build and "wheel" not in problem.given:
-        step = Step(reason="This builds it, and says what to get first.", argv=argv, grade="changes-environment")
-        next(finding for finding in plan.findings if finding.cause == "gpu-too-old").fix.append(step)
-    elif release and not plan.fits and plan.findings[0].cause in ("gpu-too-old", "gpu-too-new"):
-        plan.alternatives.append(Alternative(summary=f"tensorflow {release}, built from source", argv=argv))
-    for line in lines if plan.fits else ():
-        row = extensions()[name_in(line)]
-        oldest = min(capabilities, key=Capability.parse)
-        if row.oldest_capability and Capability.parse(oldest) < Capability.parse(row.oldest_capability):
-            summary = f"{row.name} needs capability {row.oldest_capability}, and the GPU is {oldest}"
-            plan.findings.insert(0, Finding(cause="gpu-too-old", summary=summary))
-            plan.fits = False
+    if plan.is_of_source_build or not plan.fits:
+        _offer_framework_builds(plan, problem, wants, capabilities)
+    if plan.fits:
+        for line in lines:
+            _require_build(plan, line, problem, capabilities)
+
+
+def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants, capabilities: tuple[str, ...]) -> None:
+    from ongpu._packages.recipes import own_builds
+
+    for name, recipe in own_builds().items():
+        want = wants.frameworks.get(name)
+        release = want and recipe.release_for(SpecifierSet(want.specifier), capabilities)
+        if not release:
             continue
-        torch = [one for one in plan.packages if one.name == "torch" and row.system == TORCH_EXTENSION]
-        argv = ["ongpu", "build", line.partition(";")[0].strip(), *(f"--with=torch=={one.version}" for one in torch)]
-        step = Step(reason=f"Build {row.name} for the GPU.", argv=[*argv, *flags], grade="changes-environment")
-        summary = f"{row.name} has no wheel, so it must be built from source"
-        plan.findings.append(Finding(cause="not-installed", severity="warning", summary=summary, fix=[step]))
-        plan.steps.append(step)
-        plan.to_build.append(line)
+        argv = ["ongpu", "build", f"{name}=={release}", *target_flags(problem)]
+        if plan.is_of_source_build and "wheel" not in problem.given:
+            step = Step(reason="This builds it, and says what to get first.", argv=argv, grade="changes-environment")
+            next(finding for finding in plan.findings if finding.cause == "gpu-too-old").fix.append(step)
+        elif not plan.fits and plan.findings[0].cause in ("gpu-too-old", "gpu-too-new"):
+            plan.alternatives.append(Alternative(summary=f"{name} {release}, built from source", argv=argv))
+
+
+def _require_build(plan: Plan, line: str, problem: Problem, capabilities: tuple[str, ...]) -> None:
+    from ongpu._packages.recipes import source_only
+
+    name, oldest = name_in(line), min(capabilities, key=Capability.parse)
+    recipe = source_only()[name]
+    if recipe.oldest_capability and Capability.parse(oldest) < Capability.parse(recipe.oldest_capability):
+        summary = f"{name} needs capability {recipe.oldest_capability}, and the GPU is {oldest}"
+        plan.findings.insert(0, Finding(cause="gpu-too-old", summary=summary))
+        plan.fits = False
+        return
+    pins = [f"--with={package.name}=={package.version}" for package in plan.packages if package.name == recipe.extends]
+    argv = ["ongpu", "build", line.partition(";")[0].strip(), *pins, *target_flags(problem)]
+    step = Step(reason=f"Build {name} for the GPU.", argv=argv, grade="changes-environment")
+    summary = f"{name} has no wheel, so it must be built from source"
+    plan.findings.append(Finding(cause="not-installed", severity="warning", summary=summary, fix=[step]))
+    plan.steps.append(step)
+    plan.to_build.append(line)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ongpu._catalog.images import Image
-from ongpu._catalog.sources import Extension, extensions
 from ongpu._containers.analysis.contents import Contents, found_at
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.shell import Command
@@ -13,6 +12,7 @@ from ongpu._model.coverage import Coverage, is_too_old, runs
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
 from ongpu._model.versions import Capability
+from ongpu._packages.recipes import SourceOnly, source_only
 from ongpu._packages.wants import name_in
 from ongpu._resolve import fit
 
@@ -26,7 +26,7 @@ def source_build_findings(
     by_pip = [(install, image) for install, image in contents.installs if install.tool == "pip"]
     for install, image in by_pip:
         for word in install.packages:
-            if extension := extensions().get(name_in(word.value)):
+            if extension := source_only().get(name_in(word.value)):
                 yield from _too_old(word, extension, targets)
                 if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
                     yield from _without_cuda(word, extension, install, image, contents)
@@ -35,18 +35,18 @@ def source_build_findings(
         yield from _left_out(last, targets)
 
 
-def _too_old(word: Word, extension: Extension, targets: Sequence[Target]) -> Iterator[Finding]:
+def _too_old(word: Word, extension: SourceOnly, targets: Sequence[Target]) -> Iterator[Finding]:
     oldest = extension.oldest_capability
     for card in fit.cards(targets):
         if oldest and Capability.parse(card[1].capability) < Capability.parse(oldest):
             name = fit.card_name(card, targets)
-            summary = f"{extension.name} needs capability {oldest} or later; {name} is {card[1].capability}"
+            summary = f"{name_in(word.value)} needs capability {oldest} or later; {name} is {card[1].capability}"
             yield found_at(word, "gpu-too-old", summary, fix="Leave it out for this GPU.", confidence="likely")
             return
 
 
 def _without_cuda(
-    word: Word, extension: Extension, install: Install, image: Image, contents: Contents
+    word: Word, extension: SourceOnly, install: Install, image: Image, contents: Contents
 ) -> Iterator[Finding]:
     variables = install.command.variables
     switch = extension.variables.get("CMAKE_ARGS")
@@ -55,9 +55,11 @@ def _without_cuda(
     has_no_nvcc &= not (contents.adds_cuda or contents.adds_nvcc)
     if switch and not re.search(rf"(?i)(?:cuda|cublas)(?::bool)?=(?:on|1|true|yes)|{UNKNOWN}", said):
         fix = f"Set CMAKE_ARGS={switch} for this command, on a base with nvcc."
-        yield found_at(word, "cpu-only-build", f"{extension.name} is compiled without CUDA", fix=fix)
+        yield found_at(word, "cpu-only-build", f"{name_in(word.value)} is compiled without CUDA", fix=fix)
     elif has_no_nvcc and not any(name.endswith("SKIP_CUDA_BUILD") for name in variables):
-        summary = f"{extension.name} is compiled as it is installed, and {image.repository}:{image.tag} has no nvcc"
+        summary = (
+            f"{name_in(word.value)} is compiled as it is installed, and {image.repository}:{image.tag} has no nvcc"
+        )
         fix = "Install it on a -devel image, or in a stage that starts from one."
         yield found_at(word, "nvcc-missing", summary, fix=fix, confidence="likely")
 

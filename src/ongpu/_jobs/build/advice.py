@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from ongpu._builders.base import Needs
-from ongpu._builders.source import Source
-from ongpu._catalog.sources import tensorflow_sources
 from ongpu._jobs.build.wheels import published_fit
 from ongpu._jobs.build.work import Work
 from ongpu._jobs.plan import make_plan
@@ -13,10 +10,13 @@ from ongpu._model.finding import Finding
 from ongpu._model.plan import Request, Sources
 from ongpu._model.step import Step
 from ongpu._model.target import Target
-from ongpu._model.versions import Capability, version_key
+from ongpu._model.versions import Capability
+from ongpu._packages.building.source import SourceTree
+from ongpu._packages.building.terms import Needs
+from ongpu._packages.recipes import own_builds
 
 
-def refuse_old_gpu(source: Source, needs: Needs, targets: Sequence[Target]) -> None:
+def refuse_old_gpu(source: SourceTree, needs: Needs, targets: Sequence[Target]) -> None:
     for gpu in (gpu for target in targets for gpu in target.gpus):
         if needs.oldest_capability and Capability.parse(gpu.capability) < Capability.parse(needs.oldest_capability):
             summary = f"{source.name} needs capability {needs.oldest_capability}; the {gpu.name} is {gpu.capability}"
@@ -27,12 +27,10 @@ def refuse_old_gpu(source: Source, needs: Needs, targets: Sequence[Target]) -> N
             )
 
 
-def doubts(source: Source, needs: Needs, memory: int) -> Iterator[Finding]:
+def doubts(needs: Needs, memory: int) -> Iterator[Finding]:
     """What may make the build fail, though nothing says that it must."""
-    newest = tensorflow_sources()[-1].version
-    if source.name == "tensorflow" and version_key(source.version or "")[:2] > version_key(newest)[:2]:
-        summary = f"ongpu knows TensorFlow up to {newest}, and takes {source.version} to be built like that"
-        yield Finding(cause="could-not-check", severity="warning", summary=summary)
+    if needs.doubt:
+        yield Finding(cause="could-not-check", severity="warning", summary=needs.doubt)
     if memory < needs.job_memory:
         summary = f"One compiler may take {needs.job_memory >> 20} MB, and the build has {memory >> 20} MB"
         yield Finding(cause="build-out-of-memory", severity="warning", confidence="possible", summary=summary)
@@ -43,11 +41,13 @@ def say_if_a_wheel_fits(work: Work) -> None:
     result = work.result
     if result.findings:
         return
-    if result.system == "tensorflow" and result.version:
-        request = Request(requirements=[f"tensorflow=={result.version}"], or_cpu=True, sources=Sources(offline=True))
+    if result.system in own_builds() and result.version:
+        request = Request(
+            requirements=[f"{result.system}=={result.version}"], or_cpu=True, sources=Sources(offline=True)
+        )
         work.plan = make_plan(request, work.order.up.machines)
     plan = work.plan
-    name = "tensorflow" if plan else result.name
+    name = result.system if plan else result.name
     wheel = published_fit(work.origin.wheels, result.python or "", work.targets, work.sources)
     if wheel or (plan and plan.fits and plan.device == "gpu" and not plan.is_of_source_build):
         argv = ["ongpu", "up", f"{name}=={result.version}", *work.order.target_flags]

@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
 
-from ongpu._builders.base import Site
-from ongpu._jobs.build import proof, wheels
-from ongpu._jobs.build.runner import StepFailed
+from ongpu._builders import wheel_cache
+from ongpu._builders.runner import StepFailed
+from ongpu._jobs.build import wheels
 from ongpu._jobs.build.work import Work
 from ongpu._jobs.up.job import up
 from ongpu._jobs.up.order import Order
@@ -16,25 +16,27 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.plan import BuiltWheel, Package
 from ongpu._model.proof import Proof
 from ongpu._model.step import Step
+from ongpu._packages.building.terms import BuildContext
+from ongpu._prove import built as proof
 from ongpu._resolve.manual import old_driver_steps
 
 _INSTALL = "Install it, record it in the lock, and prove it."
 
 
-def deliver(work: Work, site: Site, built: Path) -> None:
+def deliver(work: Work, context: BuildContext, built: Path) -> None:
     """`built` is the wheel. For a dry run, or a project that makes none, it is a folder."""
     check = Step(reason="Check that it has code for the GPU.", argv=["ongpu", "inspect", *work.order.target_flags])
-    is_unnamed = work.dry_run and site.needs.makes_wheel
+    is_unnamed = work.dry_run and context.needs.makes_wheel
     check = wheels.with_wheel(check, built) if is_unnamed else replace(check, argv=[*check.argv, str(built)])
     code, findings = work.runner.instead(check, lambda: wheels.checked_code(built, work.targets)) or (None, [])
     work.result.findings += findings
-    if not site.needs.makes_wheel:
+    if not context.needs.makes_wheel:
         work.result.folder = str(built)
         return
     if code is None:
-        _foresee_install(work, site)
+        _foresee_install(work, context)
     else:
-        _install(work, site, wheels.beside_lock(built, work.order.up.lock), code)
+        _install(work, context, wheel_cache.beside_lock(built, work.order.up.lock), code)
     try:
         _prove(work)
     except StepFailed as failure:
@@ -42,28 +44,28 @@ def deliver(work: Work, site: Site, built: Path) -> None:
         raise
 
 
-def _foresee_install(work: Work, site: Site) -> None:
-    folder = wheels.store_of(work.order.up.lock) / site.key
-    argv = ["sh", "-c", 'mkdir -p "$0" && cp "$1"/*.whl "$0"', str(folder), str(site.dist)]
+def _foresee_install(work: Work, context: BuildContext) -> None:
+    folder = wheel_cache.store_of(work.order.up.lock) / context.key
+    argv = ["sh", "-c", 'mkdir -p "$0" && cp "$1"/*.whl "$0"', str(folder), str(context.dist)]
     work.runner.note(Step(reason="Keep the wheel beside the lock.", argv=argv))
-    planned = _as_planned(work, site, folder)
-    step = work.environments.step_for(_INSTALL, planned or _as_given(work, site, []))
-    work.runner.note(step if planned else wheels.with_wheel(step, folder, site.needs.extras))
+    planned = _as_planned(work, context, folder)
+    step = work.environments.step_for(_INSTALL, planned or _as_given(work, context, []))
+    work.runner.note(step if planned else wheels.with_wheel(step, folder, context.needs.extras))
 
 
-def _install(work: Work, site: Site, wheel: Path, code: Coverage) -> None:
+def _install(work: Work, context: BuildContext, wheel: Path, code: Coverage) -> None:
     result, environments = work.result, work.environments
     name, version, _, _ = parse_wheel_filename(wheel.name)
     result.wheel, result.name, result.version = str(wheel), name, str(version)
-    order = _as_planned(work, site, wheel.parent)
+    order = _as_planned(work, context, wheel.parent)
     if order is None:
         framework = environments.framework
-        order = _as_given(work, site, [f"{name}{site.needs.extras} @ {wheel.as_uri()}"])
+        order = _as_given(work, context, [f"{name}{context.needs.extras} @ {wheel.as_uri()}"])
         record = BuiltWheel(
             name=name,
             version=str(version),
             source=str(work.origin),
-            toolchain=[tool.name for tool in site.toolchain.tools],
+            toolchain=[tool.name for tool in context.toolchain.tools],
             code=code,
             built_against=Package(framework.name, framework.version) if framework else None,
         )
@@ -79,16 +81,16 @@ def _install(work: Work, site: Site, wheel: Path, code: Coverage) -> None:
     result.findings += [one for one in outcome.findings if one.severity != "note" and one.cause not in said]
 
 
-def _as_given(work: Work, site: Site, lines: list[str]) -> Order:
+def _as_given(work: Work, context: BuildContext, lines: list[str]) -> Order:
     """TensorFlow gets what its published wheel would: packages of its time, and NVIDIA libraries that suit the GPU."""
-    chosen = work.plan.packages if work.plan and site.needs.extras else ()
+    chosen = work.plan.packages if work.plan and context.needs.extras else ()
     libraries = [f"{one.name}=={one.version}" for one in chosen if one.name.startswith("nvidia-")]
     order = work.environments.order_for_wheel([*lines, *libraries])
     order.request.as_of = work.plan.as_of if work.plan else None
     return order
 
 
-def _as_planned(work: Work, site: Site, folder: Path) -> Order | None:
+def _as_planned(work: Work, context: BuildContext, folder: Path) -> Order | None:
     """Where the plan itself asks for this build, `up` also wires the user's CUDA in, and sets what the card needs."""
     plan = work.plan
     if not plan or not plan.is_of_source_build:
@@ -98,8 +100,8 @@ def _as_planned(work: Work, site: Site, folder: Path) -> Order | None:
     work.result.findings += [finding for finding in plan.findings if finding.cause == "gpu-lacks-feature"]
     if plan.settings:
         work.runner.note(Step(reason="The card needs this. The environment will set it for itself.", env=plan.settings))
-    order = work.environments.order_for_wheel([f"tensorflow=={work.result.version}"])
-    request, toolchain = order.request, site.toolchain
+    order = work.environments.order_for_wheel([f"{work.result.system}=={work.result.version}"])
+    request, toolchain = order.request, context.toolchain
     request.cuda_home, request.cudnn = str(toolchain.cuda_home), str(toolchain.cudnn_home)
     request.sources = replace(request.sources, find_links=[str(folder), *request.sources.find_links])
     return order

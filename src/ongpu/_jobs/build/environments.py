@@ -8,12 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from ongpu._builders.base import Needs
+from ongpu._builders.runner import StepRunner
 from ongpu._collect.interpreters import read_environment
 from ongpu._install.environment.lock_file import read_lock
 from ongpu._install.index.urls import without_credentials
 from ongpu._jobs.build.order import BuildOrder
-from ongpu._jobs.build.runner import Runner
 from ongpu._jobs.up.home import refuse_other_folder, survey
 from ongpu._jobs.up.job import up
 from ongpu._jobs.up.order import Order
@@ -22,13 +21,14 @@ from ongpu._model.outcome import Outcome
 from ongpu._model.plan import Package, Request
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.building.terms import Needs
 from ongpu._packages.wants import name_in
 
 _OWN_PYTHON = "{}.{}".format(*sys.version_info)
 
 
 class Environments:
-    def __init__(self, order: BuildOrder, runner: Runner) -> None:
+    def __init__(self, order: BuildOrder, runner: StepRunner) -> None:
         self._order, self._target_flags, self._runner = order.up, order.target_flags, runner
         self.root = Path(os.path.realpath(order.up.env))
         refuse_other_folder(self.root)

@@ -3,11 +3,11 @@
 import sys
 from contextlib import suppress
 
+from ongpu._builders.host import find_host
 from ongpu._jobs.build.compiling import cached_or_compiled
 from ongpu._jobs.build.delivery import deliver
 from ongpu._jobs.build.order import BuildOrder
 from ongpu._jobs.build.preparation import decide, prepare
-from ongpu._jobs.build.supplies import find_host
 from ongpu._jobs.build.work import Work
 from ongpu._model.build import BuildOutcome
 from ongpu._model.errors import InputError, OngpuError
@@ -48,11 +48,11 @@ def _carry_out(work: Work) -> None:
     if not work.targets[0].platform.startswith("linux") or (sys.platform != "linux" and not work.dry_run):
         raise OngpuError("ongpu does not yet build on or for native Windows or macOS.", "Use Linux or WSL.")
     work.runner.note(Step(reason="Make the folder to work in.", argv=["mkdir", "-p", str(work.folder)]))
-    host = find_host(work.order.up, work.runner)
+    host = find_host(work.order.up.request, work.order.up.machines, work.runner)
     foreseen = work.origin.foreseen(work.folder, work.capabilities)
     if foreseen and not work.dry_run:  # What stands in the way may show before the download.
         decide(work, foreseen, host)
     source = work.origin.fetch(work.folder, work.runner, foreseen)
     builder, needs = decide(work, source, host)
-    site = prepare(work, source, needs, host)
-    deliver(work, site, cached_or_compiled(work, builder, site))
+    context = prepare(work, source, needs, host)
+    deliver(work, context, cached_or_compiled(work, builder, context))

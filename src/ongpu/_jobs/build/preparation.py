@@ -5,25 +5,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._builders.base import Builder, Needs, Site, Toolchain
-from ongpu._builders.nvcc import Host
+from ongpu._builders.host import conda_prefix, conda_step
+from ongpu._builders.nvcc import BuildHost
 from ongpu._builders.registry import builder_for
 from ongpu._builders.resources import fit_resources
-from ongpu._builders.source import Source
 from ongpu._builders.toolchain import choose_toolchain, header_steps, trial_steps, with_versions
 from ongpu._builders.variables import users_settings
+from ongpu._builders.wheel_cache import short_digest
 from ongpu._collect.interpreters import read_environment
 from ongpu._jobs.build.advice import doubts, refuse_old_gpu, say_if_a_wheel_fits
-from ongpu._jobs.build.proof import prove_toolchain
-from ongpu._jobs.build.supplies import conda_prefix, conda_step
-from ongpu._jobs.build.wheels import short_digest
 from ongpu._jobs.build.work import Work
 from ongpu._model.errors import OngpuError
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.building.source import SourceTree
+from ongpu._packages.building.terms import BuildContext, Builder, Needs, Toolchain
+from ongpu._prove.built import prove_toolchain
 
 
-def decide(work: Work, source: Source, host: Host) -> tuple[Builder, Needs]:
+def decide(work: Work, source: SourceTree, host: BuildHost) -> tuple[Builder, Needs]:
     """Raises for what stands in the way, and changes nothing."""
     result, builder = work.result, builder_for(source)
     needs = builder.needs(source)
@@ -41,7 +41,7 @@ def decide(work: Work, source: Source, host: Host) -> tuple[Builder, Needs]:
     return builder, needs
 
 
-def prepare(work: Work, source: Source, needs: Needs, host: Host) -> Site:
+def prepare(work: Work, source: SourceTree, needs: Needs, host: BuildHost) -> BuildContext:
     order, result, environments = work.order, work.result, work.environments
     result.findings += work.ready.findings
     environments.install_first(needs, source.name)
@@ -55,10 +55,10 @@ def prepare(work: Work, source: Source, needs: Needs, host: Host) -> Site:
     result.framework = f"{framework.name}=={framework.version}" if framework else None
     asked = {"memory": order.memory, "cores": order.cores, "jobs": order.jobs}
     result.resources = fit_resources(host.snapshot.system, needs.job_memory, **asked)
-    result.findings += doubts(source, needs, result.resources.memory)
+    result.findings += doubts(needs, result.resources.memory)
     tools = [*toolchain.tools, *([toolchain.prefix] if toolchain.conda else [])]
-    key = short_digest(tools, python, framework, work.capabilities, users_settings(source))
-    site = Site(
+    key = short_digest(tools, python, framework, work.capabilities, users_settings(source, needs))
+    context = BuildContext(
         source=source,
         needs=needs,
         toolchain=toolchain,
@@ -70,19 +70,19 @@ def prepare(work: Work, source: Source, needs: Needs, host: Host) -> Site:
         key=key,
         folder=work.folder / f"build-{short_digest(key, source.folder)}",
     )
-    work.runner.run(Step(reason="Make the folder to compile in.", argv=["mkdir", "-p", str(site.dist)]))
-    for step in [*header_steps(site, base), *trial_steps(site)]:
+    work.runner.run(Step(reason="Make the folder to compile in.", argv=["mkdir", "-p", str(context.dist)]))
+    for step in [*header_steps(context, base), *trial_steps(context)]:
         work.runner.run(step)
     if work.is_for_here and toolchain.cuda_home:
-        result.proofs += prove_toolchain(site.folder / "trial", work.runner)
-    return site
+        result.proofs += prove_toolchain(context.folder / "trial", work.runner)
+    return context
 
 
 def _with_framework(work: Work, needs: Needs) -> Needs:
     return replace(needs, cuda=work.environments.cuda or needs.cuda)
 
 
-def _supplied(work: Work, needs: Needs, host: Host) -> Toolchain:
+def _supplied(work: Work, needs: Needs, host: BuildHost) -> Toolchain:
     wanted = choose_toolchain(needs, work.targets, host, work.folder / "toolchain")
     if not wanted.conda:
         return wanted

@@ -1,9 +1,5 @@
-"""Built wheels: the cache, the check for the GPU's code, and the copy beside the lock."""
+"""Check a wheel, built or published, for the GPU's code."""
 
-import hashlib
-import os
-import platform
-import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,8 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._builders.base import Site
-from ongpu._install.index.client import download, file_sha256
+from ongpu._install.index.client import download
 from ongpu._install.index.listings import WheelLink
 from ongpu._install.index.wheel_tags import outlines
 from ongpu._jobs.inspect import inspect_paths
@@ -23,47 +18,8 @@ from ongpu._model.plan import Sources
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
-from ongpu._system.files import cache_folder, give_to_folder_owner, make_folders
 
-STORE = "ongpu-wheels"  # Beside the lock.
-_CACHE_VERSION = 1
 _MOST_TO_INSPECT = 100 << 20  # Bytes of a published wheel.
-
-
-def short_digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
-
-
-def cache_place(site: Site, source_digest: str) -> Path:
-    """By source, toolchain and target."""
-    key = short_digest(_CACHE_VERSION, source_digest, site.key, platform.machine(), platform.libc_ver())
-    return cache_folder("wheels") / f"{site.source.name}-{key}"
-
-
-def wheel_in(folder: Path) -> Path | None:
-    return max(folder.glob("*.whl"), key=lambda wheel: wheel.stat().st_size, default=None)
-
-
-def copied(wheel: Path, folder: Path) -> Path:
-    """Readers never see a part of it."""
-    make_folders(folder)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        copy = Path(shutil.copyfile(wheel, Path(scratch, wheel.name))).replace(folder / wheel.name)
-    give_to_folder_owner(copy)
-    return copy
-
-
-def store_of(lock: Path) -> Path:
-    return Path(os.path.realpath(lock.absolute().parent)) / STORE
-
-
-def beside_lock(wheel: Path, lock: Path) -> Path:
-    """The lock then outlives the cache, and serves wherever its folder is copied to."""
-    digest = file_sha256(wheel)
-    kept = store_of(lock) / digest[:12] / wheel.name
-    if kept.is_file() and file_sha256(kept) == digest:
-        return kept
-    return copied(wheel, kept.parent)
 
 
 def checked_code(built: Path, targets: Sequence[Target]) -> tuple[Coverage, list[Finding]]:

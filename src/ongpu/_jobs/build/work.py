@@ -2,12 +2,12 @@
 
 import time
 
+from ongpu._builders.origin import SourceOrigin
+from ongpu._builders.runner import StepRunner
+from ongpu._builders.wheel_cache import short_digest
 from ongpu._diagnose.readiness import readiness
 from ongpu._jobs.build.environments import Environments
 from ongpu._jobs.build.order import BuildOrder
-from ongpu._jobs.build.origin import Origin
-from ongpu._jobs.build.runner import Runner
-from ongpu._jobs.build.wheels import short_digest
 from ongpu._model.build import BuildOutcome
 from ongpu._model.plan import Plan
 from ongpu._model.versions import version_key
@@ -19,7 +19,7 @@ class Work:
     def __init__(self, order: BuildOrder, progress: Progress) -> None:
         self.order, self.progress = order, progress
         self.sources, self.dry_run = order.up.request.sources, order.up.dry_run
-        self.origin = Origin(order.source, self.sources)
+        self.origin = SourceOrigin(order.source, self.sources)
         self.ready = readiness(order.up.machines)
         self.targets = self.ready.targets
         self.is_for_here = all(machine.is_here for machine in order.up.machines)
@@ -29,9 +29,9 @@ class Work:
         key = short_digest(str(self.origin), self.capabilities, order.up.env.absolute())
         self.folder = cache_folder("builds").absolute() / f"{self.origin.name}-{key}"
         log = self.folder / time.strftime("build-%Y%m%d-%H%M%S.log")
-        self.runner = Runner(log, self.sources, progress, dry_run=self.dry_run)
+        self.runner = StepRunner(log, self.sources, progress, dry_run=self.dry_run)
         self.environments = Environments(order, self.runner)
-        self.plan: Plan | None = None  # What `up` would do for the same release of TensorFlow.
+        self.plan: Plan | None = None  # What `up` would do for the same release, if the source is a framework.
         self.result = BuildOutcome(
             dry_run=self.dry_run,
             name=self.origin.name,

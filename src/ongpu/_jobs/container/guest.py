@@ -78,7 +78,7 @@ def _answer(request: Request) -> Answer:
 def _verify(request: Request, snapshot: Snapshot) -> Verification:
     from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
-    from ongpu._packages.proofs import named
+    from ongpu._prove.packages import named
 
     try:
         interpreter = find_interpreter(request.python)

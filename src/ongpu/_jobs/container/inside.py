@@ -21,10 +21,10 @@ from ongpu._model.fact import unknown
 from ongpu._model.finding import Finding
 from ongpu._model.proof import Verification
 from ongpu._model.snapshot import Machine, Snapshot
-from ongpu._packages.proofs import named, provable
 from ongpu._probe.bundle import bundle
 from ongpu._probe.child import ChildResult
 from ongpu._probe.driver_proof import last_report
+from ongpu._prove.packages import named, provable
 
 _TIME_LIMIT = 120
 _SHARE_A_MACHINE = "Run ongpu on the engine's own machine, under Linux with glibc."

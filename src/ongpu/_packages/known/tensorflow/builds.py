@@ -6,7 +6,6 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ongpu._catalog.sources import TENSORFLOW_REPOSITORY
 from ongpu._catalog.tables import load_table
 from ongpu._catalog.toolkits import toolkit
 from ongpu._model.catalog import Release
@@ -15,6 +14,7 @@ from ongpu._model.plan import ManualPart, Package
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.builds import Build, Query
+from ongpu._packages.known.tensorflow.sources import REPOSITORY
 
 _DISTRIBUTIONS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu")
 _ONE_DISTRIBUTION_FROM = (2, 1)
@@ -135,9 +135,7 @@ def _from_source(query: Query, release: Release) -> Build:
     return replace(
         _for_gpu("tensorflow", release),
         toolkit=toolkit("7.0", "2", query.platform),
-        own_wheels={
-            "2.7": ManualPart(part="source-build", version=release.version, file=file, where=TENSORFLOW_REPOSITORY)
-        },
+        own_wheels={"2.7": ManualPart(part="source-build", version=release.version, file=file, where=REPOSITORY)},
         recipe=tuple(_source_recipe(release.version, query.capabilities)),
         uses_cudnn=not lacks_cudnn,
         settings={"TF_USE_CUDNN": "0"} if lacks_cudnn else {},
@@ -153,7 +151,7 @@ def _source_recipe(version: str, capabilities: tuple[str, ...]) -> Iterator[Step
     )
     yield Step(
         reason="Fetch the source, with its submodules.",
-        argv=["git", "clone", "--recurse-submodules", "--branch", f"v{version}", TENSORFLOW_REPOSITORY],
+        argv=["git", "clone", "--recurse-submodules", "--branch", f"v{version}", REPOSITORY],
         manual=True,
     )
     yield Step(

@@ -5,17 +5,17 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
+from ongpu._builders.memory import MemoryWatch
 from ongpu._install.index.settings import uv_options
 from ongpu._install.index.urls import without_credentials
 from ongpu._install.uv.process import uv_binary
-from ongpu._jobs.build.memory import MemoryWatch
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.plan import Sources
@@ -43,7 +43,11 @@ class StepFailed(OngpuError):  # noqa: N818 - reads as what happened
         return any(finding.cause == "build-out-of-memory" for finding in self.findings)
 
 
-class Runner:
+def write_file(reason: str, path: Path, lines: Sequence[str]) -> Step:
+    return Step(reason=reason, argv=["sh", "-c", r'printf "%s\n" "$@" > "$0"', str(path), *lines])
+
+
+class StepRunner:
     def __init__(self, log: Path, sources: Sources, progress: Progress, *, dry_run: bool) -> None:
         self.log, self.progress, self.dry_run = log, progress, dry_run
         self.steps: list[Step] = []
@@ -109,11 +113,13 @@ class Runner:
         return job.status
 
     def _failure(self, step: Step, status: int, output: str, watch: MemoryWatch | None) -> StepFailed:
-        from ongpu._jobs.explain import explain_text
+        from ongpu._diagnose.logs.explain import explain_logs
+        from ongpu._diagnose.logs.files import blocks_of
 
         findings: list[Finding] = [watch.overrun] if watch and watch.overrun else []
         if not findings and step.argv[0] != "ongpu":  # That has explained itself.
-            findings += [one for one in explain_text(output, name=self.log.name).findings if one.severity != "note"]
+            explained = explain_logs([(self.log.name, blocks_of(output))]).findings
+            findings += [finding for finding in explained if finding.severity != "note"]
         lines = [line[:_LINE_LENGTH] for line in output.splitlines() if line.strip()]
         errors = [line for line in lines if re.search(r"(?i)\b(error|fatal)\b ?:|CMake Error", line)]
         shown = [] if has_error(findings) else list(dict.fromkeys([*errors[:3], *lines[-_LAST_LINES:]]))

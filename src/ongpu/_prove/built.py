@@ -4,17 +4,17 @@ import re
 import zipfile
 from pathlib import Path
 
-from ongpu._jobs.build.runner import Runner, StepFailed
+from ongpu._builders.runner import StepFailed, StepRunner
 from ongpu._model.proof import Proof
 from ongpu._model.step import Step
 
-_GUEST = Path(__file__).with_name("guest")
+_GUEST = Path(__file__).parents[1] / "_jobs/build/guest"
 _NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "scripts")
 _NO_DRIVER = ("driver-missing", "driver-not-loaded", "driver-stub", "no-gpu", "container-no-gpu-access")
 _MOST_MODULES = 20
 
 
-def prove_toolchain(program: Path, runner: Runner) -> list[Proof]:
+def prove_toolchain(program: Path, runner: StepRunner) -> list[Proof]:
     output = runner.run(Step(reason="Run it on the GPU.", argv=[str(program)]))
     devices = re.findall(r"10 \+ 32 = 42 on (.+)", output)
     return [Proof(framework="toolchain", device=device, ok=True, checks=["10 + 32"]) for device in devices]
@@ -30,7 +30,7 @@ def modules_of(wheel: Path) -> list[str]:
     return [*sorted(packages & native or packages - set(_NOT_THE_PACKAGE)), *sorted(alone)][:_MOST_MODULES]
 
 
-def load_modules(modules: list[str], interpreter: Path, runner: Runner, *, is_for_here: bool) -> bool:
+def load_modules(modules: list[str], interpreter: Path, runner: StepRunner, *, is_for_here: bool) -> bool:
     """False where only the lack of a driver keeps them from loading, and they are meant for another machine."""
     step = Step(
         reason="Load it.", argv=[str(interpreter), "-c", f"import {', '.join(modules)}"], cwd=str(interpreter.parent)

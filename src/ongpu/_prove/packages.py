@@ -10,12 +10,13 @@ from packaging.utils import canonicalize_name
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.proof import DRIVER
+from ongpu._packages import guest, known
 from ongpu._packages.base import Framework
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._system.words import did_you_mean
 
-HARNESS = Path(__file__).with_name("guest") / "harness.py"
-_KNOWN = Path(__file__).with_name("known")
+HARNESS = Path(guest.__file__).with_name("harness.py")
+_KNOWN = Path(known.__file__).parent
 Kind = Literal["proof", "bench"]  # Of guest script.
 
 

@@ -4,24 +4,25 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from ongpu._builders.base import Toolchain
-from ongpu._builders.nvcc import Host
+from ongpu._builders.nvcc import BuildHost
+from ongpu._builders.origin import unpack_once
+from ongpu._builders.runner import StepRunner
 from ongpu._collect.snapshot import take_snapshot
 from ongpu._install.conda.prefixes import make_prefix
 from ongpu._install.index.client import file_sha256
-from ongpu._jobs.build.origin import unpack_once
-from ongpu._jobs.build.runner import Runner
-from ongpu._jobs.up.order import Order
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import CondaPackage
-from ongpu._model.snapshot import Compiler, Toolkit
+from ongpu._model.plan import Request
+from ongpu._model.snapshot import Compiler, Machine, Toolkit
 from ongpu._model.step import Step
 from ongpu._model.target import Target
+from ongpu._packages.building.terms import Toolchain
 from ongpu._probe.child import run_child
 from ongpu._probe.facts import Tree
 from ongpu._probe.toolchain import Programs, read_toolkits
@@ -30,11 +31,12 @@ from ongpu._system.files import cache_folder, data_folder, write_atomically
 from ongpu._system.progress import Progress
 
 
-def find_host(order: Order, runner: Runner) -> Host:
-    """A build runs here. A dry run for one machine's snapshot shows the build on that machine."""
-    request, (machine, *others) = order.request, order.machines
-    is_there = order.dry_run and not others and not machine.is_here and machine.snapshot.system.memory.value is not None
-    return Host(
+def find_host(request: Request, machines: Sequence[Machine], runner: StepRunner) -> BuildHost:
+    """The machine that compiles: this one, but a dry run for one machine's snapshot shows the build there."""
+    machine = machines[0]
+    is_snapshot = not machine.is_here and machine.snapshot.system.memory.value is not None
+    is_there = runner.dry_run and len(machines) == 1 and is_snapshot
+    return BuildHost(
         snapshot=machine.snapshot if is_there or machine.is_here else take_snapshot(),
         is_here=not is_there,
         offline=request.sources.offline,
@@ -88,7 +90,7 @@ def _given_toolkit(home: str) -> Toolkit:
     raise InputError(f"--cuda-home: {home} has no bin/nvcc that works.", "Give a whole toolkit, or drop the option.")
 
 
-def _given_cudnn(given: Path, runner: Runner) -> Path:
+def _given_cudnn(given: Path, runner: StepRunner) -> Path:
     """An archive goes among ongpu's data, since what is built with it keeps looking there."""
     if given.is_dir():
         return given

@@ -12,12 +12,12 @@ import msgspec
 from ongpu._model.bench import Comparison, FrameworkBench, GpuBench
 from ongpu._model.environment import Environment
 from ongpu._model.proof import Attempt
-from ongpu._packages import proofs
 from ongpu._packages.base import Framework
 from ongpu._probe.child import Child, ChildResult
 from ongpu._probe.driver_proof import last_report
 from ongpu._probe.facts import Tree
 from ongpu._probe.system import free_memory
+from ongpu._prove import packages as proofs
 from ongpu._prove.frameworks import MARKER, guest_env, not_installed, read_attempt
 from ongpu._system.progress import Progress
 

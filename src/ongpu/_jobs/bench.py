@@ -16,15 +16,15 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.performance import diagnose_performance
 from ongpu._diagnose.proofs import explain_attempts, explain_driver
-from ongpu._jobs.bench.frameworks import Races
 from ongpu._jobs.verify import diagnose_failures, reason_not_to_call
 from ongpu._model.bench import TIME_LIMIT, Benchmark, GpuBench
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import has_error
 from ongpu._model.snapshot import Snapshot
-from ongpu._packages import proofs
 from ongpu._probe.bench import measure_gpus
+from ongpu._prove import packages as proofs
+from ongpu._prove.benchmarks import Races
 from ongpu._system.progress import Progress
 
 _LIMIT_SLACK = 1.02

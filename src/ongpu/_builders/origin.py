@@ -11,15 +11,15 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from ongpu._builders.source import Source, read_source
-from ongpu._catalog.sources import TENSORFLOW_REPOSITORY, extensions, pinned_version, tensorflow_release_for
+from ongpu._builders.runner import StepRunner
 from ongpu._install.index.client import download, file_sha256, list_files
 from ongpu._install.index.listings import WheelLink, version_of
 from ongpu._install.index.urls import is_local, is_url, local_path, without_credentials
-from ongpu._jobs.build.runner import Runner
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
+from ongpu._packages.building.source import SourceTree, read_source
+from ongpu._packages.recipes import own_builds, pinned_version, source_only
 from ongpu._packages.registry import framework_of
 from ongpu._requests.spec import normalised, parsed, shown
 from ongpu._system.archives import SOURCE_CODE, Content, unpack
@@ -28,7 +28,7 @@ from ongpu._system.boundaries import remove_tree
 _ARCHIVE = r"\.(tar(\.\w{2,3})?|tgz|zip)$"
 
 
-class Origin:
+class SourceOrigin:
     def __init__(self, typed: str, sources: Sources) -> None:
         self._sources = sources
         self.requirement: Requirement | None = None
@@ -69,20 +69,21 @@ class Origin:
     def __str__(self) -> str:
         return without_credentials(self.place or str(self.requirement))
 
-    def foreseen(self, work: Path, capabilities: tuple[str, ...]) -> Source | None:
-        """A well-known source, as far as the catalog tells of it."""
+    def foreseen(self, work: Path, capabilities: tuple[str, ...]) -> SourceTree | None:
+        """A well-known source, as far as its recipe tells of it without a download."""
         if self.place or not self.requirement:
             return None
         specifier, framework = self.requirement.specifier, framework_of(self.name)
-        if framework and framework.name == "tensorflow" and self.name in framework.distributions:
+        if framework and framework.name in own_builds() and self.name in framework.distributions:
+            name = framework.name
             # A pinned release that cannot be built goes on, to be refused with the reason.
-            version = tensorflow_release_for(specifier, capabilities) or pinned_version(specifier)
+            version = own_builds()[name].release_for(specifier, capabilities) or pinned_version(specifier)
             if version is None:
-                raise OngpuError(f"No release of {self} can be built for this GPU.", "See `ongpu plan tensorflow`.")
-            return Source(name="tensorflow", version=version, folder=work / f"v{version}", is_fetched=False)
-        if self.name not in extensions():
+                raise OngpuError(f"No release of {self} can be built for this GPU.", f"See `ongpu plan {name}`.")
+            return SourceTree(name=name, version=version, folder=work / f"v{version}", is_fetched=False)
+        if self.name not in source_only():
             return None
-        return Source(
+        return SourceTree(
             name=self.name,
             version=pinned_version(specifier),
             folder=work,
@@ -90,10 +91,10 @@ class Origin:
             requirement=f"{self.name}{specifier}",
         )
 
-    def fetch(self, work: Path, runner: Runner, foreseen: Source | None) -> Source:
+    def fetch(self, work: Path, runner: StepRunner, foreseen: SourceTree | None) -> SourceTree:
         """A dry run leaves a foreseen source where it is."""
         if foreseen and not foreseen.requirement:
-            self._clone_tensorflow(foreseen, runner)
+            self._clone_release(foreseen, runner)
             return replace(foreseen, is_fetched=not runner.dry_run)
         if foreseen and runner.dry_run:
             return foreseen
@@ -139,7 +140,7 @@ class Origin:
         self.wheels = [link for version, link in files if version == chosen and link.filename.endswith(".whl")]
         return archives[chosen]
 
-    def _unpacked(self, link: WheelLink, work: Path, runner: Runner) -> Path:
+    def _unpacked(self, link: WheelLink, work: Path, runner: StepRunner) -> Path:
         archive = local_path(link.url) if is_local(link.url) else work / link.filename
         if not is_local(link.url):
             runner.note(Step(reason="Download the source.", argv=["curl", "-fL", "-o", str(archive), link.url]))
@@ -156,7 +157,7 @@ class Origin:
         inside = list(folder.iterdir())
         return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
-    def _checked_out(self, url: str, folder: Path, runner: Runner) -> Path:
+    def _checked_out(self, url: str, folder: Path, runner: StepRunner) -> Path:
         """Each step can be run again, and leaves the files that have not changed alone."""
         self._require_network(url)
         if folder.exists() and folder.stat().st_uid != os.geteuid():  # git refuses a repository of another user's.
@@ -172,18 +173,17 @@ class Origin:
             runner.run(Step(reason=reason, argv=["git", *words], cwd=str(folder)), even_if_dry=True)
         return folder
 
-    def _clone_tensorflow(self, source: Source, runner: Runner) -> None:
+    def _clone_release(self, source: SourceTree, runner: StepRunner) -> None:
         mark = source.folder / ".git/whole"
         if mark.exists():
             return
+        repository = own_builds()[source.name].repository
         argv = ["git", "clone", "--recurse-submodules", "--depth", "1", "--branch", f"v{source.version}"]
-        step = Step(
-            reason="Fetch the source, with its submodules.", argv=[*argv, TENSORFLOW_REPOSITORY, str(source.folder)]
-        )
+        step = Step(reason="Fetch the source, with its submodules.", argv=[*argv, repository, str(source.folder)])
         if runner.dry_run:
             runner.note(step)
             return
-        self._require_network(TENSORFLOW_REPOSITORY)
+        self._require_network(repository)
         remove_tree(source.folder)
         runner.run(step)
         mark.touch()
@@ -193,7 +193,7 @@ class Origin:
             raise OngpuError(f"--offline forbids cloning {without_credentials(url)}.", "Give a checkout as SOURCE.")
 
 
-def unpack_once(archive: Path, folder: Path, content: Content, runner: Runner) -> None:
+def unpack_once(archive: Path, folder: Path, content: Content, runner: StepRunner) -> None:
     """A folder that is there stays, or all that depends on it would be compiled again. A dry run unpacks too."""
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)

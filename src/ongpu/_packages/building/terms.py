@@ -1,13 +1,14 @@
 """The terms in which a build system says what it needs, and how it is run."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from ongpu._builders.source import Source
 from ongpu._model.build import BuildTool, Resources
 from ongpu._model.step import Step
+from ongpu._packages.building.source import SourceTree
 
 GB = 1 << 30
 
@@ -33,9 +34,12 @@ class Needs(Struct, frozen=True, kw_only=True):
     cudnn: str | None = None
     clang: str | None = None  # Its major, when gcc does not serve.
     oldest_gcc: int = 0
+    gcc_advice: str = ""  # For a user who must install gcc by hand.
     bazel: BazelNeed | None = None
     python_headers: str | None = None  # The version of a Python that lacks its own.
     uses_swig: bool = False  # And with it zlib's headers.
+    settings: str = ""  # A pattern for its own variables that change what is compiled.
+    doubt: str = ""  # Why this recipe may not fit the source.
 
 
 class Toolchain(Struct, kw_only=True):
@@ -57,10 +61,10 @@ class Toolchain(Struct, kw_only=True):
     library_folders: list[Path] = []
 
 
-class Site(Struct, frozen=True, kw_only=True):
+class BuildContext(Struct, frozen=True, kw_only=True):
     """All that is settled by the time that the commands are written."""
 
-    source: Source
+    source: SourceTree
     needs: Needs
     toolchain: Toolchain
     capabilities: tuple[str, ...]
@@ -86,6 +90,15 @@ class Site(Struct, frozen=True, kw_only=True):
         return self.source.is_fetched and self.folder.parent not in self.source.folder.parents
 
     @property
+    def search_path(self) -> str:
+        """The build's PATH. It has the environment's own folder, since activating that later would lose the rest."""
+        homes = [self.venv, self.toolchain.cuda_home, self.toolchain.prefix if self.toolchain.conda else None]
+        folders = [str(home / "bin") for home in homes if home]
+        folders.append(os.environ.get("PATH") or os.defpath)
+        folders += [str(site.parents[2] / "bin") for site in self.inherited if len(site.parents) > 2]
+        return os.pathsep.join(dict.fromkeys(folders))
+
+    @property
     def numbers(self) -> list[str]:
         """The capabilities as in "61"."""
         return [capability.replace(".", "") for capability in self.capabilities]
@@ -93,12 +106,8 @@ class Site(Struct, frozen=True, kw_only=True):
 
 class Builder(Struct, frozen=True, kw_only=True):
     name: str
-    recognises: Callable[[Source], bool]
-    needs: Callable[[Source], Needs]
-    steps: Callable[[Site], Iterator[Step]]  # As many for any number of jobs, and each safe to run again.
-    version: Callable[[Source], str | None] = lambda source: source.version
-    products: Callable[[Site], Path] = lambda site: site.dist
-
-
-def write_file(reason: str, path: Path, lines: Sequence[str]) -> Step:
-    return Step(reason=reason, argv=["sh", "-c", r'printf "%s\n" "$@" > "$0"', str(path), *lines])
+    recognises: Callable[[SourceTree], bool]
+    needs: Callable[[SourceTree], Needs]
+    steps: Callable[[BuildContext], Iterator[Step]]  # As many for any number of jobs, and each safe to run again.
+    version: Callable[[SourceTree], str | None] = lambda source: source.version
+    products: Callable[[BuildContext], Path] = lambda context: context.dist

@@ -1,0 +1,1 @@
+"""causal-conv1d: a depthwise convolution kernel for PyTorch."""

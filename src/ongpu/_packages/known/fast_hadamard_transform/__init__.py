@@ -1,0 +1,1 @@
+"""fast-hadamard-transform: a Hadamard transform kernel for PyTorch."""

@@ -1,0 +1,11 @@
+"""How it is built, from the setup.py of 1.1.0."""
+
+from ongpu._packages.recipes import SourceOnly
+
+SOURCE_ONLY = SourceOnly(
+    extends="torch",
+    packages=("packaging",),
+    oldest_capability="7.5",
+    oldest_cuda="11.6",
+    variables={"FAST_HADAMARD_TRANSFORM_FORCE_BUILD": "TRUE"},
+)

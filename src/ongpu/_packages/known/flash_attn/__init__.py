@@ -1,0 +1,1 @@
+"""FlashAttention: fused attention kernels for PyTorch."""

@@ -1,0 +1,1 @@
+"""llama-cpp-python: llama.cpp's bindings."""

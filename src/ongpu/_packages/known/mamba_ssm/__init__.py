@@ -1,0 +1,1 @@
+"""Mamba: state space models for PyTorch."""

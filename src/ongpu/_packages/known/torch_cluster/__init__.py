@@ -1,0 +1,1 @@
+"""torch-cluster: graph clustering for PyTorch."""

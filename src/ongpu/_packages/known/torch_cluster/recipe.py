@@ -1,0 +1,5 @@
+"""How it is built, inferred from torch-scatter."""
+
+from ongpu._packages.recipes import SourceOnly
+
+SOURCE_ONLY = SourceOnly(extends="torch")

@@ -1,0 +1,1 @@
+"""torch-scatter: scatter and segment operations for PyTorch."""

@@ -1,0 +1,1 @@
+"""torch-sparse: sparse matrix operations for PyTorch."""
