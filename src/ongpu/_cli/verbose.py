@@ -12,6 +12,9 @@ def add_verbose_option(command: click.Command) -> None:
         names = [name for name in FLAGS if name not in taken]
         words = "Show each command run and each decision, on stderr."
         command.params.append(click.Option(names, is_flag=True, expose_value=False, callback=_turn_on, help=words))
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            add_verbose_option(subcommand)
 
 
 def _turn_on(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
