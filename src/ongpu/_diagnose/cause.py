@@ -8,11 +8,12 @@ from functools import cache
 from msgspec import Struct
 
 from ongpu._diagnose.case import Case
+from ongpu._diagnose.clue import ClueReader
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.subject import Effect, Fault, Subject
 from ongpu._model.finding import Confidence, Finding, Severity
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "causes")
 
@@ -24,7 +25,8 @@ class Cause(Struct, frozen=True, kw_only=True):
     check: Callable[[Case], Iterable[Finding]] = lambda _case: ()  # Some causes show only in a log or a proof.
     check_framework: Callable[[Subject], Iterable[Fault]] = lambda _subject: ()  # Run on each installed one.
     fix: Callable[[Facts], list[Step]]  # It must give useful steps for `Facts()` too.
-    signs: tuple[Sign, ...] = ()  # How it shows in a log.
+    signs: tuple[Sign, ...] = ()  # How it shows in a log. A known package's own lines lie in its folder.
+    readers: dict[str, ClueReader] = {}  # For the signs that name one, the packages' too.
     explains: tuple[str, ...] = ()  # The causes that are only its symptoms when both are found.
     is_aside: bool = False  # It bears on other work than what runs here, so `plan` and `verify` leave it out.
     is_linux_only: bool = False  # It is no candidate for a vague line from Windows or macOS.

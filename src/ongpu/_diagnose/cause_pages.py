@@ -5,6 +5,7 @@ import re
 
 from ongpu._diagnose.cause import areas, causes, causes_in
 from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.logs.signs import signs_by_cause
 from ongpu._model.errors import InputError
 from ongpu._model.explanation import CausePage
 
@@ -23,7 +24,7 @@ def cause_page(word: str) -> CausePage | None:
 
 def _page(name: str, area: str) -> CausePage:
     cause = causes()[name]
-    meanings = (re.sub(r"\{(\w+)\}", lambda group: group[1].upper(), sign.meaning) for sign in cause.signs)
+    meanings = (re.sub(r"\{(\w+)\}", lambda group: group[1].upper(), sign.meaning) for sign in signs_by_cause()[name])
     return CausePage(
         cause=name,
         area=area,

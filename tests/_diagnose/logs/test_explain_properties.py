@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -14,12 +16,20 @@ from support.logs import faults
 
 from ongpu._diagnose.cause import causes
 from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.logs import messages
 from ongpu._diagnose.logs.gate import Gate
 from ongpu._diagnose.logs.patterns import compiled, letters_of, need_of, tokens_of
+from ongpu._diagnose.logs.signs import signs_by_cause
 from ongpu._diagnose.logs.vetting import vetted, with_groups
+from ongpu._packages.registry import frameworks, parts
 
-SIGNS = [sign for cause in causes().values() for sign in cause.signs]
-PATTERNS = sorted({pattern for sign in SIGNS for pattern in (sign.pattern, sign.needs, sign.unless) if pattern})
+
+def _patterns(sign):
+    return filter(None, [sign.pattern, sign.needs, sign.unless])
+
+
+SIGNS = [sign for signs in signs_by_cause().values() for sign in signs]
+PATTERNS = sorted({pattern for sign in SIGNS for pattern in _patterns(sign)})
 SAMPLES = [text for _, text in [*OF_MACHINES, *OF_FRAMEWORKS]] + [text for own in FAILURES.values() for text in own]
 PREFIXES = [
     "",
@@ -53,6 +63,29 @@ def test_every_pattern_compiles_with_a_usable_literal_and_bounded_gaps():
 def test_every_placeholder_is_a_group():
     for sign in SIGNS:
         assert set(re.findall(r"\{(\w+)\}", sign.meaning)) <= compiled(sign.pattern).groupindex.keys(), sign.meaning
+
+
+def test_every_sign_names_a_cause_a_reader_and_a_message_that_exist():
+    for package, module in parts("signs").items():
+        assert getattr(module, "SIGNS", {}).keys() <= causes().keys(), package
+        assert getattr(module, "MESSAGES", {}).keys() <= vars(messages).keys(), package
+    for name, signs in signs_by_cause().items():
+        assert {sign.reader for sign in signs if sign.reader} == causes()[name].readers.keys(), name
+        assert all(sign.pattern for sign in signs), name
+
+
+def test_only_its_own_folder_has_a_pattern_that_names_a_framework():
+    shared = [text for name, text in vars(messages).items() if name.isupper()]
+    of_causes = [text for cause in causes().values() for sign in cause.signs for text in _patterns(sign)]
+    modules = "|".join(framework.module for framework in frameworks().values() if framework.builds)
+    assert [text for text in [*shared, *of_causes] if text and re.search(modules, text, re.IGNORECASE)] == []
+
+
+def test_doctor_loads_no_packages_signs():
+    code = "import sys; from ongpu._jobs.doctor import doctor; doctor(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "ongpu._diagnose.environment" in loaded
+    assert [name for name in loaded if re.search(r"known\.\w+\.signs|_diagnose\.logs", name)] == []
 
 
 def test_the_gate_passes_whatever_matches():

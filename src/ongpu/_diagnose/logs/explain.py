@@ -1,12 +1,14 @@
 """From logs to their explanation."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from ongpu._diagnose.cause import causes
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs import named
 from ongpu._diagnose.logs.scan import Scan
 from ongpu._diagnose.logs.sightings import sightings
+from ongpu._diagnose.logs.signs import signs_by_cause
 from ongpu._diagnose.logs.verdict import conclude
 from ongpu._model.explanation import Explanation, LogFinding, LogLine
 from ongpu._model.finding import has_error
@@ -23,7 +25,7 @@ def explain_logs(logs: Iterable[Log], snapshot: Snapshot | None = None, **given:
     remarks = [f"{name} is empty." for name, blocks in logs if not scan.read(name, blocks)]
     facts = named.facts_in(scan)
     facts = (_with_snapshot(facts, snapshot) if snapshot else facts).about(**given)
-    seen = list(sightings(scan, causes().values(), facts))
+    seen = sightings(scan, facts)
     if snapshot:
         from ongpu._diagnose.environment import diagnose
         from ongpu._diagnose.logs.with_machine import conclude_with_machine
@@ -51,7 +53,7 @@ def explain_logs(logs: Iterable[Log], snapshot: Snapshot | None = None, **given:
 
 
 def _new_scan() -> Scan:
-    signs = [sign for cause in causes().values() for sign in cause.signs]
+    signs = list(chain(*signs_by_cause().values()))
     conditions = [pattern for sign in signs for pattern in (sign.needs, sign.unless) if pattern]
     return Scan((sign.pattern for sign in signs), {**dict.fromkeys(conditions, 1), **named.CONTEXT})
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ongpu._catalog.architectures import architectures
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs.scan import Scan
+from ongpu._diagnose.logs.signs import mentions
 from ongpu._model.errors import InputError
 from ongpu._model.snapshot import OperatingSystem
 
@@ -19,16 +20,6 @@ _CONTAINER = (
     r"/\.dockerenv|root@[0-9a-f]{12}:|NVIDIA_VISIBLE_DEVICES|Container image Copyright|docker (?:run|exec|compose)\b"
     r"|podman run|/usr/local/nvidia/lib"
 )
-_FRAMEWORKS = {
-    "torch": r"packages[\\/]torch[\\/]|pytorch|torch\.cuda|import torch|libtorch",
-    "jax": r"packages[\\/]jax[\\/]|jaxlib|jax\._src|import jax",
-    "tensorflow": r"tensorflow",
-    "cupy": r"packages[\\/]cupy|cupy_backends|cupy\.cuda|import cupy",
-    "onnxruntime": r"onnxruntime",
-    "numba": r"numba[\\/.]cuda",
-    "theano": r"theano",
-    "pytensor": r"pytensor",
-}
 _DRIVER = (
     r"(?:Driver Version:|kernel reported version is:|Kernel Module(?: for \w+)?|Nvidia driver version:)"
     r" (?P<driver>[1-9]\d\d\.\d{1,3}(?:\.\d{1,2})?)"
@@ -44,7 +35,7 @@ _GPU = (
     r"[A-Z]{0,2}\d{1,4}(?:MX|[MGS]\b)?(?: (?:Ti|SUPER|Ada|Blackwell)\b)?)"
 )
 
-_ONCE = (*_SYSTEMS.values(), _CONTAINER, *_FRAMEWORKS.values(), _DRIVER)
+_ONCE = (*_SYSTEMS.values(), _CONTAINER, *mentions().values(), _DRIVER)
 CONTEXT = {**dict.fromkeys(_ONCE, 1), _CAPABILITY: 8, _GPU: 8}
 
 
@@ -55,7 +46,7 @@ def facts_in(scan: Scan) -> Facts:
         container="docker" if scan.hits(_CONTAINER) else None,
         capabilities=stated or tuple(dict.fromkeys(gpus_in(scan).values())),
         driver=next((hit.groups["driver"] for hit in scan.hits(_DRIVER)), None),
-        framework=next((name for name, pattern in _FRAMEWORKS.items() if scan.hits(pattern)), None),
+        framework=next((name for name, pattern in mentions().items() if scan.hits(pattern)), None),
     )
 
 

@@ -1,18 +1,21 @@
 """Turn a scan's matches into what each says about a cause."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.cause import Cause, causes
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs.scan import Hit, Scan
+from ongpu._diagnose.logs.signs import signs_by_cause
 from ongpu._diagnose.logs.vetting import vetted, with_groups
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._model.explanation import LogLine
 from ongpu._model.finding import Confidence, Severity
+from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 from ongpu._probe.secrets import redacted_quote
 
 _LONGEST_MEANING = 500
@@ -26,6 +29,7 @@ class Sighting(NamedTuple):
     place: tuple[int, int]
     line: LogLine
     facts: Facts
+    fix: tuple[Step, ...]  # The sign's own, if it has one.
 
     @property
     def weight(self) -> tuple[int, int, int, tuple[int, int]]:
@@ -38,36 +42,50 @@ class Sighting(NamedTuple):
         return self.severity == "error" and self.confidence != "possible"
 
 
-def sightings(scan: Scan, causes: Iterable[Cause], facts: Facts) -> Iterator[Sighting]:
-    signs = [(cause, sign) for cause in causes for sign in cause.signs]
-    seen = list(_seen(scan, [one for one in signs if not one[1].is_fallback], facts))
-    yield from seen
-    if not any(one.is_failure for one in seen):
-        yield from _seen(scan, [one for one in signs if one[1].is_fallback], facts)
+def sightings(scan: Scan, facts: Facts) -> list[Sighting]:
+    """What the signs show. The fallback signs count only when the others show no failure."""
+    seen = list(_seen(scan, facts, fallbacks=False))
+    if not any(sighting.is_failure for sighting in seen):
+        seen += _seen(scan, facts, fallbacks=True)
+    return seen
 
 
-def _seen(scan: Scan, signs: list[tuple[Cause, Sign]], facts: Facts) -> Iterator[Sighting]:
-    for cause, sign in signs:
-        if (sign.needs and not scan.hits(sign.needs)) or (sign.unless and scan.hits(sign.unless)):
-            continue
-        yield from filter(None, (_sighting(cause, sign, hit, facts) for hit in scan.hits(sign.pattern)))
+def _seen(scan: Scan, facts: Facts, *, fallbacks: bool) -> Iterator[Sighting]:
+    for cause in causes().values():
+        for sign in signs_by_cause()[cause.name]:
+            if sign.is_fallback == fallbacks and _applies(sign, scan, facts):
+                yield from filter(None, (_sighting(cause, sign, hit, facts) for hit in scan.hits(sign.pattern)))
+
+
+def _applies(sign: Sign, scan: Scan, facts: Facts) -> bool:
+    if sign.os not in (None, facts.os):
+        return False
+    if sign.needs and not scan.hits(sign.needs):
+        return False
+    return not (sign.unless and scan.hits(sign.unless))
 
 
 def _sighting(cause: Cause, sign: Sign, hit: Hit, of_log: Facts) -> Sighting | None:
-    facts = with_groups(of_log.about(state=sign.state), hit.groups)
-    reading = sign.judge(Clue(hit.groups, facts)) if sign.judge else Reading()
+    stated = {"state": _filled(sign.state or "", hit), "file": sign.file or "", "requirements": sign.requirement or ""}
+    facts = with_groups(of_log, stated | hit.groups)
+    reading = cause.readers[sign.reader](Clue(hit.groups, facts)) if sign.reader else ClueReading()
     if reading is None:
         return None
     confidence = reading.confidence or sign.confidence
     if confidence == "possible" and cause.is_linux_only and facts.os in ("windows", "macos") and not facts.container:
         return None
-    meaning = re.sub(r"\{(\w+)\}", lambda name: hit.groups.get(name[1], "…"), reading.meaning or sign.meaning)
+    meaning = redacted_quote(_filled(reading.meaning or sign.meaning, hit))[:_LONGEST_MEANING]
     return Sighting(
         cause=cause.name,
-        severity="note" if cause.name == "harmless" else reading.severity or sign.severity,
+        severity=reading.severity or sign.severity,
         confidence=confidence,
         odds=sign.odds,
         place=hit.place,
-        line=replace(hit.line, meaning="".join(filter(str.isprintable, redacted_quote(meaning)[:_LONGEST_MEANING]))),
+        line=replace(hit.line, meaning="".join(filter(str.isprintable, meaning))),
         facts=vetted(reading.facts, facts) if reading.facts else facts,
+        fix=sign.fix,
     )
+
+
+def _filled(template: str, hit: Hit) -> str:
+    return re.sub(r"\{(\w+)\}", lambda name: hit.groups.get(name[1], "…"), template)

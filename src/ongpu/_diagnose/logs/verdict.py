@@ -70,7 +70,7 @@ def _finding(cause: Cause, own: list[Sighting], symptoms: list[Sighting]) -> Log
         summary=cause.title,
         evidence=[line.cited for line in lines],
         lines=lines,
-        fix=cause.fix(best.facts),
+        fix=list(best.fix) or cause.fix(best.facts),
         frameworks=[best.facts.framework] if best.facts.framework else [],
         symptoms=[one.line.cited for one in symptoms if one.place not in by_place],
     )

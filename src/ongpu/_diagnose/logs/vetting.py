@@ -34,7 +34,7 @@ def with_groups(facts: Facts, groups: dict[str, str]) -> Facts:
     changes: dict[str, object] = {name: text for name, text in groups.items() if _fits(_FORMS.get(name), text)}
     changes |= {name: (text,) for name, text in groups.items() if _fits(_LIST_FORMS.get(name), text)}
     if framework := groups.get("framework"):
-        name = framework.lower().replace("pytorch", "torch")
+        name = framework.lower()
         changes["framework"] = name if name in frameworks() else facts.framework
     if _fits(r"[0-9]{1,4}", groups.get("gpu_index", "")):
         changes["gpu_index"] = int(groups["gpu_index"])
@@ -44,7 +44,7 @@ def with_groups(facts: Facts, groups: dict[str, str]) -> Facts:
 
 
 def vetted(facts: Facts, trusted: Facts) -> Facts:
-    """What a judge made, less whatever has not the form of its field."""
+    """What a reader made, less whatever has not the form of its field."""
     changes: dict[str, object] = {}
     for name, form in _FORMS.items():
         if (text := getattr(facts, name)) is not None and not _fits(form, text):

@@ -3,13 +3,14 @@ from collections.abc import Iterator
 from ongpu._catalog import cuda
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -48,15 +49,15 @@ def fix(facts: Facts) -> list[Step]:
     return [by_hand("Name only your own GPUs in TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or -gencode."), *switch]
 
 
-def _too_old_or_new(clue: Clue) -> Reading:
+def _too_old_or_new(clue: Clue) -> ClueReading:
     """The log seldom names nvcc's release, but the span of releases that know the target tells on which side it is."""
     try:
         capability = str(Capability.parse(clue.groups["arch"]))
     except ValueError:
-        return Reading(meaning="The build asks for a target that is no compute capability.")
+        return ClueReading(meaning="The build asks for a target that is no compute capability.")
     first, last = cuda.first_release_for(capability), cuda.last_release_for(capability)
     if first is None:
-        return Reading(meaning=f"The build asks for capability {capability}, which no CUDA in the catalog knows.")
+        return ClueReading(meaning=f"The build asks for capability {capability}, which no CUDA in the catalog knows.")
     release = clue.groups.get("release")
     is_too_new = last is None or (release is not None and version_key(release) < version_key(first))
     if is_too_new:
@@ -65,22 +66,22 @@ def _too_old_or_new(clue: Clue) -> Reading:
         meaning = f"Capability {capability} is too old for this compiler: CUDA {last} is the last to know it."
     else:
         meaning = f"Capability {capability} is too old for CUDA after {last}, and too new for CUDA before {first}."
-    return Reading(meaning=meaning, facts=clue.facts.about(state=capability))
+    return ClueReading(meaning=meaning, facts=clue.facts.about(state=capability))
 
 
 _ARCH = r"['\"`]?(?:compute|sm)_(?P<arch>\d{1,4}[af]?)"
 _UNSUPPORTED = rf"Unsupported gpu architecture {_ARCH}"
 _REFUSED = "The compiler does not know a target that the build asks for."
 
-_SIGNS = (
+SIGNS = (
     Sign(
         rf"(?:cuda-|cuda.v)(?P<release>\d\d?\.\d).bin.nvcc.{{0,3000}}?{_UNSUPPORTED}",
         _REFUSED,
         odds=70,
-        judge=_too_old_or_new,
+        reader="too_old_or_new",
     ),
-    Sign(_UNSUPPORTED, _REFUSED, odds=60, judge=_too_old_or_new),
-    Sign(rf"nvcc fatal : (?:Value {_ARCH}['\"]? is not defined for option)", _REFUSED, judge=_too_old_or_new),
+    Sign(_UNSUPPORTED, _REFUSED, odds=60, reader="too_old_or_new"),
+    Sign(rf"nvcc fatal : (?:Value {_ARCH}['\"]? is not defined for option)", _REFUSED, reader="too_old_or_new"),
     Sign(
         r"Unsupported gpu architecture ['\"`]?(?:compute_)?(?:native|all)",
         "This nvcc is older than that name for a target.",
@@ -91,12 +92,12 @@ _SIGNS = (
     Sign(
         rf"Unsupported (?:CUDA gpu|HIP gpu|offload) architecture: {_ARCH}",
         _REFUSED,
-        judge=_too_old_or_new,
+        reader="too_old_or_new",
     ),
     Sign(
         r"GPU arch sm_(?P<arch>\d{2,3}[af]?) is supported by CUDA versions between",
         _REFUSED,
-        judge=_too_old_or_new,
+        reader="too_old_or_new",
     ),
     Sign(
         r"Unknown CUDA arch(?:itecture Name)? \(?(?P<arch>\d\d?\.\d)",
@@ -107,7 +108,7 @@ _SIGNS = (
         rf"ptxas.{{0,40}}?Value {_ARCH}['\"]? is not defined for option",
         _REFUSED,
         "possible",
-        judge=_too_old_or_new,
+        reader="too_old_or_new",
     ),
     Sign(
         r"CUDA (?P<release>[\d.]{2,6}) or higher is required for compute capability",
@@ -130,5 +131,6 @@ after it, and old ones are dropped: CUDA 12 starts at 5.0 and CUDA 13 at 7.5. Of
 names one that no GPU of yours has. `ongpu build` names only yours, and gets an nvcc that knows them.""",
     check=check,
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
+    readers={"too_old_or_new": _too_old_or_new},
 )

@@ -1,9 +1,9 @@
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, TOO_OLD, UNSUPPORTED, guess
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, is_plain_word
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, guess
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -16,41 +16,41 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _names_release(clue: Clue) -> Reading:
+def _names_release(clue: Clue) -> ClueReading:
     """Of a range, the end that the message names is the nearest to what is installed."""
     wanted = clue.groups["wanted"]
     is_open_ended = ".99" in wanted  # As in "4.99.0 or lower", which is no release.
-    return Reading(facts=clue.facts.about(state=f"{wanted.partition('.')[0]}.x" if is_open_ended else wanted))
+    return ClueReading(facts=clue.facts.about(state=f"{wanted.partition('.')[0]}.x" if is_open_ended else wanted))
 
 
 _WANTED = r"['\"]?(?P<wanted>\d{1,2}\.\d{1,2}(?:\.\d{1,2})?)"
 _REMOVED = "The source uses what this Bazel no longer has, so it needs an older one."
 
-_SIGNS = (
+SIGNS = (
     Sign(
         rf"downgrade your bazel installation to version {_WANTED}",
         "This Bazel is too new: the source accepts up to {wanted}.",
-        judge=_names_release,
+        reader="names_release",
     ),
     Sign(
         rf"upgrade your bazel installation to version {_WANTED}",
         "This Bazel is too old: the source needs {wanted} or later.",
-        judge=_names_release,
+        reader="names_release",
     ),
     Sign(
         rf"(?:Bazel version is .{{0,80}}?expected at least|requires Bazel >=) {_WANTED}",
         "The source needs Bazel {wanted} or later, and takes this one for older.",
-        judge=_names_release,
+        reader="names_release",
     ),
     Sign(
         rf"trying to build requires Bazel {_WANTED}",
         "The source names Bazel {wanted}, which is not installed.",
-        judge=_names_release,
+        reader="names_release",
     ),
     Sign(
         rf"Outdated Bazel revision \(>= {_WANTED}",
         "This Bazel is too old: the source needs {wanted} or later.",
-        judge=_names_release,
+        reader="names_release",
     ),
     Sign(
         r"Bazel version .{0,60}?(?:expected at most|is too (?:old|new)|is not (?:supported|compatible))"
@@ -82,7 +82,7 @@ _SIGNS = (
         "The build files use the language of another release of Bazel.",
         "possible",
     ),
-    guess(r"Bazel version|version of Bazel", UNSUPPORTED, MISMATCHED, TOO_OLD),
+    guess(r"Bazel version|version of Bazel", "<UNSUPPORTED>", "<MISMATCHED>", "<TOO_OLD>"),
 )
 
 CAUSE = Cause(
@@ -93,5 +93,6 @@ Each release of TensorFlow or JAX builds with one Bazel, or a narrow range of th
 among those. Newer sources name it in .bazelversion. Older ones check it in configure.py, and the oldest fail on
 build rules that Bazel has since removed. `ongpu build` finds the right one for TensorFlow.""",
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
+    readers={"names_release": _names_release},
 )

@@ -1,8 +1,8 @@
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -19,7 +19,7 @@ def fix(facts: Facts) -> list[Step]:
 _KILLED = "The compiler was killed, which is what the kernel does when the RAM runs out."
 _COMPILERS = r"(?:cc1plus|cc1|cicc|ptxas|cudafe\+\+|nvcc|lto1|clang\S{0,6}|ld(?:\.\w{2,5})?)"
 
-_SIGNS = (
+SIGNS = (
     Sign(
         r"Killed signal terminated program|internal compiler error: Killed|unable to execute command: Killed", _KILLED
     ),
@@ -71,5 +71,5 @@ Builds start a compiler on each core, and one CUDA or C++ file can take several 
 swaps to a halt, or the kernel kills a compiler, which the log shows only as "Killed" or an internal compiler error.
 The GPU's memory plays no part. `ongpu build` watches the RAM, and resumes with fewer jobs.""",
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
 )

@@ -2,13 +2,14 @@ from collections.abc import Iterator
 
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.compilers import concerning, missing_tools
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, install_packages
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
+from ongpu._packages.signs import Sign, any_of
 
 # By how the header's name starts: the packages for apt, rpm and pacman.
 _PACKAGES = {
@@ -86,40 +87,40 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _is_known(clue: Clue) -> Reading:
+def _is_known(clue: Clue) -> ClueReading:
     header = clue.groups["header"]
     facts = clue.facts.about(file=header, state=clue.groups.get("python"))
     if header == "Python.h" or _source(header) or _package(header):
-        return Reading(facts=facts)
+        return ClueReading(facts=facts)
     meaning = f"The compiler finds no {header}: its package is not installed, or the source names it wrongly."
-    return Reading(meaning=meaning, confidence="possible", severity="warning", facts=facts)
+    return ClueReading(meaning=meaning, confidence="possible", severity="warning", facts=facts)
 
 
 _HEADER = r"(?P<header>[\w./+-]{1,80})"
 _NOT_FOUND = "The compiler finds no {header}."
 
-_SIGNS = (
+SIGNS = (
     Sign(
         r"include/python(?P<python>[23]\.\d\d?).{0,1500}?error: (?P<header>Python\.h): No such file",
         _NOT_FOUND,
         odds=60,
-        judge=_is_known,
+        reader="is_known",
     ),
     Sign(
         rf"error: {_HEADER}: No such file or directory(?:.{{0,300}}?compilation terminated)",
         _NOT_FOUND,
-        judge=_is_known,
+        reader="is_known",
     ),
-    Sign(r"error: (?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh|hxx)): No such file", _NOT_FOUND, judge=_is_known),
-    Sign(rf"no include path in which to search for {_HEADER}", _NOT_FOUND, judge=_is_known),
-    Sign(rf"\berror: ['\"]{_HEADER}['\"] file not found(?!Error)", _NOT_FOUND, judge=_is_known),
-    Sign(rf"(?:cannot|could not) open (?:include|source) file:? ['\"]{_HEADER}['\"]", _NOT_FOUND, judge=_is_known),
+    Sign(r"error: (?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh|hxx)): No such file", _NOT_FOUND, reader="is_known"),
+    Sign(rf"no include path in which to search for {_HEADER}", _NOT_FOUND, reader="is_known"),
+    Sign(rf"\berror: ['\"]{_HEADER}['\"] file not found(?!Error)", _NOT_FOUND, reader="is_known"),
+    Sign(rf"(?:cannot|could not) open (?:include|source) file:? ['\"]{_HEADER}['\"]", _NOT_FOUND, reader="is_known"),
     Sign(
         r"(?:Could not|Cannot|Failed to|Unable to) find (?:any )?(?:\w{1,12} header file "
         r")?['\"]?(?P<header>[\w/]{1,40}\.h)\b"
         r"(?:,| matching version| under| in | at )",
         "The build's configuration finds no {header}.",
-        judge=_is_known,
+        reader="is_known",
     ),
     Sign(
         r"(?:Could NOT find|missing:).{0,120}?\b(?:CUDNN|NCCL|ZLIB|Python3?|OPENSSL|CURL"
@@ -128,29 +129,26 @@ _SIGNS = (
         "likely",
         needs=r"CMake Error|Configuring incomplete",
     ),
-    Sign(
-        r"async_io requires the dev libaio",
-        "DeepSpeed finds no libaio.h, which only its offloading to NVMe needs.",
-        needs=r"Unable to (?:JIT load|pre-compile) (?:the )?async_io",
-        judge=lambda clue: Reading(facts=clue.facts.about(file="libaio.h")),
-    ),
     # Compilers translate their words, and leave the code and the name.
     Sign(
         r"(?:error C1083:.{0,80}?|fatal error: )\b(?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh))\W?:",
         _NOT_FOUND,
-        judge=_is_known,
+        reader="is_known",
     ),
     Sign(
-        r"cudnn\.h not found"
-        r"|(?:cuDNN|NCCL|CUDA) headers? (?:files? )?(?:was |were )?not found"
-        r"|Failed to find CUDA headers|decompress data; zlib not available",
+        any_of(
+            r"cudnn\.h not found",
+            r"(?:cuDNN|NCCL|CUDA) headers? (?:files? )?(?:was |were )?not found",
+            r"decompress data; zlib not available",
+        ),
         "The build finds no header of a CUDA library.",
         "likely",
+        name="no-cuda-header",
     ),
     Sign(
         r"error: include file .(?P<header>[\w./+-]{1,80}\.h). not found",
         "The compiler finds no {header}.",
-        judge=_is_known,
+        reader="is_known",
     ),
 )
 
@@ -163,5 +161,6 @@ come with the toolkit, and cuDNN's with cuDNN. Triton and Theano need Python.h a
 often lacks.""",
     check=check,
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
+    readers={"is_known": _is_known},
 )

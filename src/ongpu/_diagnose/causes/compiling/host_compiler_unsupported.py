@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from ongpu._catalog import cuda
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.compilers import NvccUse, concerning, missing_tools, nvcc_uses
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, TOO_OLD, UNSUPPORTED, guess
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, install_packages, is_plain_path, set_keys
 from ongpu._model.finding import Finding
 from ongpu._model.installation import Setting
 from ongpu._model.snapshot import Compiler
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, any_of, guess
 
 _CLANG, _MARCH = "/usr/bin/clang", "-march=corei7"
 
@@ -117,7 +117,6 @@ _ADVICE = {
     "old": "Install a newer gcc that your CUDA still accepts, and name it in CC, CXX and CUDAHOSTCXX.",
     "glibc": "Install a newer CUDA toolkit, or build in a container whose glibc is as old as this one.",
 }
-_THEANO_ON_A_MAC = {"gcc": {"cxxflags": _MARCH}, "nvcc": {"compiler_bindir": _CLANG}}
 
 
 def _mend(setting: Setting, facts: Facts) -> Step:
@@ -140,8 +139,6 @@ def fix(facts: Facts) -> list[Step]:
         return [by_hand(_ADVICE[facts.state])]
     if facts.state == "none" and facts.os == "windows":
         return [by_hand(_ADVICE["no-msvc"])]
-    if facts.state == "theano":
-        return [set_keys("Give nvcc clang, and name a CPU that it knows.", "~/.theanorc", _THEANO_ON_A_MAC)]
     if facts.state == "none" and facts.os == "macos":
         return [Step(reason="Install Xcode's tools.", argv=["xcode-select", "--install"], manual=True)]
     if facts.state == "none":
@@ -153,53 +150,43 @@ def fix(facts: Facts) -> list[Step]:
     return [by_hand(f"Install {wanted}, with its C++ compiler, and name it in CC, CUDAHOSTCXX or nvcc's -ccbin.")]
 
 
-def _up_to_gcc(clue: Clue) -> Reading:
-    return Reading(facts=clue.facts.about(state=f"gcc {clue.groups['most']}"))
-
-
-def _below_gcc(clue: Clue) -> Reading:
+def _below_gcc(clue: Clue) -> ClueReading:
     *start, last = version_key(clue.groups["first"])
     most = ".".join(map(str, (*start, last - 1))) if last else str(start[0] - 1 if start else 0)
-    return Reading(facts=clue.facts.about(state=f"gcc {most}"))
+    return ClueReading(facts=clue.facts.about(state=f"gcc {most}"))
 
 
-def _below_clang(clue: Clue) -> Reading:
-    return Reading(facts=clue.facts.about(state=f"clang {int(clue.groups['first']) - 1}"))
+def _below_clang(clue: Clue) -> ClueReading:
+    return ClueReading(facts=clue.facts.about(state=f"clang {int(clue.groups['first']) - 1}"))
 
 
-def _for_cuda(clue: Clue) -> Reading:
+def _for_cuda(clue: Clue) -> ClueReading:
     most = cuda.release(clue.groups["release"]).max_gcc
-    return Reading(facts=clue.facts.about(state=most and f"gcc {most}"))
-
-
-def _on_a_mac(clue: Clue) -> Reading:
-    return (
-        Reading(confidence="likely", facts=clue.facts.about(state="theano")) if clue.facts.os == "macos" else Reading()
-    )
+    return ClueReading(facts=clue.facts.about(state=most and f"gcc {most}"))
 
 
 _NUMBER = r"\d\d?(?:\.\d)?"
 _GNU = r"(?:gcc|g\+\+|c\+\+|cc)(?:-\d\d?)?"
 _NONE = "No C or C++ compiler is found."
 
-_SIGNS = (
+SIGNS = (
     Sign(
         rf"gcc versions later than (?P<most>{_NUMBER}) are not supported",
         "This nvcc accepts gcc up to {most}, and was given a later one.",
         odds=70,
-        judge=_up_to_gcc,
+        state="gcc {most}",
     ),
     Sign(
         rf"unsupported GNU version! gcc (?P<first>{_NUMBER}) and up",
         "This nvcc refuses gcc {first} and later.",
         odds=70,
-        judge=_below_gcc,
+        reader="below_gcc",
     ),
     Sign(
         r"clang version must be less than (?P<first>\d\d?)",
         "This nvcc refuses clang {first} and later.",
         odds=70,
-        judge=_below_clang,
+        reader="below_clang",
     ),
     Sign(
         r"unsupported Microsoft Visual Studio version|nvcc fatal : (?:Unsupported )?Microsoft Visual Studio version"
@@ -214,16 +201,6 @@ _SIGNS = (
         r"|of the host compiler \(.{0,30}?\) is not supported|is not supported as a host compiler"
         r"|are the only supported host compilers|GNU C/C\+\+ compiler is no longer supported as a host compiler",
         "nvcc refuses this host compiler.",
-    ),
-    Sign(
-        rf"is greater than the maximum required version by CUDA (?P<release>{_NUMBER})",
-        "The compiler is too new for CUDA {release}.",
-        judge=_for_cuda,
-    ),
-    Sign(
-        r"is less than the minimum required version by CUDA|trying to build PyTorch with a too old version of GCC",
-        "The compiler is too old for this build.",
-        state="old",
     ),
     Sign(
         r"unrecognized command.line option .{0,3}-std=(?:c|gnu)\+\+(?:1[147z]|2[0a])",
@@ -268,37 +245,18 @@ _SIGNS = (
         "Microsoft's C++ compiler is not installed, or not on PATH.",
         state="no-msvc",
     ),
-    Sign(r"Error checking compiler version for cl\b", "torch could not run cl.exe.", "likely", "warning", "no-msvc"),
     Sign(r"CMAKE_(?:C|CXX)_COMPILER not set, after EnableLanguage", _NONE, "likely", state="none", odds=30),
     Sign(
-        r"g\+\+ not (?:detected|available).{0,20}?(?:Theano|PyTensor|Aesara|if using conda)",
-        "Theano finds no g++, and so can compile nothing for the GPU.",
-        state="none",
-    ),
-    Sign(
-        r"clang: error: (?:unsupported option '-dumpspecs|unknown argument: '-target-feature)"
-        r"|gcc: error: mod\.cu: No such file|no such instruction: .v\w{3,12} .{0,6000}?theano",
-        "The compiler that Theano reaches does not take what Theano and nvcc give it.",
-        "likely",
-        state="theano",
-    ),
-    Sign(
-        r"Failed to compile cuda_ndarray\.cu",
-        "Theano could not compile its GPU module, most often for the host compiler, and goes on with the CPU.",
-        "possible",
-        odds=70,
-        judge=_on_a_mac,
-    ),
-    Sign(
-        r"Compilation failed \(return status=1\).{0,300}?(?:clang|g\+\+|cc1plus)(?:\.exe)?: (?:error|sorry)"
-        r"|Your compiler \(.{1,40}?\) may be ABI-incompatible.{0,4000}?error"
-        r"|C\+\+\d\d (?:or later )?(?:compatible )?compiler is required"
-        r"|You need C\+\+\d\d to compile"
-        r"|(?:GCC|MSVC|clang) (?:version )?[\d.]{1,6} or (?:later|newer|higher) is required"
-        r"|cudafe\+\+. died with status 0xC0000005",
+        any_of(
+            r"C\+\+\d\d (?:or later )?(?:compatible )?compiler is required",
+            r"You need C\+\+\d\d to compile",
+            r"(?:GCC|MSVC|clang) (?:version )?[\d.]{1,6} or (?:later|newer|higher) is required",
+            r"cudafe\+\+. died with status 0xC0000005",
+        ),
         "The build fails in the host compiler, as with a release that it was not made for.",
         "possible",
         is_fallback=True,
+        name="compiler-failed",
     ),
     Sign(
         r"The (?:C|CXX|CUDA) compiler identification is unknown",
@@ -314,7 +272,10 @@ _SIGNS = (
         state="glibc",
     ),
     guess(
-        r"(?:\bgcc|g\+\+|clang|\bMSVC|compiler) version|Visual Studio|host compiler", UNSUPPORTED, TOO_OLD, MISMATCHED
+        r"(?:\bgcc|g\+\+|clang|\bMSVC|compiler) version|Visual Studio|host compiler",
+        "<UNSUPPORTED>",
+        "<TOO_OLD>",
+        "<MISMATCHED>",
     ),
 )
 
@@ -329,5 +290,6 @@ failure into the C++ headers.
 Triton, and so torch.compile, needs a C compiler as it runs, and Theano a C++ one. Slim images have none.""",
     check=check,
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
+    readers={"below_gcc": _below_gcc, "below_clang": _below_clang, "for_cuda": _for_cuda},
 )

@@ -4,11 +4,10 @@ from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISSING, guess
-from ongpu._diagnose.signs import Sign
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -33,11 +32,11 @@ def fix(facts: Facts) -> list[Step]:
 _NO_TOOLKIT = "The build finds no CUDA toolkit."
 _FAILED = r"CMake Error|Configuring incomplete|Traceback|error:"
 
-_SIGNS = (
+SIGNS = (
     Sign(
-        r"CUDA_HOME (?:environment variable )?(?:is not set|does not exist)|MissingCUDAException"
-        r"|Cannot find CUDA_HOME|CUDA_HOME is None",
+        r"Cannot find CUDA_HOME|CUDA_HOME is None",
         "CUDA_HOME is not set, and no nvcc is on PATH or in /usr/local/cuda.",
+        name="no-cuda-home",
     ),
     Sign(
         r"No such file or directory: '[^']{0,200}?nvcc(?:\.exe)?'|nvcc'?: (?:command )?not found"
@@ -61,13 +60,19 @@ _SIGNS = (
         "CMake finds no nvcc.",
     ),
     Sign(
-        r"CUDA Toolkit not found|Could NOT find CUDA(?:Toolkit)? \(missing|CUDA_TOOLKIT_ROOT_DIR not found"
-        r"|Caffe2 version uses CUDA but I cannot find the CUDA|Unable to find cudart library"
-        r"|CUDA compiler\W{1,4}NOTFOUND"
-        r"|(?:not|cannot|unable to|failed to) (?:find|locate) (?:the |a )?CUDA (?:SDK|toolkit|compiler|installation)",
+        any_of(
+            r"CUDA Toolkit not found",
+            r"Could NOT find CUDA(?:Toolkit)? \(missing",
+            r"CUDA_TOOLKIT_ROOT_DIR not found",
+            r"Unable to find cudart library",
+            r"CUDA compiler\W{1,4}NOTFOUND",
+            r"(?:not|cannot|unable to|failed to) (?:find|locate) (?:the |a )?CUDA (?:SDK|toolkit|compiler"
+            r"|installation)",
+        ),
         _NO_TOOLKIT,
         "likely",
         needs=_FAILED,
+        name="no-toolkit",
     ),
     Sign(
         r"No CUDA toolset found",
@@ -75,14 +80,19 @@ _SIGNS = (
         "likely",
     ),
     Sign(
-        r"Invalid path to CUDA [\d.]{0,6} toolkit|Cannot find cuda toolkit path|Your CUDA environment is invalid"
-        r"|CUDA path could not be detected.{0,2000}?Error|cannot find libdevice for sm_\d+.{0,80}?--cuda-path"
-        r"|cannot find CUDA installation"
-        r"|Couldn.t find CUDA library root|Failed to extract nvcc implicit link line"
-        r"|CUDA::\w{3,20} but the target was not found",
+        any_of(
+            r"Your CUDA environment is invalid",
+            r"CUDA path could not be detected.{0,2000}?Error",
+            r"cannot find libdevice for sm_\d+.{0,80}?--cuda-path",
+            r"cannot find CUDA installation",
+            r"Couldn.t find CUDA library root",
+            r"Failed to extract nvcc implicit link line",
+            r"CUDA::\w{3,20} but the target was not found",
+        ),
         _NO_TOOLKIT,
         "likely",
         odds=30,
+        name="bad-toolkit-path",
     ),
     Sign(
         r"cannot find -lcudart|cannot find -lcudadevrt",
@@ -96,7 +106,7 @@ _SIGNS = (
         "possible",
         odds=70,
     ),
-    guess(r"\bnvcc|CUDA (?:toolkit|compiler)|CUDA_(?:HOME|PATH|ROOT)", MISSING, r"not (?:set|defined)", odds=56),
+    guess(r"\bnvcc|CUDA (?:toolkit|compiler)|CUDA_(?:HOME|PATH|ROOT)", "<MISSING>", r"not (?:set|defined)", odds=56),
 )
 
 CAUSE = Cause(
@@ -110,5 +120,5 @@ devel image in place of a runtime one.
 To run a framework's own wheels, no nvcc is needed. `ongpu build` gets one that fits, without root.""",
     check=check,
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
 )

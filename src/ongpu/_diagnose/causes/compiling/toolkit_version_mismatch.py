@@ -4,11 +4,10 @@ from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, TOO_OLD, guess
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -32,68 +31,43 @@ def fix(facts: Facts) -> list[Step]:
     return use_toolkit(facts, f"Install the toolkit of {release} beside the other, without its driver.")
 
 
-def _wants(clue: Clue) -> Reading:
-    return Reading(facts=clue.facts.about(state=clue.groups["wanted"]))
+_WANTED = r"(?P<wanted>\d\d?\.\d)"
 
-
-_FOUND, _WANTED = r"(?P<found>\d\d?\.\d)", r"(?P<wanted>\d\d?\.\d)"
-_DIFFERS = "nvcc is of CUDA {found}, and torch was built with {wanted}."
-
-_SIGNS = (
+SIGNS = (
     Sign(
-        rf"detected CUDA version \(?{_FOUND}\)? mismatches the version that was used to compile.{{0,6}}?PyTorch "
-        rf"\(?{_WANTED}",
-        _DIFFERS,
-        odds=70,
-        judge=_wants,
-    ),
-    Sign(
-        rf"mismatches the version that was used to compile.{{0,120}}?'{_FOUND}', '{_WANTED}'",
-        _DIFFERS,
-        odds=70,
-        judge=_wants,
-    ),
-    Sign(
-        rf"Installed CUDA version {_FOUND} does not match the version torch was compiled with {_WANTED}"
-        r"(?!\d|.{0,4}but since)",
-        _DIFFERS,
-        odds=70,
-        judge=_wants,
-    ),
-    Sign(
-        rf"does not match the version used to compile Pytorch binaries.{{0,60}}?compiled with Cuda {_WANTED}",
-        "apex needs the very nvcc that torch was built with, that of CUDA {wanted}.",
-        odds=70,
-        judge=_wants,
-    ),
-    Sign(
-        r"mismatches the version that was used to compile|being compiled with a version of Cuda that does not match",
+        r"being compiled with a version of Cuda that does not match",
         "nvcc is of another CUDA than the framework.",
+        name="other-cuda",
     ),
     Sign(
         rf"(?:is only supported on|requires) CUDA {_WANTED} (?:and|or) (?:above|higher|later|newer).{{0,120}}?nvcc",
         "The source needs the nvcc of CUDA {wanted} or later.",
-        judge=_wants,
+        state="{wanted}",
     ),
     Sign(
         rf"CUDA {_WANTED} or higher is required to build",
         "The source needs the nvcc of CUDA {wanted} or later.",
-        judge=_wants,
+        state="{wanted}",
     ),
     Sign(
-        r"FindCUDA says CUDA version is .{0,200}?headers say|Found two conflicting CUDA installs"
-        r"|CUDA compiler and CUDA toolkit headers are incompatible"
-        r"|CUDA version detected from nvcc .{0,60}?does not match",
+        any_of(
+            r"CUDA compiler and CUDA toolkit headers are incompatible",
+            r"CUDA version detected from nvcc .{0,60}?does not match",
+        ),
         "nvcc and the headers come from two toolkits.",
+        name="two-toolkits",
     ),
     Sign(
-        r"nvcc fatal : (?:Value 'c\+\+\d\d' is not defined for option"
-        r"|Unknown option '-{0,2}(?:generate-dependencies-with-compile|threads|compress-mode))"
-        r"|error:? .{0,20}?CUDA versions? (?:below|older than) [\d.]{1,5} (?:is|are) not supported"
-        r"|Could NOT find CUDA(?:Toolkit)?: Found unsuitable version|PyTorch requires CUDA [\d.]{2,5} or above"
-        r"|requires the language dialect \"CUDA\d\d\"",
+        any_of(
+            r"nvcc fatal : (?:Value 'c\+\+\d\d' is not defined for option|Unknown option"
+            r" '-{0,2}(?:generate-dependencies-with-compile|threads|compress-mode))",
+            r"error:? .{0,20}?CUDA versions? (?:below|older than) [\d.]{1,5} (?:is|are) not supported",
+            r"Could NOT find CUDA(?:Toolkit)?: Found unsuitable version",
+            r"requires the language dialect \"CUDA\d\d\"",
+        ),
         "This nvcc is older than the build needs.",
         "likely",
+        name="old-nvcc",
     ),
     Sign(
         r"CUDA (?:toolkit )?versions? (?:mismatch|do(?:es)? not match)"
@@ -110,7 +84,7 @@ _SIGNS = (
         "possible",
         is_fallback=True,
     ),
-    guess(r"\bnvcc|CUDA (?:toolkit|version)", MISMATCHED, TOO_OLD, odds=55),
+    guess(r"\bnvcc|CUDA (?:toolkit|version)", "<MISMATCHED>", "<TOO_OLD>", odds=55),
 )
 
 CAUSE = Cause(
@@ -122,6 +96,6 @@ refuses another major, and only warns of another minor. The version that nvidia-
 no part. While nothing is compiled, the toolkit's version does not matter.""",
     check=check,
     fix=fix,
-    signs=_SIGNS,
+    signs=SIGNS,
     explains=("arch-unsupported-by-nvcc",),
 )

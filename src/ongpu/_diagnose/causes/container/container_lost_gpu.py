@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Nvml
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -27,25 +26,25 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.NVML_UNKNOWN,
+        "<NVML_UNKNOWN>",
         "NVML fails like this in a container whose access to the GPU was taken back.",
         "likely",
-        needs=said.any_of(said.IN_CONTAINER, said.SMI_TABLE, r"daemon-reload|kubectl|cgroup"),
+        needs="<IN_CONTAINER>|<SMI_TABLE>|daemon-reload|kubectl|cgroup",
         odds=70,
     ),
-    Sign(said.NVML_UNKNOWN, "NVML fails like this in a container that has lost its GPU.", "possible", odds=85),
+    Sign("<NVML_UNKNOWN>", "NVML fails like this in a container that has lost its GPU.", "possible", odds=85),
     Sign(
-        said.NVML_FAILS,
+        "<NVML_FAILS>",
         "NVML and CUDA both fail, as in a container that has lost its GPU.",
         "possible",
-        needs=said.any_of(said.NO_DEVICE, said.INIT_FAILED),
+        needs="<NO_DEVICE>|<INIT_FAILED>",
         odds=54,
     ),
     Sign(
-        said.NO_DEVICE,
+        "<NO_DEVICE>",
         "CUDA lists no GPU in a container that had one.",
         "possible",
-        needs=said.IN_CONTAINER,
+        needs="<IN_CONTAINER>",
         odds=55,
     ),
 )

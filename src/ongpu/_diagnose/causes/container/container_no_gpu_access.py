@@ -2,14 +2,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -55,7 +54,7 @@ def despite_arguments(finding: Finding, arguments: str, other_ways: Sequence[str
     )
 
 
-_NO_DRIVER = said.any_of(said.NO_LIBCUDA, said.NO_DRIVER, said.NO_SMI, said.NO_NVML)
+_NO_DRIVER = "<NO_LIBCUDA>|<NO_DRIVER>|<NO_SMI>|<NO_NVML>"
 
 SIGNS = (
     Sign(
@@ -65,7 +64,7 @@ SIGNS = (
         odds=75,
     ),
     Sign(
-        said.any_of(
+        any_of(
             r"exec: .{0,4}?nvidia-smi.{0,4}?: executable file not found",
             r"executable file .nvidia-smi. not found",
             r"Could not find any nv (?:files|libraries)",
@@ -75,50 +74,50 @@ SIGNS = (
         odds=65,
     ),
     Sign(
-        said.any_of(_NO_DRIVER, said.NO_NODE),
+        any_of(_NO_DRIVER, "<NO_NODE>"),
         "This container has neither the GPU nor the driver unless it is started with them.",
         "likely",
-        needs=said.IN_CONTAINER,
-        unless=said.any_of(r"nvidia-container-cli", said.IN_NOTEBOOK_SERVICE),
+        needs="<IN_CONTAINER>",
+        unless="nvidia-container-cli|<IN_NOTEBOOK_SERVICE>",
         odds=65,
     ),
     Sign(
-        said.any_of(_NO_DRIVER, said.NO_DEVICE),
+        any_of(_NO_DRIVER, "<NO_DEVICE>"),
         "An image is built with no GPU.",
         "likely",
-        needs=said.IN_IMAGE_BUILD,
+        needs="<IN_IMAGE_BUILD>",
         odds=55,
     ),
     Sign(
-        said.NO_NODE,
+        "<NO_NODE>",
         "The host's module runs and the GPU's node is not here, as in a container that was given no GPU.",
         "likely",
-        unless=said.any_of(said.UNKNOWN_ERROR, said.IN_SCHEDULER),
+        unless="<UNKNOWN_ERROR>|<IN_SCHEDULER>",
         odds=55,
     ),
     Sign(
         r"NVIDIA_VISIBLE_DEVICES\W{1,4}(?:none|void)\b",
         "This value gives the container no GPU.",
         "possible",
-        needs=said.FINDS_NO_GPU,
+        needs="<FINDS_NO_GPU>",
         odds=82,
     ),
     Sign(
-        said.any_of(said.FINDS_NO_GPU, said.INSUFFICIENT_DRIVER, said.NO_MODULE),
+        "<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>|<NO_MODULE>",
         "This is a container, which may have been started without the GPU.",
         "possible",
-        needs=said.IN_CONTAINER,
+        needs="<IN_CONTAINER>",
         odds=79,
     ),
     Sign(_NO_DRIVER, "A container has no driver unless it is started with the GPU.", "possible", odds=64),
-    Sign(said.NO_NODE, "A container has no such node unless it is started with the GPU.", "possible", odds=60),
+    Sign("<NO_NODE>", "A container has no such node unless it is started with the GPU.", "possible", odds=60),
     Sign(
-        said.any_of(said.NO_DEVICE, said.NO_GPU_FOUND, said.INSUFFICIENT_DRIVER),
+        "<NO_DEVICE>|<NO_GPU_FOUND>|<INSUFFICIENT_DRIVER>",
         "A container that was started without the GPU fails like this.",
         "possible",
         odds=44,
     ),
-    Sign(said.NVML_BLOCKED, "A container that was not granted the GPU is blocked like this.", "possible", odds=55),
+    Sign("<NVML_BLOCKED>", "A container that was not granted the GPU is blocked like this.", "possible", odds=55),
 )
 
 CAUSE = Cause(

@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 _ENGINE_DEFAULT = 64 << 20
 
@@ -30,20 +28,16 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
-            r"insufficient shared memory \(shm\)",
-            r"workers are out of shared memory",
-            r"unable to write to file </torch_",
-            r"unable to allocate shared memory ?\(shm\)",
+        any_of(
             r"Error while creating shared memory segment",
             r"NCCL WARN .{0,40}?posix_fallocate failed",
             r"failed to extend /dev/shm/",
         ),
         "Shared memory ran out.",
+        name="ran-out",
     ),
     Sign(
-        said.any_of(
-            r"DataLoader worker \(pid \d{1,9}\) is killed by signal: Bus error",
+        any_of(
             r"/dev/shm\b.{0,80}?No space left on device",
             r"No space left on device: ['\"]/dev/shm",
             r"Not enough (?:free )?space (?:is available )?(?:in|on) /dev/shm",
@@ -52,6 +46,7 @@ SIGNS = (
         "A process fails like this when /dev/shm is full.",
         "likely",
         odds=70,
+        name="process-failed",
     ),
     Sign(
         r"SHMEM allocation limit is set to the default|because /dev/shm has only|/dev/shm size might be too small",
@@ -63,7 +58,7 @@ SIGNS = (
         r"Bus error|SIGBUS",
         "A process that shares memory dies like this when /dev/shm is full.",
         "possible",
-        needs=r"NCCL (?:INFO|WARN|version)|DataLoader|torch\.distributed|torch/distributed",
+        needs="<SHARES_MEMORY>",
         odds=60,
     ),
     Sign(

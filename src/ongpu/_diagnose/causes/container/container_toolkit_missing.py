@@ -1,16 +1,14 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose import cdi
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISSING, guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, install_packages, is_plain_path
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import Engines
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 _SPEC = "/etc/cdi/nvidia.yaml"
 
@@ -89,7 +87,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"could not select device driver .{0,16}?with capabilities",
             r"unknown (?:or invalid )?runtime (?:name:|specified) .{0,2}?nvidia",
             r"no runtime for .{0,2}?nvidia.{0,2}? is configured",
@@ -101,7 +99,7 @@ SIGNS = (
     ),
     Sign(r"unresolvable CDI devices", "The engine finds no CDI spec that names this GPU.", state="podman"),
     Sign(
-        said.any_of(
+        any_of(
             r"failed to stat CDI host device",
             r"stat nvidia\.com/gpu=\S{1,50}: no such file",
             r"(?:cannot stat|error mounting|failed to fulfil mount request).{0,100}?lib\w{0,8}(?:nvidia|cuda)"
@@ -121,7 +119,7 @@ SIGNS = (
         "The plug-in of nvidia-docker 1, which the Container Toolkit replaces, does not run.",
         "likely",
     ),
-    Sign(said.CONTAINER_HOOK_FAILS, "The toolkit may be set up wrongly.", "possible", odds=45),
+    Sign("<CONTAINER_HOOK_FAILS>", "The toolkit may be set up wrongly.", "possible", odds=45),
     Sign(
         r"did you (?:set the docker default runtime|configure the NVIDIA Container Toolkit)",
         "The device plug-in was started without NVIDIA's runtime.",
@@ -147,7 +145,7 @@ SIGNS = (
     ),
     guess(
         r"nvidia.container.(?:toolkit|runtime)|nvidia.{0,2}runtime|\bCDI (?:spec|device)",
-        MISSING,
+        "<MISSING>",
         r"not configured",
         odds=58,
     ),

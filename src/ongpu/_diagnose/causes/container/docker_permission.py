@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, is_plain_path
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -52,7 +51,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"permission denied while trying to connect to the Docker",
             r"docker\.sock:? (?:connect: )?permission denied",
             r"Error while fetching server API version.{0,80}?Permission denied",

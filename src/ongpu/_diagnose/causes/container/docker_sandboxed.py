@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -61,7 +60,7 @@ SIGNS = (
         _NO_LIBRARY,
         "The host has a driver, and the engine cannot see its library.",
         "likely",
-        needs=said.SMI_TABLE,
+        needs="<SMI_TABLE>",
     ),
     Sign(_NO_LIBRARY, "A confined Docker cannot see the driver's library.", "possible", odds=80),
 )

@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda, Nvml
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -37,32 +36,32 @@ _COMPAT_FOLDER = r"cuda[\w.-]{0,8}/compat\b|cuda-compat-\d"
 
 SIGNS = (
     Sign(
-        said.FORWARD_COMPATIBILITY,
+        "<FORWARD_COMPATIBILITY>",
         "The libcuda of a compat package is loaded, and this GPU does not allow that.",
         needs=_COMPAT_FOLDER,
     ),
     Sign(
-        said.FORWARD_COMPATIBILITY,
+        "<FORWARD_COMPATIBILITY>",
         "The image's libcuda is newer than the host's module, and this GPU does not allow that.",
         "likely",
-        needs=said.IN_CONTAINER,
-        unless=said.NVML_MISMATCH,
+        needs="<IN_CONTAINER>",
+        unless="<NVML_MISMATCH>",
         odds=70,
     ),
     Sign(
-        said.FORWARD_COMPATIBILITY,
+        "<FORWARD_COMPATIBILITY>",
         "libcuda is newer than the kernel module, and this GPU does not allow that.",
         "possible",
         odds=80,
     ),
     Sign(
-        said.SYSTEM_MISMATCH,
+        "<SYSTEM_MISMATCH>",
         "The libcuda of a compat package is loaded over a module that it does not serve.",
         "likely",
         needs=_COMPAT_FOLDER,
         odds=70,
     ),
-    Sign(said.SYSTEM_MISMATCH, "An image's compat libcuda fails like this over a newer module.", "possible", odds=60),
+    Sign("<SYSTEM_MISMATCH>", "An image's compat libcuda fails like this over a newer module.", "possible", odds=60),
     Sign(
         r"compatibility mode is UNAVAILABLE",
         "The image tried its forward-compatibility driver, which cannot work here.",

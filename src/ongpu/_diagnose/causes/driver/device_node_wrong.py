@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.device_nodes import node_fault
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, create_device_nodes
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -47,7 +46,7 @@ SIGNS = (
         "possible",
         odds=55,
     ),
-    Sign(said.NO_NODE, "The module runs, and the GPU's node was never created.", "possible", odds=50),
+    Sign("<NO_NODE>", "The module runs, and the GPU's node was never created.", "possible", odds=50),
 )
 
 CAUSE = Cause(

@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Nvml
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 _SHARED_NODES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/dxg", "/dev/nvmap")
 _GPU_GROUPS = ("video", "render", "vglusers", "bumblebee", "gpu", "nvidia")
@@ -42,7 +40,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"initialize NVML: Insufficient Permissions",
             r"nvml(?: error)?: insufficient permissions",
             r"/dev/(?:nvidia[\w-]{1,10}|nvmap|nvhost[\w-]{1,12})\b.{0,50}?Permission denied",
@@ -62,13 +60,13 @@ SIGNS = (
         "Only the group {group} may open the GPU's nodes.",
         "likely",
         state="denied",
-        needs=said.FINDS_NO_GPU,
+        needs="<FINDS_NO_GPU>",
     ),
-    Sign(said.INIT_FAILED, "CUDA does not start when it may not open the device nodes.", "possible", odds=40),
-    Sign(said.NO_DEVICE, "CUDA lists no GPU whose node it may not open.", "possible", odds=20),
-    Sign(said.UNKNOWN_ERROR, "CUDA fails like this when it may not open its nodes.", "possible", odds=25),
-    Sign(said.NVML_UNKNOWN, "NVML fails like this when a sandbox denies it the nodes.", "possible", odds=35),
-    Sign(said.NVML_BLOCKED, "The system denies this process the GPU.", "possible", odds=60),
+    Sign("<INIT_FAILED>", "CUDA does not start when it may not open the device nodes.", "possible", odds=40),
+    Sign("<NO_DEVICE>", "CUDA lists no GPU whose node it may not open.", "possible", odds=20),
+    Sign("<UNKNOWN_ERROR>", "CUDA fails like this when it may not open its nodes.", "possible", odds=25),
+    Sign("<NVML_UNKNOWN>", "NVML fails like this when a sandbox denies it the nodes.", "possible", odds=35),
+    Sign("<NVML_BLOCKED>", "The system denies this process the GPU.", "possible", odds=60),
     guess(r"/dev/nvidia|\bNVML", r"permission|not permitted|access denied"),
 )
 

@@ -1,13 +1,10 @@
 import posixpath
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISSING, NVIDIA_DRIVER, guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import (
     by_hand,
     is_plain_path,
@@ -15,6 +12,7 @@ from ongpu._diagnose.steps import (
 )
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -66,42 +64,41 @@ _HOOK = r"nvidia-container-cli"
 
 SIGNS = (
     Sign(
-        said.NO_LIBCUDA,
+        "<NO_LIBCUDA>",
         "The loader finds no libcuda, which comes only with NVIDIA's driver.",
         "likely",
-        unless=said.any_of(_HOOK, said.SMI_TABLE),
+        unless=any_of(_HOOK, "<SMI_TABLE>"),
         odds=45,
     ),
-    Sign(said.NO_LIBCUDA, "The loader finds no libcuda, which may be off its path.", "possible", odds=75),
-    Sign(said.NO_DRIVER, "The program finds no NVIDIA driver.", "possible", odds=75),
+    Sign("<NO_LIBCUDA>", "The loader finds no libcuda, which may be off its path.", "possible", odds=75),
+    Sign("<NO_DRIVER>", "The program finds no NVIDIA driver.", "possible", odds=75),
     Sign(
-        said.NO_DRIVER,
+        "<NO_DRIVER>",
         "The program finds no NVIDIA driver, and nvidia-smi is missing too.",
         "likely",
-        needs=said.NO_SMI,
+        needs="<NO_SMI>",
     ),
     Sign(
         r"Command .nvidia-smi. not found, but can be installed",
         "The package that holds nvidia-smi, a part of the driver, is not installed.",
         "likely",
     ),
-    Sign(said.NO_SMI, "nvidia-smi, which comes with the driver, is not there.", "possible", odds=72),
-    Sign(said.NO_NVML, "The loader finds no NVML, which comes with the driver.", "possible", odds=72),
+    Sign("<NO_SMI>", "nvidia-smi, which comes with the driver, is not there.", "possible", odds=72),
+    Sign("<NO_NVML>", "The loader finds no NVML, which comes with the driver.", "possible", odds=72),
     Sign(
         r"(?:CUDA )?driver version(?: is)?:? 0(?:\.0)?(?![.\d])|Driver Version / Runtime Version 0\.0",
         "CUDA gives the driver's version as 0, so it found none.",
         "likely",
-        needs=said.INSUFFICIENT_DRIVER,
+        needs="<INSUFFICIENT_DRIVER>",
         odds=65,
     ),
     Sign(r"cuInit: UNKNOWN ERROR \(303\)", "CUDA could not load the driver's library.", "possible", odds=72),
-    Sign(said.INSUFFICIENT_DRIVER, "CUDA says this too when it finds no driver.", "possible", odds=55),
-    Sign(said.NO_MODULE, "No NVIDIA module runs.", "possible", unless=said.HAS_DRIVER, odds=55),
-    Sign(said.CONTAINER_HOOK_FAILS, "The host may have no driver to pass on.", "possible", odds=60),
-    Sign(said.NO_GPU_FOUND, "The program finds no GPU, as when there is no driver.", "possible", odds=45),
-    Sign(said.SMI_CANNOT_TALK, "nvidia-smi may be installed without the rest of the driver.", "possible", odds=35),
-    Sign(r"libcuda\.so cannot found", "Triton finds no libcuda in the loader's cache.", "possible", odds=60),
-    guess(NVIDIA_DRIVER, MISSING, odds=55),
+    Sign("<INSUFFICIENT_DRIVER>", "CUDA says this too when it finds no driver.", "possible", odds=55),
+    Sign("<NO_MODULE>", "No NVIDIA module runs.", "possible", unless="<HAS_DRIVER>", odds=55),
+    Sign("<CONTAINER_HOOK_FAILS>", "The host may have no driver to pass on.", "possible", odds=60),
+    Sign("<NO_GPU_FOUND>", "The program finds no GPU, as when there is no driver.", "possible", odds=45),
+    Sign("<SMI_CANNOT_TALK>", "nvidia-smi may be installed without the rest of the driver.", "possible", odds=35),
+    guess("<NVIDIA_DRIVER>", "<MISSING>", odds=55),
 )
 
 CAUSE = Cause(

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix, kernel_headers
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, install_packages, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -59,7 +58,7 @@ SIGNS = (
         state="unbuilt",
     ),
     Sign(
-        said.any_of(
+        any_of(
             r"Bad return status for module build on kernel",
             r"DKMS module \S{1,40} failed to build",
             r"Failed to build.{0,20}?kernel module",
@@ -75,7 +74,7 @@ SIGNS = (
         needs="nvidia",
     ),
     Sign(
-        said.any_of(
+        any_of(
             rf"could not insert .{_MODULE}",
             r"Unable to load the (?:kernel module .nvidia|.nvidia-drm. kernel module)",
             r"Failed to (?:load|initialize) the NVIDIA kernel module",
@@ -95,38 +94,38 @@ SIGNS = (
         "likely",
         odds=40,
     ),
-    Sign(said.SMI_CANNOT_TALK, "nvidia-smi is installed, and finds no kernel module to talk to.", "possible", odds=80),
+    Sign("<SMI_CANNOT_TALK>", "nvidia-smi is installed, and finds no kernel module to talk to.", "possible", odds=80),
     Sign(
-        said.NO_MODULE,
+        "<NO_MODULE>",
         "libcuda is installed, and no NVIDIA module runs.",
         "possible",
-        needs=said.any_of(said.NO_DEVICE, said.UNKNOWN_ERROR),
+        needs="<NO_DEVICE>|<UNKNOWN_ERROR>",
         odds=74,
     ),
     Sign(
-        said.NO_MODULE,
+        "<NO_MODULE>",
         "No NVIDIA module runs, and modprobe could not load one.",
         "likely",
         needs=r"modprobe: (?:ERROR|FATAL).{0,120}?nvidia",
     ),
-    Sign(said.NO_MODULE, "No NVIDIA module runs.", "possible", odds=50),
-    Sign(said.CONTAINER_HOOK_FAILS, "The host's module may not run.", "possible", odds=55),
+    Sign("<NO_MODULE>", "No NVIDIA module runs.", "possible", odds=50),
+    Sign("<CONTAINER_HOOK_FAILS>", "The host's module may not run.", "possible", odds=55),
     Sign(
-        said.NO_DEVICE,
+        "<NO_DEVICE>",
         "CUDA lists no GPU when the module does not run.",
         "possible",
-        unless=said.any_of(said.DRIVER_IS_SOUND, said.SMI_TABLE, said.ON_WSL),
+        unless="<DRIVER_IS_SOUND>|<SMI_TABLE>|<ON_WSL>",
         odds=52,
     ),
-    Sign(said.UNKNOWN_ERROR, "CUDA fails like this when the module does not run.", "possible", odds=42),
-    Sign(said.INIT_FAILED, "CUDA does not start when the module does not run.", "possible", odds=42),
-    Sign(said.any_of(said.NO_DRIVER, said.NO_GPU_FOUND), "The module may not run.", "possible", odds=36),
+    Sign("<UNKNOWN_ERROR>", "CUDA fails like this when the module does not run.", "possible", odds=42),
+    Sign("<INIT_FAILED>", "CUDA does not start when the module does not run.", "possible", odds=42),
+    Sign("<NO_DRIVER>|<NO_GPU_FOUND>", "The module may not run.", "possible", odds=36),
     Sign(
         r"nvidia(?:/|, )\d{3}\.[\d.]{1,8}: added",
         "DKMS has the module's source, and has not built it.",
         "likely",
         state="unbuilt",
-        needs=said.SMI_CANNOT_TALK,
+        needs="<SMI_CANNOT_TALK>",
     ),
     Sign(
         r"Failed to query NVIDIA devices\. Please ensure",

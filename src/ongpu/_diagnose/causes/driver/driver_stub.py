@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, bare_code
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -34,11 +33,11 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"driver is a stub library",
             r"CUDA_ERROR_STUB_LIBRARY",
             r"cudaErrorStubLibrary",
-            said.bare_code(34),
+            bare_code(34),
             r"(?:running with|linked to|using) (?:a |the )?stub (?:version of|library)",
             r"libnvidia-ml\.so in GDK package is a stub",
             r"You should always run with libnvidia-ml\.so that is installed with your NVIDIA Display Driver",
@@ -50,18 +49,18 @@ SIGNS = (
         r"(?P<library>/[\w./+-]{0,200}/stubs/libcuda\.so(?:\.1)?)",
         "This libcuda is the toolkit's stub.",
         "likely",
-        needs=said.any_of(said.FINDS_NO_GPU, said.INSUFFICIENT_DRIVER),
+        needs="<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>",
         odds=65,
     ),
     Sign(
         r"LD_LIBRARY_PATH.{0,400}?/stubs\b",
         "The loader's path holds the toolkit's stubs.",
         "possible",
-        needs=said.any_of(said.FINDS_NO_GPU, said.INSUFFICIENT_DRIVER),
+        needs="<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>",
         odds=76,
     ),
     Sign(r"cuInit: UNKNOWN ERROR \(-1\)", "The stub of an old toolkit answers like this.", "possible", odds=70),
-    Sign(said.INSUFFICIENT_DRIVER, "An old CUDA says this of the toolkit's stub.", "possible", odds=22),
+    Sign("<INSUFFICIENT_DRIVER>", "An old CUDA says this of the toolkit's stub.", "possible", odds=22),
     Sign(
         r"(?:Mapped libcuda\.so paths|Error|libcuda\.so(?:\.1)? =>)\W{1,3}\S{0,200}/stubs/libcuda\.so",
         "The libcuda that was loaded is the toolkit's stub.",

@@ -4,10 +4,10 @@ from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:

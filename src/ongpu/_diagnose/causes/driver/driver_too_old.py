@@ -1,15 +1,14 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, NVIDIA_DRIVER, TOO_OLD, guess
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, any_of, bare_code, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -30,21 +29,21 @@ def fix(facts: Facts) -> list[Step]:
     return driver_fix(facts)
 
 
-def _older_driver(clue: Clue) -> Reading | None:
+def _older_driver(clue: Clue) -> ClueReading | None:
     """A driver runs every minor release of the CUDA that it knows, from CUDA 11."""
     knows, needed = version_key(clue.groups["knows"]), version_key(clue.groups["needed"])
     is_older = knows < needed and (knows[0] < needed[0] or needed[0] < 11)
-    return Reading() if knows[0] and is_older else None
+    return ClueReading() if knows[0] and is_older else None
 
 
 SIGNS = (
     Sign(
-        said.any_of(
-            r"NVIDIA driver on your system is too old",
+        any_of(
             r"(?:CUDA|NVIDIA|GPU) driver (?:version )?(?:is )?too old",
             r"requires a newer (?:CUDA )?driver",
             r"Driver does not support the required nvenc",
-            r"(?:requires|needs) (?:an? )?(?:NVIDIA |CUDA )driver (?:version )?(?:>=|of at least|\d{3}[.\d]{0,8} or)",
+            r"(?:requires|needs) (?:an? )?(?:NVIDIA |CUDA )driver (?:version )?(?:>=|of at least|\d{3}[.\d]{0,8}"
+            r" or)",
             r"driver.{0,30}?(?:only supports|supports only) (?:up to )?CUDA",
             r"CALL_REQUIRES_NEWER_DRIVER",
             r"cudaErrorCallRequiresNewerDriver",
@@ -52,10 +51,12 @@ SIGNS = (
             r"unsatisfied condition: (?:cuda|driver) ?>=",
             r"unsupported CUDA version: driver [\d.]{1,6} < image",
             r"minimum required Nvidia driver for nvenc",
-            r"old CUDA driver detected|API call is not supported in the installed CUDA driver",
+            r"old CUDA driver detected",
+            r"API call is not supported in the installed CUDA driver",
             r"Insufficient CUDA driver version",
         ),
         "The driver is older than this program needs.",
+        name="says-too-old",
     ),
     Sign(
         r"compiled with an unsupported toolchain|UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion",
@@ -78,7 +79,7 @@ SIGNS = (
     Sign(
         r"Driver Version / Runtime Version (?P<knows>\d{1,2}\.\d) / (?P<needed>\d{1,2}\.\d)",
         "The driver knows CUDA {knows}, and the program needs {needed}.",
-        judge=_older_driver,
+        reader="older_driver",
     ),
     Sign(
         r"\(PCI ID: 10de:\w{4}\).{0,60}?not supported by the",
@@ -87,23 +88,22 @@ SIGNS = (
         unless=r"Legacy drivers|GPU System Processor|open nvidia\.ko",
     ),
     Sign(
-        said.INSUFFICIENT_DRIVER,
+        "<INSUFFICIENT_DRIVER>",
         "A driver is there, and it is older than the program's CUDA.",
         "likely",
-        needs=said.HAS_DRIVER,
+        needs="<HAS_DRIVER>",
     ),
-    Sign(said.INSUFFICIENT_DRIVER, "The driver is older than the program's CUDA.", "possible", odds=80),
-    Sign(r"Possibly insufficient driver version", "cuDNN may need a newer driver.", "possible", odds=66),
+    Sign("<INSUFFICIENT_DRIVER>", "The driver is older than the program's CUDA.", "possible", odds=80),
     Sign(
         r"device kernel image is invalid|CUDA_ERROR_INVALID_(?:IMAGE|PTX)|a PTX JIT compilation failed",
         "A driver refuses code from a newer CUDA like this.",
         "possible",
     ),
-    Sign(said.FORWARD_COMPATIBILITY, "The host's driver is older than the image's CUDA.", "possible", odds=55),
-    Sign(said.INIT_FAILED, "CUDA does not start on a driver that is too old.", "possible", odds=47),
-    Sign(said.NO_GPU_FOUND, "A build for a newer CUDA than the driver's finds no GPU.", "possible", odds=42),
+    Sign("<FORWARD_COMPATIBILITY>", "The host's driver is older than the image's CUDA.", "possible", odds=55),
+    Sign("<INIT_FAILED>", "CUDA does not start on a driver that is too old.", "possible", odds=47),
+    Sign("<NO_GPU_FOUND>", "A build for a newer CUDA than the driver's finds no GPU.", "possible", odds=42),
     Sign(
-        said.any_of(
+        any_of(
             r"undefined symbol: nvml(?:Device|System|Gpm)",
             r"libcuda\.so[.\d]{0,12}: undefined symbol: cu",
             r"undefined symbol: cu(?:TensorMap|GetProcAddress|LaunchKernelEx|Library|GreenCtx|Multicast)",
@@ -111,7 +111,7 @@ SIGNS = (
         "The program calls a function that this driver does not have.",
         "likely",
     ),
-    Sign(said.SMI_NO_DEVICES, "A driver lists no GPU that is newer than itself.", "possible", odds=45),
+    Sign("<SMI_NO_DEVICES>", "A driver lists no GPU that is newer than itself.", "possible", odds=45),
     Sign(
         r"DNN library initialization failed",
         "cuDNN does not start on a driver that is older than its CUDA.",
@@ -120,16 +120,17 @@ SIGNS = (
     ),
     Sign(r"CUDA error: named symbol not found", "The driver lacks what the program looks up.", "possible", odds=45),
     Sign(
-        said.bare_code(222),
+        bare_code(222),
         "Error 222: the program's PTX comes from a newer CUDA than the driver can compile.",
         "likely",
     ),
     Sign(
-        r"nothing provides __cuda ?>=|compiled with CUDA [\d.]{2,5}, but CUDA runtime version in your",
+        r"nothing provides __cuda ?>=",
         "The build asks for a newer CUDA than this driver knows.",
         "possible",
+        name="newer-cuda",
     ),
-    guess(NVIDIA_DRIVER, TOO_OLD, MISMATCHED, r"insufficient|or newer|or higher", odds=60),
+    guess("<NVIDIA_DRIVER>", "<TOO_OLD>", "<MISMATCHED>", r"insufficient|or newer|or higher", odds=60),
 )
 
 CAUSE = Cause(
@@ -144,5 +145,6 @@ The "CUDA Version" that nvidia-smi shows is the newest that the driver knows, an
     check=check,
     fix=fix,
     signs=SIGNS,
+    readers={"older_driver": _older_driver},
     explains=("driver-not-loaded", "gpu-lost", "module-flavour-wrong"),
 )

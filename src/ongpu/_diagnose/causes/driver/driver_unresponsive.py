@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 _NAMES = {"cuda": "CUDA", "nvml": "NVML"}
 
@@ -46,7 +45,7 @@ SIGNS = (
     ),
     Sign(r"Timeout .{0,20}?waiting for RPC (?:response )?from", "The driver waits for the GPU in vain.", "likely"),
     Sign(r"segfault at .{0,100}? in libcuda\.so", "The driver's library crashed.", "possible"),
-    Sign(said.UNKNOWN_ERROR, "A driver that is stuck fails like this.", "possible", odds=20),
+    Sign("<UNKNOWN_ERROR>", "A driver that is stuck fails like this.", "possible", odds=20),
     Sign(
         r"nvidia-smi\W{1,6}Segmentation fault",
         "The driver crashed.",

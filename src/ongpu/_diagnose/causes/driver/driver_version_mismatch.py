@@ -1,15 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda, Nvml
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, NVIDIA_DRIVER, guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, on_host, restart, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -47,26 +45,15 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(said.NVML_MISMATCH, "The driver's library and the running module are of different versions."),
+    Sign("<NVML_MISMATCH>", "The driver's library and the running module are of different versions."),
     Sign(
         r"NVRM: API mismatch|API mismatch: the NVIDIA kernel module"
         r"|Version mismatch: nvidia\.ko",
         "The kernel module refused a library of another version.",
     ),
+    Sign("<SYSTEM_MISMATCH>", "libcuda is not of the running module's version.", "likely", odds=55),
     Sign(
-        r"kernel version (?P<module>[\d.]{3,12}) does not match DSO version (?P<loaded>[\d.]{3,12})",
-        "The running module is {module}, and libcuda is {loaded}.",
-        unless=said.FORWARD_COMPATIBILITY,
-    ),
-    Sign(
-        r"does not match DSO version",
-        "libcuda is not of the running module's version.",
-        "likely",
-        odds=65,
-    ),
-    Sign(said.SYSTEM_MISMATCH, "libcuda is not of the running module's version.", "likely", odds=55),
-    Sign(
-        said.FORWARD_COMPATIBILITY,
+        "<FORWARD_COMPATIBILITY>",
         "A driver upgrade with no restart leaves libcuda newer than the module.",
         "possible",
         odds=75,
@@ -76,10 +63,10 @@ SIGNS = (
         "The image holds a driver's libraries, where the host's are to go.",
         "possible",
     ),
-    Sign(said.INIT_FAILED, "CUDA does not start between a driver upgrade and a restart.", "possible", odds=46),
-    Sign(said.UNKNOWN_ERROR, "CUDA may fail like this between a driver upgrade and a restart.", "possible", odds=30),
-    Sign(said.NO_DEVICE, "An old libcuda lists no GPU over a module of another version.", "possible", odds=22),
-    guess(NVIDIA_DRIVER, MISMATCHED, odds=58),
+    Sign("<INIT_FAILED>", "CUDA does not start between a driver upgrade and a restart.", "possible", odds=46),
+    Sign("<UNKNOWN_ERROR>", "CUDA may fail like this between a driver upgrade and a restart.", "possible", odds=30),
+    Sign("<NO_DEVICE>", "An old libcuda lists no GPU over a module of another version.", "possible", odds=22),
+    guess("<NVIDIA_DRIVER>", "<MISMATCHED>", odds=58),
 )
 
 CAUSE = Cause(

@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISSING, guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, on_host
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, bare_code, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -34,11 +32,11 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"system not yet initialized",
             r"CUDA_ERROR_SYSTEM_NOT_READY",
             r"cudaErrorSystemNotReady",
-            said.bare_code(802),
+            bare_code(802),
         ),
         "Error 802: CUDA waits for Fabric Manager to set up the NVSwitch fabric.",
     ),
@@ -58,9 +56,9 @@ SIGNS = (
         r"Fabric State : (?:In Progress|Not Started)",
         "The GPU has not joined the fabric.",
         "likely",
-        needs=said.FINDS_NO_GPU,
+        needs="<FINDS_NO_GPU>",
     ),
-    guess(r"fabric.?manager", MISSING, r"not running|inactive|failed"),
+    guess(r"fabric.?manager", "<MISSING>", r"not running|inactive|failed"),
 )
 
 CAUSE = Cause(

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -38,7 +37,7 @@ SIGNS = (
         r"not supported by open (?:NVRM: )?nvidia\.ko|does not include the required GPU (?:NVRM: )?System Processor",
         "This GPU needs the proprietary kernel module, and the open one is installed.",
     ),
-    Sign(said.SMI_NO_DEVICES, "A module of the wrong flavour loads, and serves no GPU.", "possible", odds=55),
+    Sign("<SMI_NO_DEVICES>", "A module of the wrong flavour loads, and serves no GPU.", "possible", odds=55),
 )
 
 CAUSE = Cause(

@@ -1,15 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 _BLOCK = r"printf 'blacklist nouveau\nblacklist nova_core\n' > /etc/modprobe.d/blacklist-nouveau.conf"
 
@@ -43,7 +41,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"Nouveau kernel driver is currently in use",
             r"is already bound to nouveau",
             r"Kernel driver in use: nouveau",
@@ -64,7 +62,7 @@ SIGNS = (
         r"nouveau \d{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\bnouveau \d{6,8} \d",
         "nouveau is loaded.",
         "likely",
-        needs=said.any_of(said.SMI_CANNOT_TALK, said.NO_DEVICE, r"could not insert .nvidia"),
+        needs="<SMI_CANNOT_TALK>|<NO_DEVICE>|could not insert .nvidia",
     ),
     Sign(
         r"could not insert .nvidia\w{0,12}.: No such device|Unable to load the kernel module .nvidia",
@@ -72,7 +70,7 @@ SIGNS = (
         "possible",
         odds=65,
     ),
-    Sign(said.SMI_CANNOT_TALK, "NVIDIA's module does not load while nouveau holds the card.", "possible", odds=42),
+    Sign("<SMI_CANNOT_TALK>", "NVIDIA's module does not load while nouveau holds the card.", "possible", odds=42),
     Sign(
         r"nouveau \d{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d: (?:DRM|NVIDIA)",
         "nouveau took the GPU.",

@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, on_host, restart
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -50,7 +48,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"Key was rejected by service",
             r"Required key not available",
             r"Loading of (?:unsigned module|module with unavailable key) is rejected",
@@ -64,13 +62,13 @@ SIGNS = (
         r"not signed with a (?:trusted key|key that is trusted)|signed by a key that is not trusted",
         "The module's key is not one that the kernel trusts.",
         "likely",
-        needs=said.any_of(said.SMI_CANNOT_TALK, r"kernel module failed to load|Unable to load the kernel module"),
+        needs="<SMI_CANNOT_TALK>|kernel module failed to load|Unable to load the kernel module",
     ),
     Sign(
         r"Secure Boot(?: is|:)? enabled|Kernel is locked down from EFI",
         "Secure Boot is on, and the driver's module does not run.",
         "likely",
-        needs=said.any_of(said.SMI_CANNOT_TALK, said.NO_MODULE, r"could not insert .nvidia"),
+        needs="<SMI_CANNOT_TALK>|<NO_MODULE>|could not insert .nvidia",
         unless=r"Module nvidia\S{0,12} not found",
     ),
     Sign(
@@ -79,7 +77,7 @@ SIGNS = (
         "likely",
     ),
     Sign(
-        said.any_of(said.SMI_CANNOT_TALK, r"Unable to load the kernel module .nvidia"),
+        "<SMI_CANNOT_TALK>|Unable to load the kernel module .nvidia",
         "Secure Boot may have refused the module.",
         "possible",
         odds=58,

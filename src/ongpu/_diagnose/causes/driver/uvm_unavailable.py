@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.device_nodes import node_fault
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, create_device_nodes, on_host
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 _NODE = "/dev/nvidia-uvm"
 
@@ -48,7 +47,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"(?:could not insert|Module|module by name=) .?nvidia[\w-]{0,14}[-_]uvm\b(?:.:| not found|.\s)",
             r"Could not load UVM kernel module",
             r"/dev/nvidia-uvm\b.{0,60}?(?:No such (?:file|device)|Input/output error|does not exist)",
@@ -58,30 +57,30 @@ SIGNS = (
         state="missing",
     ),
     Sign(
-        said.UNKNOWN_ERROR,
+        "<UNKNOWN_ERROR>",
         "CUDA fails after a suspend, which can leave nvidia_uvm stuck.",
         "likely",
         state="stuck",
-        needs=said.AFTER_SUSPEND,
+        needs="<AFTER_SUSPEND>",
         odds=70,
     ),
     Sign(
-        said.UNKNOWN_ERROR,
+        "<UNKNOWN_ERROR>",
         "CUDA fails although the driver runs, and only CUDA needs nvidia_uvm.",
         "likely",
-        needs=said.any_of(said.DRIVER_IS_SOUND, said.SMI_TABLE, said.NO_NODE),
+        needs="<DRIVER_IS_SOUND>|<SMI_TABLE>|<NO_NODE>",
         odds=45,
     ),
     Sign(
-        said.UNKNOWN_ERROR,
+        "<UNKNOWN_ERROR>",
         "CUDA fails like this when nvidia_uvm is missing or stuck.",
         "possible",
-        unless=said.NO_MODULE,
+        unless="<NO_MODULE>",
         odds=80,
     ),
-    Sign(said.INIT_FAILED, "CUDA does not start when nvidia_uvm is missing or stuck.", "possible", odds=55),
-    Sign(said.NO_NODE, "The driver's nodes were never created.", "possible", state="missing", odds=55),
-    Sign(said.DEVICES_BUSY, "CUDA can say this after a suspend.", "possible", state="stuck", odds=40),
+    Sign("<INIT_FAILED>", "CUDA does not start when nvidia_uvm is missing or stuck.", "possible", odds=55),
+    Sign("<NO_NODE>", "The driver's nodes were never created.", "possible", state="missing", odds=55),
+    Sign("<DEVICES_BUSY>", "CUDA can say this after a suspend.", "possible", state="stuck", odds=40),
 )
 
 CAUSE = Cause(

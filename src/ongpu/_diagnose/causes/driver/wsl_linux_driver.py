@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -37,10 +36,10 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(said.NO_DEVICE, said.SMI_CANNOT_TALK),
+        "<NO_DEVICE>|<SMI_CANNOT_TALK>",
         "Under WSL, a Linux driver's library looks for a module that is not there.",
         "possible",
-        needs=said.ON_WSL,
+        needs="<ON_WSL>",
         odds=72,
     ),
 )

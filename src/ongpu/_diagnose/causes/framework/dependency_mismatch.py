@@ -5,16 +5,13 @@ from typing import NamedTuple
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.causes.framework.companion_mismatch import is_between_companions
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, TOO_OLD, guess
-from ongpu._diagnose.library_messages import import_fails
-from ongpu._diagnose.messages import any_of
 from ongpu._diagnose.package_fix import fitting_build, pip_install
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Effect, Fault, Subject
 from ongpu._model.installation import Unmet
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 class _Limit(NamedTuple):
@@ -107,62 +104,49 @@ def fix(facts: Facts) -> list[Step]:
     return [by_hand("Install the dependency as it was when the framework came out: `ongpu up SPEC --as-of DATE`.")]
 
 
-def _cured_by(requirement: str, meaning: str, *patterns: str) -> Sign:
-    def read(clue: Clue) -> Reading:
-        return Reading(facts=clue.facts.about(requirements=(requirement,)))
-
-    return Sign(any_of(*patterns), meaning, odds=60, judge=read)
-
-
 SIGNS = (
-    _cured_by(
-        "numpy<2",
+    Sign(
+        any_of(
+            r"compiled using NumPy 1\.x cannot be run",
+            r"_ARRAY_API not found",
+            r"numpy\.dtype size changed.{0,80}?Expected 96 from C header, got 88",
+            r"was removed in the NumPy 2\.0 release",
+        ),
         "The build was made for NumPy 1, and NumPy 2 is installed.",
-        r"compiled using NumPy 1\.x cannot be run",
-        r"_ARRAY_API not found",
-        r"numpy\.dtype size changed.{0,80}?Expected 96 from C header, got 88",
-        r"was removed in the NumPy 2\.0 release",
+        odds=60,
+        requirement="numpy<2",
     ),
-    _cured_by(
-        "numpy<1.24",
-        "The build uses a name that NumPy 1.24 removed.",
+    Sign(
         r"module .numpy. has no attribute .(?:object|bool|int|float|str|complex|typeDict)\b",
+        "The build uses a name that NumPy 1.24 removed.",
+        odds=60,
+        requirement="numpy<1.24",
     ),
-    _cured_by(
-        "numpy<1.20",
-        "This TensorFlow does not work with NumPy 1.20 or later.",
-        r"Cannot convert a symbolic Tensor \(\S{0,120}strided_slice\S{0,8}\) to a numpy array",
-    ),
-    _cured_by(
-        "protobuf<3.21",
+    Sign(
+        any_of(
+            r"Descriptors can ?not (?:not )?be created directly",
+            r"Downgrade the protobuf package to 3\.20",
+        ),
         "protobuf is too new for the build.",
-        r"Descriptors can ?not (?:not )?be created directly",
-        r"Downgrade the protobuf package to 3\.20",
+        odds=60,
+        requirement="protobuf<3.21",
     ),
-    _cured_by(
-        "h5py<3",
-        "This Keras cannot read models with h5py 3.",
-        r"(?:hdf5_format|saving)\.py.{0,300}?.str. object has no attribute .decode",
-    ),
-    _cured_by("tf-keras", "The program needs Keras 2.", r"Keras is Keras 3, but this is not yet supported"),
     Sign(
         any_of(
             r"ValueError: numpy\.\w{1,12} (?:size changed|has the wrong size)",
             r"module compiled against A[PB]I version",
             r"numpy\.\w{1,5}\.(?:multiarray|umath|_multiarray_umath) failed to import",
-            r"RuntimeError: Numpy is not available",
-            r"Numba needs NumPy \d",
             r"site-packages\S{1,200}., line \d{1,6}, in (?:(?!File).){1,300}?module .numpy. has no attribute",
-            r"module .numpy. has no attribute .(?:dtypes|exceptions|row_stack|trapz|in1d|product|asscalar|bool8)\b",
+            r"module .numpy. has no attribute .(?:dtypes|exceptions|row_stack|trapz|in1d|product|asscalar"
+            r"|bool8)\b",
             r"No module named .numpy\._core",
-            r"Unable to convert function return value to a Python type.{0,60}?\(\) -> handle",
-            r"Error: A NumPy version .{1,40}? is required|Could not infer dtype of numpy\.",
-            r"expected np\.ndarray \(got numpy\.ndarray\)",
+            r"Error: A NumPy version .{1,40}? is required",
             r"Python integer \S{1,12} out of bounds for uint8",
             r"numpy\.[\w.]{1,60}\W{0,4}AttributeError: .module. object has no attribute",
         ),
         "NumPy is not of the release that a compiled module was built for.",
         "likely",
+        name="other-numpy",
     ),
     Sign(
         any_of(
@@ -182,54 +166,56 @@ SIGNS = (
         any_of(
             r"module .(?:ml_dtypes|scipy\.linalg)\S{0,30} has no attribute",
             r"cannot import name \S{1,40} from .(?:typing_extensions|ml_dtypes|scipy\.linalg)",
-            r"cannot import name .(?:dtensor|OrderedDict|get_config). from .(?:tensorflow|typing)",
-            r"undefined symbol: iJIT_",
+            r"cannot import name .OrderedDict. from .typing",
             r"h5py is running against HDF5",
             r"module .gast. has no attribute",
-            r"module .(?:keras|tensorflow\.compat\.v2)[\w.]{0,40}. has no attribute .(?:__internal__|register_)",
-            r"cannot import name \S{1,40} from .(?:numpy|keras\.(?:src|utils|engine|layers))",
-            r"pygpu was configured but could not be imported or is too old",
-            r"Numba requires at least version \S{1,12} of llvmlite",
-            r"JAX requires (?:ml_dtypes|numpy|scipy) version",
+            r"cannot import name \S{1,40} from .numpy",
             r"cannot import name \S{1,40} from .(?:huggingface_hub|pkg_resources)",
-            r"module .distutils. has no attribute .version|libmkl_\w{1,20}\.so[.\d]{0,4}: cannot open",
-            r"Wrong major API version for gpuarray|installed version of pygpu\S{0,12} is too old",
-            r"module .(?:six\.moves|enum). has no attribute|H5PYConfig. has no attribute|name .PILLOW_VERSION",
-            r"initialization of _internal failed without raising",
+            r"module .distutils. has no attribute .version",
+            r"libmkl_\w{1,20}\.so[.\d]{0,4}: cannot open",
+            r"module .(?:six\.moves|enum). has no attribute",
+            r"H5PYConfig. has no attribute",
+            r"name .PILLOW_VERSION",
         ),
         "A package that the framework depends on is too new or too old for it.",
         "likely",
+        name="other-dependency",
     ),
     Sign(
-        r"(?:tensorflow|jax|numba|cupy|onnx)\S{0,12} \S{1,20} requires \S{1,120} but you have \S{1,40} \S{1,20} which",
+        r"onnx\S{0,12} \S{1,20} requires \S{1,120} but you have \S{1,40} \S{1,20} which",
         "pip installed a release that the framework does not accept.",
         "likely",
         "warning",
+        name="pip-conflict",
     ),
     Sign(
-        import_fails("tensorflow|tensorflow_core|keras|jax|numba|theano|cupy|mxnet|scipy|h5py|onnx|cudf"),
+        r"packages[\\/](?:mxnet|scipy|h5py|onnx|cudf)<FAILS_AT_IMPORT>",
         "A package fails as it is imported, most often because one that it uses is too new or too old.",
         "possible",
         odds=55,
         is_fallback=True,
+        name="fails-at-import",
     ),
     Sign(
-        r"module .(?:numpy|scipy|h5py|keras)(?:\.\w{1,30}){0,3}. has no attribute"
-        r"|(?:requires|needs) (?:NumPy|SciPy|protobuf|h5py|llvmlite)\W{0,4}(?:version )?[<>=\d]"
-        r"|No module named .(?:keras|numpy|google\.protobuf)\.\w",
+        any_of(
+            r"module .(?:numpy|scipy|h5py)(?:\.\w{1,30}){0,3}. has no attribute",
+            r"(?:requires|needs) (?:NumPy|SciPy|protobuf|h5py|llvmlite)\W{0,4}(?:version )?[<>=\d]",
+            r"No module named .(?:numpy|google\.protobuf)\.\w",
+        ),
         "A package needs another release of one that it uses.",
         "possible",
         is_fallback=True,
+        name="needs-other-release",
     ),
     Sign(
-        r"module .tensorflow. has no attribute .(?:placeholder|Session|contrib|ConfigProto|get_default_graph)"
-        r"|No module named .(?:tensorflow\.contrib|torch\._six)|cannot import name \S{1,40} from .torch\._six",
+        "",
         "The program was written for an older release of the framework.",
         "possible",
         "warning",
         is_fallback=True,
+        name="older-program",
     ),
-    guess(r"numpy version|version of numpy|protobuf|scipy|keras version|llvmlite", MISMATCHED, TOO_OLD, r"downgrade"),
+    guess(r"numpy version|version of numpy|protobuf|scipy|llvmlite", "<MISMATCHED>", "<TOO_OLD>", r"downgrade"),
 )
 
 CAUSE = Cause(

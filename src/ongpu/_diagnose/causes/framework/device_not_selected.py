@@ -2,13 +2,11 @@ from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.library_messages import NO_USABLE_GPU
-from ongpu._diagnose.messages import any_of
 from ongpu._diagnose.package_fix import fitting_build
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, is_plain_word, set_keys
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 _FLAG_VARIABLES = ("THEANO_FLAGS", "PYTENSOR_FLAGS")
 
@@ -61,51 +59,32 @@ SIGNS = (
         severity="warning",
     ),
     Sign(
-        r"required to explicitly set the providers parameter",
-        "The ONNX Runtime session does not name CUDAExecutionProvider.",
-        "likely",
-    ),
-    Sign(
         any_of(
-            r"JAX_PLATFORM(?:S|_NAME)=['\"]?cpu['\"]?(?![,\w]| to skip)",
-            r"(?:THEANO|PYTENSOR)_FLAGS=\S{0,120}device=cpu",
-            r"Used the cpu\b",
-            r"offloaded 0/\d{1,3} layers to GPU",
             r"Flash Attention 2(?:\.0)? with a model not initialized on GPU",
             r"FP16 is not supported on CPU; using FP32",
-            r"(?:addmm_impl_cpu_|slow_conv2d_cpu|LayerNormKernelImpl). not implemented for .Half",
         ),
         "The work is on the CPU, and nothing says that the GPU failed.",
         "possible",
         "warning",
-        unless=NO_USABLE_GPU,
+        unless="<NO_USABLE_GPU>",
+        name="work-on-cpu",
     ),
     Sign(
-        r"offloaded 0/\d{1,3} layers to GPU",
-        "llama.cpp has the GPU, and put no layer on it. Its option -ngl asks for them.",
-        "likely",
-        "warning",
-        needs=r"found [1-9] CUDA devices|CUDA0 compute buffer",
-    ),
-    Sign(
-        r"Device set to use cpu"
-        r"|(?:Using|Selected) device\W{1,3}cpu\b"
-        r"|Solver mode: CPU"
-        r"|offloading 0 (?:repeating )?layers"
-        r"|Applied providers: \[.CPUExecutionProvider",
+        r"Device set to use cpu|(?:Using|Selected) device\W{1,3}cpu\b|Solver mode: CPU",
         "The program runs on the CPU.",
         "possible",
         severity="warning",
         odds=55,
         is_fallback=True,
+        name="runs-on-cpu",
     ),
     Sign(
-        r"cannot be accessed from Triton \(cpu tensor|To switch to GPU \d, use the option"
-        r"|Could not run .flash_attn::\w{1,40}. with arguments from the .CPU",
+        r"To switch to GPU \d, use the option",
         "The program has left its data on the CPU.",
         "possible",
         "warning",
         is_fallback=True,
+        name="data-on-cpu",
     ),
 )
 

@@ -1,9 +1,8 @@
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.messages import INIT_ERROR, INIT_FAILED
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -15,20 +14,11 @@ def fix(facts: Facts) -> list[Step]:
 
 _IN_A_CHILD = r"multiprocessing|DataLoader worker|ForkPoolWorker|Process Process-\d|\bcelery|\bgunicorn|os\.fork"
 SIGNS = (
+    Sign("", "A child that was forked after CUDA had started tried to use it.", odds=70, name="forked"),
+    Sign("<INIT_ERROR>", "CUDA could not start in a worker process.", "likely", needs=_IN_A_CHILD),
+    Sign("<INIT_ERROR>", "CUDA could not start, as happens in a forked child.", "possible", odds=60),
     Sign(
-        r"Cannot re-?initialize CUDA in forked|CUDA initialized before forking",
-        "A child that was forked after CUDA had started tried to use it.",
-        odds=70,
-    ),
-    Sign(INIT_ERROR, "CUDA could not start in a worker process.", "likely", needs=_IN_A_CHILD),
-    Sign(INIT_ERROR, "CUDA could not start, as happens in a forked child.", "possible", odds=60),
-    Sign(
-        r"(?:could not retrieve CUDA device count|Failed setting context): CUDA_ERROR_NOT_INITIALIZED",
-        "TensorFlow had started CUDA, and this process does not have it.",
-        "likely",
-    ),
-    Sign(
-        INIT_FAILED,
+        "<INIT_FAILED>",
         "CUDA did not start, as happens in a child forked after its parent used it.",
         "possible",
         needs=_IN_A_CHILD,

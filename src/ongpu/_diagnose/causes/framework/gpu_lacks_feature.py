@@ -3,14 +3,12 @@ from collections.abc import Iterator
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.code_gaps import gap_evidence, gaps
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import UNSUPPORTED, guess
-from ongpu._diagnose.messages import any_of
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
+from ongpu._packages.signs import Sign, any_of, guess
 
 _OLDEST_FOR_TRITON = "7.0"
 
@@ -33,7 +31,7 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 def fix(facts: Facts) -> list[Step]:
     eager = Step(reason="Have torch.compile run the code as it is.", env={"TORCH_COMPILE_DISABLE": "1"}, manual=True)
-    if "triton" in (facts.framework, facts.state):
+    if facts.framework == "triton":
         return [eager]
     return [by_hand("Use float16 or float32 in place of bfloat16, and the framework's own attention."), eager]
 
@@ -41,45 +39,26 @@ def fix(facts: Facts) -> list[Step]:
 SIGNS = (
     Sign(
         any_of(
-            r"too old to be supported by the triton GPU compiler",
-            r"Triton only supports devices of CUDA Capability",
-            r"Triton (?:support is only enabled|requires).{0,60}?(?:Ampere|compute capability)",
-        ),
-        "Triton, and so torch.compile, needs a newer GPU.",
-        state="triton",
-        odds=60,
-    ),
-    Sign(
-        any_of(
-            r"Bfloat16 is only supported on GPUs with",
-            r"Device does not support bfloat16",
             r"setup doesn.t support bf16",
             r"bf16 (?:mixed precision requires|is only supported on)",
             r"Feature .{1,60}? requires \.target sm_\d",
         ),
         "The program asks for a number type or instruction that only newer GPUs have.",
         odds=60,
+        name="number-type",
     ),
-    Sign(
-        r"FlashAttention only supports? (?:Ampere|Turing|Hopper)|Flash attention only supports gpu architectures",
-        "FlashAttention needs a newer GPU.",
-        odds=60,
-    ),
+    Sign("", "FlashAttention needs a newer GPU.", odds=60, name="attention"),
     Sign(
         any_of(
-            r"quantization (?:method|scheme) .{0,40}?not supported for\W{0,6}the current GPU",
-            r"fp8e4nv.{0,30}? not supported (?:in this architecture|on CUDA arch)",
             r"only supported on (?:CUDA devices|GPUs) with compute capability",
             r"compute capability \S{1,6} or higher (?:is )?required for FP8",
             r"Requested \w{4,16} compute type, but the target device or backend do",
-            r"requires device with capability >.{0,60}?\(too old\)",
-            r"Expected is_sm\w{2,4}(?: \|\| is_sm\w{2,4}){0,3} to be true",
-            r"Flash attention only supports sm\d\d|cutlassF: no kernel found to launch",
-            r"not supported with Compute Capability < [7-9]|Error: [\w ]{1,40}only supported in FlashAttention 3",
+            r"not supported with Compute Capability < [7-9]",
             r"Error: Unsupported CUDA architecture: sm[67]\d",
         ),
         "The operation needs a newer GPU than the framework does.",
         "likely",
+        name="operation",
     ),
     Sign(
         r"capability.{0,12}?\b(?:[7-9]|10)\.\d(?: \(\w{4,9}\))?\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)"
@@ -93,21 +72,15 @@ SIGNS = (
         unless=r"falling back",
     ),
     Sign(
-        r"out of resource: shared memory, Required|cublasLt ran into an error",
+        "",
         "The kernel was written for a GPU with more than this one has.",
         "possible",
         is_fallback=True,
-    ),
-    Sign(
-        r"FA[23] is only supported on device",
-        "FlashAttention needs a newer GPU. vLLM takes another kernel if it has one.",
-        "possible",
-        "warning",
-        is_fallback=True,
+        name="kernel-asks-too-much",
     ),
     guess(
         r"(?<!ScalarType )bfloat16|\bbf16|\bfp8|flash.?att(?:n|ention)|tensor cores|compute capabilit",
-        UNSUPPORTED,
+        "<UNSUPPORTED>",
         r"only (?:supported|available) on",
         odds=55,
     ),

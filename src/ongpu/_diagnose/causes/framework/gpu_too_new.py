@@ -3,15 +3,12 @@ from collections.abc import Iterator
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.code_gaps import Gap, built_with, gap_evidence, gap_facts, gaps, predates
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.gpu_age import no_code_signs, which_cuda
-from ongpu._diagnose.guesses import MISMATCHED, UNSUPPORTED, guess
-from ongpu._diagnose.library_messages import CUBLAS_FAILED, EXECUTION_FAILED, VAGUE_IS_EXPLAINED
-from ongpu._diagnose.messages import any_of
+from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, age_readers, which_cuda
 from ongpu._diagnose.package_fix import fitting_build
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import unload_library
 from ongpu._diagnose.subject import Effect, Fault, Subject
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -43,57 +40,44 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    *no_code_signs("new"),
+    *NO_CODE_SIGNS,
     Sign(
         any_of(
-            r"requires CUDA_VERSION >= \d{4,5} (?:for optimal|to work)",
             r"nvrtc: error: invalid value for --gpu-architecture",
-            r"requires device with capability <.{0,60}?\(too new\)",
             r"sm_\d{2,3}[af]?. is not a recognized processor",
             r"Unknown compute capability.{0,60}?Defaulting to",
             r"Value .sm_(?:8[69]|9\d|1\d\d)[af]?. is not defined for option .gpu-name",
         ),
         "The build's compiler or code predates this GPU.",
         "likely",
+        name="predates-gpu",
     ),
     Sign(
-        r"not built with CUDA kernel binaries compatible with compute capability (?P<capability>\d{1,2}\.\d)",
-        "TensorFlow has no compiled code for capability {capability}, and relies on the driver to compile it.",
-        "likely",
-        needs=r"CUDA_ERROR_INVALID_(?:PTX|HANDLE)",
-    ),
-    Sign(
-        r"not built with CUDA kernel binaries compatible with compute capability (?P<capability>\d{1,2}\.\d)",
-        "TensorFlow has no compiled code for capability {capability}, so it starts slowly and may fail.",
-        "likely",
-        "warning",
-    ),
-    Sign(
-        any_of(EXECUTION_FAILED, CUBLAS_FAILED),
+        "<EXECUTION_FAILED>|<CUBLAS_FAILED>",
         "A library's kernel failed, as it does when its CUDA predates the GPU.",
         "possible",
-        unless=VAGUE_IS_EXPLAINED,
+        unless="<VAGUE_IS_EXPLAINED>",
         odds=40,
     ),
     Sign(
-        r"ptxas.{0,80}?--gpu-name=sm_1\d\d.{0,300}?returned non-zero"
-        r"|(?:Unsupported|Unknown) (?:CUDA |GPU )?(?:compute capability|SM|architecture)\W{1,4}(?:sm_|0x)?1[0-2]\.?\d\b"
-        r"|computeCapability not supported",
+        any_of(
+            r"ptxas.{0,80}?--gpu-name=sm_1\d\d.{0,300}?returned non-zero",
+            r"(?:Unsupported|Unknown) (?:CUDA |GPU )?(?:compute capability|SM|architecture)\W{1,4}(?:sm_"
+            r"|0x)?1[0-2]\.?\d\b",
+        ),
         "The build does not know a GPU as new as this one.",
         "possible",
         odds=70,
+        name="unknown-gpu",
     ),
     Sign(
-        r"cublas runtime error : the GPU program failed"
-        r"|\(11\) : invalid argument at .{0,120}?THCGeneral"
-        r"|CUFFT_INTERNAL_ERROR"
-        r"|CUDNN_STATUS_MAPPING_ERROR"
-        r"|CURAND_STATUS_LAUNCH_FAILURE",
+        r"CUFFT_INTERNAL_ERROR|CUDNN_STATUS_MAPPING_ERROR|CURAND_STATUS_LAUNCH_FAILURE",
         "A CUDA library failed as it does on a GPU newer than itself.",
         "possible",
-        unless=VAGUE_IS_EXPLAINED,
+        unless="<VAGUE_IS_EXPLAINED>",
         odds=45,
         is_fallback=True,
+        name="library-failed",
     ),
     Sign(
         r"device kernel image is invalid",
@@ -101,18 +85,12 @@ SIGNS = (
         "possible",
         odds=45,
     ),
-    Sign(r"Cannot select: intrinsic %llvm\.nvvm", "Triton's LLVM does not know this GPU.", "possible"),
-    Sign(
-        r"flash_fwd_launch_template\.h:\d{1,4}\): invalid argument",
-        "FlashAttention's kernel for Hopper was started on a newer GPU.",
-        "possible",
-    ),
     Sign(
         r"cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED",
         "CTranslate2 fails like this on a GPU that is newer than its kernels.",
         "possible",
     ),
-    guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", UNSUPPORTED, MISMATCHED, odds=54),
+    guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<MISMATCHED>", odds=54),
 )
 
 CAUSE = Cause(
@@ -127,5 +105,6 @@ many minutes, and the libraries can fail or compute wrong results.""",
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers=age_readers("new"),
     explains=("jit-only", "cuda-tool-missing", "gpu-lacks-feature"),
 )

@@ -4,16 +4,14 @@ from ongpu._catalog import cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.code_gaps import Gap, gap_evidence, gap_facts, gaps
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.gpu_age import CAPABILITY, no_code_signs, which_cuda
-from ongpu._diagnose.guesses import TOO_OLD, UNSUPPORTED, guess
-from ongpu._diagnose.messages import any_of
+from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, age_readers, which_cuda
 from ongpu._diagnose.package_fix import fitting_build, pip_install
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import unload_library
 from ongpu._diagnose.subject import Effect, Fault, Subject, is_nvidia_library, is_older
 from ongpu._model.step import Step
 from ongpu._model.target import TargetGpu
 from ongpu._model.versions import Capability
+from ongpu._packages.signs import Sign, any_of, guess
 
 _LAST_CUDNN_BEFORE_TURING = "9.10.2.21"
 _OLDEST_FOR_THAT_CUDNN = (5, 0)
@@ -79,13 +77,9 @@ def fix(facts: Facts) -> list[Step]:
 _BELOW = "The GPU's capability is {capability}, and the build starts at {oldest}."
 _OLDEST = r"(?P<oldest>\d{1,2}\.?\d)"
 SIGNS = (
-    *no_code_signs("old"),
-    Sign(rf"with Cuda compute capability {CAPABILITY}. The minimum required Cuda capability is {_OLDEST}", _BELOW),
-    Sign(rf"cuda capability {CAPABILITY}.{{0,160}}?capability supported by this library is {_OLDEST}", _BELOW),
+    *NO_CODE_SIGNS,
     Sign(
         any_of(
-            r"no longer supports this GPU because it is too old",
-            r"The minimum required Cuda capability is",
             r"CUDA GPU is too old",
             r"requires a (?:GPU|device) with (?:CUDA )?compute capability (?:of )?(?:at least |>= )?[2-5]\.\d",
             r"cuDNN.{0,60}?not (?:compatible with|supported on) devices with SM <",
@@ -94,6 +88,7 @@ SIGNS = (
         ),
         "The GPU is older than any that the build supports.",
         odds=40,
+        name="unsupported-gpu",
     ),
     Sign(
         r"CU(?:DNN|BLAS)_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH",
@@ -106,7 +101,7 @@ SIGNS = (
         "The run-time compiler no longer knows this GPU.",
         "possible",
     ),
-    Sign(rf"insufficient compute capability: {_OLDEST} required, device is {CAPABILITY}", _BELOW),
+    Sign(rf"insufficient compute capability: {_OLDEST} required, device is <CAPABILITY>", _BELOW),
     Sign(
         r"capability.{0,12}?\b[2-6]\.\d\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)"
         r"|(?:requires?|needs?|minimum).{0,40}?compute capability\D{0,16}[2-6]\.\d"
@@ -122,13 +117,7 @@ SIGNS = (
         "The build, or its compiler, does not know this GPU.",
         "possible",
     ),
-    Sign(
-        r"Ignoring (?:visible )?gpu device .{0,160}?with Cuda compute capability",
-        "TensorFlow passes over a GPU that is older than its code.",
-        "likely",
-        odds=30,
-    ),
-    guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", UNSUPPORTED, TOO_OLD, odds=57),
+    guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<TOO_OLD>", odds=57),
 )
 
 CAUSE = Cause(
@@ -143,5 +132,6 @@ A newer driver does not help. An older build does, or one for an older CUDA.""",
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers=age_readers("old"),
     explains=("driver-too-old", "jit-only", "gpu-lacks-feature"),
 )

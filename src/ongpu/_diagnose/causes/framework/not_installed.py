@@ -3,10 +3,10 @@ from msgspec.structs import replace
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import cpu_build, fitting_build, pip_install
-from ongpu._diagnose.signs import Sign
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._packages.registry import frameworks
+from ongpu._packages.signs import Sign
 
 
 def not_installed(name: str, facts: Facts) -> Finding:
@@ -28,7 +28,7 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        r"No module named ['\"](?P<framework>torch|tensorflow|jax|cupy|onnxruntime|theano|pytensor)['\"]",
+        r"No module named ['\"](?P<framework><FRAMEWORK>)['\"]",
         "This Python has no {framework}.",
         "likely",
         "warning",

@@ -3,12 +3,12 @@ from collections.abc import Iterator
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import pip_uninstall, reinstall
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Package
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.signs import Sign
 
 _CPU_BUILDS = ("onnxruntime", "tensorflow-cpu")
 
@@ -49,14 +49,6 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(r"multiple CuPy packages are installed", "Several builds of CuPy are installed over each other.", odds=70),
-    Sign(
-        r"onnxruntime(?:==|-|\s{1,40})\d\.\d{1,2}\.\d",
-        "onnxruntime and onnxruntime-gpu are both installed, and own the same files.",
-        "likely",
-        needs=r"onnxruntime[-_]gpu(?:==|-|\s{1,40})\d\.\d",
-        unless=r"uninstalled onnxruntime",
-    ),
     Sign(
         r"nvidia[-_]cudnn[-_]cu13",
         "cuDNN is installed for two releases of CUDA, and both own the same files.",
@@ -64,27 +56,12 @@ SIGNS = (
         needs=r"nvidia[-_]cudnn[-_]cu1[12]",
     ),
     Sign(
-        r"PJRT_Api already exists for device type cuda",
-        "JAX has CUDA plugins for two releases of CUDA.",
-        "likely",
-    ),
-    Sign(
-        r"module .onnxruntime. has no attribute .(?:InferenceSession|SessionOptions|get_available_providers)"
-        r"|from .onnxruntime. \(unknown location",
-        "ONNX Runtime's files are gone, as after one of its two distributions is uninstalled.",
-        "likely",
-    ),
-    Sign(
-        r"module .(?:cupy|tensorflow). has no attribute .(?:int8|ndarray|array|cuda|__version__)\b",
+        "",
         "The package is an empty shell, as after one of two that share its files was removed.",
         "possible",
         odds=60,
         is_fallback=True,
-    ),
-    Sign(
-        r"Another metric with the same name already exists",
-        "Two copies of Keras are installed, and both were loaded.",
-        "possible",
+        name="empty-shell",
     ),
 )
 

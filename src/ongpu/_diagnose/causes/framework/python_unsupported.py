@@ -2,15 +2,13 @@ from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, UNSUPPORTED, guess
-from ongpu._diagnose.messages import any_of
 from ongpu._diagnose.package_fix import fitting_build, pins, reinstall
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
 from ongpu._packages.registry import frameworks
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -37,55 +35,52 @@ def fix(facts: Facts) -> list[Step]:
     return [by_hand("Run `ongpu up` with the framework's name and a new --env. It picks a Python that has a build.")]
 
 
-_NAME = (
-    r"(?:tensorflow|torch|jax|cupy|onnxruntime|numba|triton|xformers|vllm|bitsandbytes|ctranslate|nvidia|paddle|mxnet)"
-)
 SIGNS = (
     Sign(
         any_of(
-            r"(?:has no|have no|doesn.t have a source distribution or) wheels? (?:are available )?"
-            r"(?:with a matching|for the current)",
+            r"(?:has no|have no|doesn.t have a source distribution or) wheels? (?:are available )?(?:with a"
+            r" matching|for the current)",
             r"requires a different Python",
             r"Cannot install on Python version",
             r"Python version mismatch: module was compiled for",
             r"Module use of python\d{2,3}\.dll conflicts",
-            r"(?:Dynamo|torch\.compile) is not supported on Python 3",
-            r"Python 3\.\d{1,2}\+? not yet supported for torch\.compile",
-            r"Windows not yet supported for torch\.compile",
             r"only has wheels (?:with the following Python|for the following platforms)",
         ),
         "The package has no build for this Python or platform.",
+        name="no-build",
     ),
     Sign(
         any_of(
-            rf"No matching distribution found for {_NAME}",
-            rf"satisfies the requirement {_NAME}",
-            r"Unable to find installation candidates for " + _NAME,
+            r"No matching distribution found for (?:<PACKAGE>)",
+            r"satisfies the requirement (?:<PACKAGE>)",
+            r"Unable to find installation candidates for (?:<PACKAGE>)",
             r"incompatible with the existing python installation",
             r"current Python version \S{1,12} does not satisfy",
             r"(?:requires|only supports?) Python\W{0,4}3\.\d.{0,60}?(?:you are|but (?:you|the))",
             r"INCOMPATIBLE PYTHON VERSION",
-            r"-> python\[version=.{0,400}?Your python: python|No module named .tools\.nnwrap",
-            r"python [<>=\d][\w.,<>=*]{1,30} , which conflicts with|Didn.t find wheel for",
-            r"requested Python version \S{1,16} does not satisfy|vLLM only supports Linux",
+            r"-> python\[version=.{0,400}?Your python: python",
+            r"python [<>=\d][\w.,<>=*]{1,30} , which conflicts with",
+            r"Didn.t find wheel for",
+            r"requested Python version \S{1,16} does not satisfy",
             r"\(\w{1,20}, async\):.{0,80}?SyntaxError",
         ),
         "The installer finds no build of that release for this Python and platform.",
         "likely",
         unless=r"NewConnectionError|CERTIFICATE_VERIFY_FAILED|ProxyError|ConnectTimeoutError",
+        name="installer-finds-none",
     ),
     Sign(r"undefined symbol: _?Py[A-Z_]\w{3,60}", "A module was compiled for another Python.", "likely", odds=40),
     Sign(r"is not a supported wheel on this platform", "The wheel is for another Python or platform.", "likely"),
     Sign(
         r"python\W{0,2}[23]\.\d{1,2}\S{0,3}\W{0,3}which conflicts with"
-        rf"|PackagesNotFoundError.{{0,200}}?{_NAME}"
-        rf"|packages[\\/]{_NAME}.{{0,400}}?(?:SyntaxError: |No module named .(?:imp|distutils)\b)"
+        r"|PackagesNotFoundError.{0,200}?(?:<PACKAGE>)"
+        r"|packages[\\/](?:<PACKAGE>).{0,400}?(?:SyntaxError: |No module named .(?:imp|distutils)\b)"
         r"|require a different python version",
         "The package has no build for this Python or platform.",
         "possible",
         is_fallback=True,
     ),
-    guess(r"Python version|version of Python|Python 3\.\d{1,2}\b(?![/\\.])", UNSUPPORTED, MISMATCHED, odds=45),
+    guess(r"Python version|version of Python|Python 3\.\d{1,2}\b(?![/\\.])", "<UNSUPPORTED>", "<MISMATCHED>", odds=45),
 )
 
 CAUSE = Cause(

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, on_host
 from ongpu._model.finding import Confidence, Finding
 from ongpu._model.snapshot import NvmlDevice
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -46,9 +45,9 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(said.DEVICES_BUSY, "CUDA sees the GPU, and may not start work on it.", "likely", odds=60),
+    Sign("<DEVICES_BUSY>", "CUDA sees the GPU, and may not start work on it.", "likely", odds=60),
     Sign(
-        said.DEVICES_BUSY,
+        "<DEVICES_BUSY>",
         "CUDA may not start work on the GPU, which is in exclusive or prohibited mode.",
         needs=r"E\. Process|E\. Thread|Exclusive[_\s]Process|Exclusive[_\s]Thread|Compute Mode : Prohibited",
     ),
@@ -63,7 +62,7 @@ SIGNS = (
         "MIG is on, so CUDA needs an instance.",
         "likely",
         state="mig",
-        needs=said.FINDS_NO_GPU,
+        needs="<FINDS_NO_GPU>",
     ),
     Sign(
         r"cuDevicePrimaryCtxRetain.{0,40}?INVALID_DEVICE\b",
@@ -76,7 +75,7 @@ SIGNS = (
         "The GPU is shared through MPS, whose server takes no client.",
         "likely",
     ),
-    Sign(said.NO_DEVICE, "A GPU with MIG on and no instance is not listed.", "possible", state="mig", odds=10),
+    Sign("<NO_DEVICE>", "A GPU with MIG on and no instance is not listed.", "possible", state="mig", odds=10),
 )
 
 CAUSE = Cause(

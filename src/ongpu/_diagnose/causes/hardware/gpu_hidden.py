@@ -1,14 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 
@@ -48,7 +47,7 @@ def fix(facts: Facts) -> list[Step]:
     return [Step(reason="Show every GPU, and remove the setting from wherever it is made.", unset=[_VARIABLE])]
 
 
-_HIDES_ALL = said.any_of(
+_HIDES_ALL = any_of(
     r"CUDA_VISIBLE_DEVICES\W{0,2} (?:=|:|is set to) (?:['\"]{2}|['\"]?(?:-1\b|no_?dev|none['\"]))",
     r"CUDA_VISIBLE_DEVICES=['\"]?all\b",
     r"CUDA_VISIBLE_DEVICES is set to (?:an )?empty",
@@ -56,42 +55,42 @@ _HIDES_ALL = said.any_of(
 _IS_SET = r"CUDA_VISIBLE_DEVICES\W{0,2} (?:=|:|is set to) ['\"]?(?:\d|GPU-|MIG-)"
 
 SIGNS = (
-    Sign(_HIDES_ALL, "This value hides every GPU.", needs=said.FINDS_NO_GPU),
+    Sign(_HIDES_ALL, "This value hides every GPU.", needs="<FINDS_NO_GPU>"),
     Sign(
         r"CUDA_VISIBLE_DEVICES is set to .{0,20}?this hides all GPUs|hides all GPUs from CUDA"
         r"|set to empty string, which means GPU support is disabled",
         "The variable hides every GPU.",
     ),
-    Sign(_IS_SET, "The variable may name a GPU that is not there.", "likely", needs=said.NO_DEVICE, odds=45),
+    Sign(_IS_SET, "The variable may name a GPU that is not there.", "likely", needs="<NO_DEVICE>", odds=45),
     Sign(
-        said.NO_DEVICE,
+        "<NO_DEVICE>",
         "CUDA lists no GPU in a scheduled job, which has none unless it asks for one.",
         "likely",
         state="scheduler",
-        needs=said.IN_SCHEDULER,
+        needs="<IN_SCHEDULER>",
         odds=55,
     ),
     Sign(
-        said.NO_DEVICE,
+        "<NO_DEVICE>",
         "The driver runs and matches its library, yet CUDA lists no GPU.",
         "likely",
-        needs=said.any_of(said.DRIVER_IS_SOUND, said.SMI_TABLE),
+        needs="<DRIVER_IS_SOUND>|<SMI_TABLE>",
         odds=40,
     ),
-    Sign(said.NO_DEVICE, "CUDA lists no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "possible", odds=62),
-    Sign(said.NO_GPU_FOUND, "The program finds no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "possible", odds=40),
-    Sign(said.NO_NODE, "A scheduler can keep the GPU's node from a job.", "possible", state="scheduler", odds=30),
+    Sign("<NO_DEVICE>", "CUDA lists no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "possible", odds=62),
+    Sign("<NO_GPU_FOUND>", "The program finds no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "possible", odds=40),
+    Sign("<NO_NODE>", "A scheduler can keep the GPU's node from a job.", "possible", state="scheduler", odds=30),
     Sign(r"NoDevFiles", "Slurm sets this value for a job that asked for no GPU.", "likely", state="scheduler", odds=70),
-    Sign(said.INVALID_AT_START, "CUDA_VISIBLE_DEVICES may hold a value that CUDA refuses.", "possible", odds=52),
+    Sign("<INVALID_AT_START>", "CUDA_VISIBLE_DEVICES may hold a value that CUDA refuses.", "possible", odds=52),
     Sign(
         r"invalid device ordinal",
         "CUDA_VISIBLE_DEVICES may leave fewer GPUs than the program counts on, numbered from 0.",
         "possible",
         odds=30,
     ),
-    Sign(_IS_SET, "The variable may name a GPU that is not there.", "possible", needs=said.NO_GPU_FOUND, odds=72),
+    Sign(_IS_SET, "The variable may name a GPU that is not there.", "possible", needs="<NO_GPU_FOUND>", odds=72),
     Sign(
-        said.SMI_NO_DEVICES,
+        "<SMI_NO_DEVICES>",
         "A scheduler hides the GPUs from a job that asked for none.",
         "possible",
         state="scheduler",

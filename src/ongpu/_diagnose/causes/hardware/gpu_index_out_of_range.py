@@ -1,16 +1,14 @@
 import re
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, any_of, guess
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 
@@ -43,51 +41,47 @@ SIGNS = (
         "The program asked for a GPU number that CUDA does not have.",
         "likely",
         odds=55,
-        unless=said.INVALID_AT_START,
+        unless="<INVALID_AT_START>",
     ),
     Sign(
-        said.INVALID_AT_START,
+        "<INVALID_AT_START>",
         "CUDA_VISIBLE_DEVICES may name a GPU twice, or one that is not there.",
         "possible",
         odds=60,
     ),
     Sign(r"Duplicate GPU detected", "Two ranks were given one GPU, as when there are more ranks than GPUs.", "likely"),
     Sign(
-        said.any_of(
-            r"deserialize object on CUDA device \d{1,3} but torch\.cuda\.device_count\(\) is [1-9]",
-            r"number of required GPUs exceeds the total",
+        any_of(
             r"is larger than the number of available GPUs",
             r"You requested gpus?: \[.{0,80}?But your machine only has:? \[\d",
-            r"visible_device_list.{0,40}?invalid GPU id",
             r"local rank \d{1,3} is out of (?:bounds|range)",
             r"Device \d{1,3} is not (?:recognized|available), available devices are",
-            r"invalid value for main_gpu",
         ),
         "The program asks for more GPUs than it can see.",
+        name="too-many-gpus",
     ),
     Sign(
-        r"Invalid device id\b|device >= 0 && device < num_gpus|Invalid CUDA device (?:id|index)"
-        r"|Invalid CUDA .{0,40}?requested.{0,200}?is_available\(\): True"
-        r"|Invalid (?:GPU|gpu_id|device) (?:id|index|ordinal)"
-        r"|device_ids?.{0,40}?(?:exceeds|greater than) the number of (?:available )?(?:GPUs|devices)"
-        r"|GPU id must be less than GPU count"
-        r"|less than (?:than )?max local gpu count"
-        r"|size \(\d{1,4}\) exceeds available GPUs"
-        r"|requested \d{1,3} (?:GPUs|devices).{0,30}?(?:but )?only [1-9]"
-        r"|but device is required to be within \[0, [1-9]|device:GPU:[1-9]\d? unknown device"
-        r"|No slot .\d{1,2}. specified on host|this machine only has: \[.{0,80}?[/:]gpu:0"
-        r"|specification ./(?:device:)?GPU:[1-9]\d?. because no devices matching.{0,300}?gpu:0",
+        any_of(
+            r"Invalid device id\b",
+            r"Invalid CUDA device (?:id|index)",
+            r"Invalid CUDA .{0,40}?requested.{0,200}?is_available\(\): True",
+            r"Invalid (?:GPU|gpu_id|device) (?:id|index|ordinal)",
+            r"device_ids?.{0,40}?(?:exceeds|greater than) the number of (?:available )?(?:GPUs|devices)",
+            r"GPU id must be less than GPU count",
+            r"less than (?:than )?max local gpu count",
+            r"size \(\d{1,4}\) exceeds available GPUs",
+            r"requested \d{1,3} (?:GPUs|devices).{0,30}?(?:but )?only [1-9]",
+            r"but device is required to be within \[0, [1-9]",
+            r"this machine only has: \[.{0,80}?[/:]gpu:0",
+        ),
         "The program asked for a GPU number past the last one that it can see.",
         "likely",
+        name="bad-gpu-number",
     ),
     Sign(
         r"nvidia-container-cli: device error: .{0,80}?unknown device",
         "The container was to be given a GPU that the host does not have.",
         "likely",
-    ),
-    Sign(
-        r"assigned to /device:GPU:[1-9]\d? but available devices are.{0,400}?/device:GPU:0",
-        "An operation is placed on a GPU past the last one.",
     ),
     guess(r"(?:device|GPU).(?:id|index|number)\b", r"invalid|out of range|does not exist"),
 )

@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda, Nvml
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, on_host, restart
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -45,7 +44,7 @@ SIGNS = (
     Sign(
         rf"fallen off the bus|{_XID}79\b",
         "The GPU no longer answers on the PCI bus.",
-        unless=said.SWITCHED_OFF,
+        unless="<SWITCHED_OFF>",
         odds=70,
     ),
     Sign(rf"{_XID}(?P<xid>48|64|95|140)\b", "Xid {xid} is a memory error that the GPU could not correct."),
@@ -68,18 +67,18 @@ SIGNS = (
     ),
     Sign(r"RmInitAdapter failed|rm_init_adapter failed", "The driver could not start the GPU.", "likely", odds=40),
     Sign(r"NVIDIA Corporation .{0,90}?\(rev ff\)", "The card does not answer on the PCI bus.", "possible", odds=70),
-    Sign(said.SMI_NO_DEVICES, "The driver runs, and could start no GPU.", "possible", odds=70),
-    Sign(said.NVML_UNKNOWN, "NVML fails like this when a GPU has failed.", "possible", odds=30),
-    Sign(said.UNKNOWN_ERROR, "CUDA fails like this when a GPU has failed.", "possible", odds=40),
-    Sign(said.DEVICES_BUSY, "A GPU that has failed is unavailable too.", "possible", odds=30),
-    Sign(said.NO_DEVICE, "A GPU that has failed is not listed.", "possible", odds=18),
+    Sign("<SMI_NO_DEVICES>", "The driver runs, and could start no GPU.", "possible", odds=70),
+    Sign("<NVML_UNKNOWN>", "NVML fails like this when a GPU has failed.", "possible", odds=30),
+    Sign("<UNKNOWN_ERROR>", "CUDA fails like this when a GPU has failed.", "possible", odds=40),
+    Sign("<DEVICES_BUSY>", "A GPU that has failed is unavailable too.", "possible", odds=30),
+    Sign("<NO_DEVICE>", "A GPU that has failed is not listed.", "possible", odds=18),
     Sign(
         r"nvidia-container-cli: .{0,20}?nvml error: unknown error",
         "NVML cannot read one of the host's GPUs.",
         "possible",
         odds=70,
     ),
-    Sign(said.INVALID_AT_START, "CUDA does not start when one of several GPUs has failed.", "possible", odds=55),
+    Sign("<INVALID_AT_START>", "CUDA does not start when one of several GPUs has failed.", "possible", odds=55),
     Sign(
         r"XidCriticalError: Xid=(?:48|6[1-4]|7[49]|9[45]|119|120)\b"
         r"|(?:double bit|uncorrectable) (?:ECC )?errors? (?:\(DBE\)|has been|occurred)"

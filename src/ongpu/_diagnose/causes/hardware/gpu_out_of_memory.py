@@ -1,15 +1,13 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import guess
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import NvmlDevice
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, bare_code, guess
 
 _MIB = 1 << 20
 _ROOM_TO_START = 128 * _MIB
@@ -50,61 +48,50 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     Sign(
-        said.any_of(
-            r"(?:cuda|torch)\.(?:memory\.)?OutOfMemoryError: (?:CUDA|Out of|Allocation)",
-            said.from_cuda("out of memory(?!Error)"),
+        any_of(
+            r"(?:CUDA\w{0,20}|\bcu(?:Init|Ctx|Device|Mem)\w{0,20}|gpuAssert|Gpu API call|thrust::[\w:]{1,30}|on"
+            r" GPU:\d)(?:\W{1,4}(?:runtime|driver|error|failure|failed|with|status|\d{1,3})){0,4}\W{1,4}out of"
+            r" memory(?!Error)",
             r"CUDA error 2 at .{0,160}?out of memory",
             r"cudaMalloc\w{0,8}.{0,40}?out of memory",
             r"\(2 vs\. 0\) out of memory",
-            r"OOM when allocating tensor.{0,200}?GPU",
             r"RESOURCE_EXHAUSTED: Out of memory",
             r"Resource exhausted: Out of memory",
             r"Allocation on device \d? would exceed",
-            r"Error allocating \d{1,15} bytes of device memory",
-            r"(?:unable|failed) to allocate CUDA\d{1,2} buffer",
             r"Cuda Runtime \(out of memory\)",
-            r"out of memory (?:to allocate|allocating) [\d,]{1,20} bytes \((?:total|allocated so far)",
-            r"CNMEM_STATUS_OUT_OF_MEMORY",
         ),
         "The GPU has no room for what the program asked.",
         unless=r"from cudaGetDeviceCount.{0,250}?Error 2: out of memory",
+        name="no-room",
     ),
     Sign(
-        r"CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|Error 2: out of memory|OOM when allocating tensor",
+        r"CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|Error 2: out of memory",
         "CUDA could not allocate memory.",
         "likely",
         odds=70,
+        name="cannot-allocate",
     ),
     Sign(
-        said.any_of(
-            r"No available memory for the cache blocks",
-            r"larger than the (?:maximum number of tokens that can be stored in|available) KV cache",
+        any_of(
             r"Make sure you have enough GPU RAM",
             r"not enough (?:GPU |video )(?:video )?memory",
-            r"Out of memory error on GPU",
-            r"rmm.{0,80}?out_of_memory|out_of_memory: CUDA error",
-            r"GpuArrayException.{0,40}?out of memory",
+            r"rmm.{0,80}?out_of_memory",
+            r"out_of_memory: CUDA error",
             r"cuMem(?:Alloc|Create)\w{0,8}.{0,40}?out of memory",
         ),
         "The model leaves too little of the GPU's memory to work in.",
+        name="model-too-large",
     ),
     Sign(
         r"Resource[_\s]?Exhausted(?:Error)?:.{0,200}?failed to allocate",
         "The framework could not allocate memory.",
         "likely",
     ),
-    Sign(r"Free memory on device .{0,60}?is less than desired", "Something else holds the GPU's memory.", state="held"),
     Sign(
         r"CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_ALLOC_FAILED|CUFFT_ALLOC_FAILED|CUSOLVER_STATUS_ALLOC_FAILED",
         "A CUDA library found no memory to start in.",
         "likely",
-        unless=said.PROGRAM_BUG,
-    ),
-    Sign(
-        r"Allocator \(GPU_\d{1,2}_bfc\) ran out of memory",
-        "The GPU's memory ran out.",
-        "likely",
-        unless=r"this is not a failure",
+        unless="<PROGRAM_BUG>",
     ),
     Sign(
         r"create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
@@ -113,55 +100,45 @@ SIGNS = (
         odds=35,
     ),
     Sign(
-        said.any_of(
+        any_of(
             r"create cublas handle: (?:CUBLAS_STATUS_NOT_INITIALIZED|cublas error|the library was not)",
-            r"CUBLAS_STATUS_NOT_INITIALIZED when calling",
-            r"Blas x?GEMM launch failed",
-            r"Failed to get convolution algorithm",
-            r"Unable to find a valid cuDNN algorithm",
-            r"unable to find an engine to execute|No algorithm worked|Fail to find the dnn implementation",
             r"CU(?:DNN|BLAS)_STATUS_EXECUTION_FAILED",
-            r"cuSolverDN instance",
-            r"BFCArena::AllocateRawInternal",
         ),
         "A CUDA library fails like this when the GPU's memory is full.",
         "possible",
-        unless=said.PROGRAM_BUG,
+        unless="<PROGRAM_BUG>",
         odds=62,
+        name="library-failed",
     ),
     Sign(
         r"CUDNN_STATUS_NOT_INITIALIZED|DNN library initialization failed|cuDNN error: CUDNN_STATUS_INTERNAL_ERROR",
         "cuDNN does not start when the GPU's memory is full.",
         "possible",
-        unless=said.PROGRAM_BUG,
+        unless="<PROGRAM_BUG>",
         odds=48,
     ),
-    Sign(said.DEVICES_BUSY, "A GPU with no memory left is unavailable too.", "possible", state="held", odds=45),
+    Sign("<DEVICES_BUSY>", "A GPU with no memory left is unavailable too.", "possible", state="held", odds=45),
     Sign(
-        r"\b(?:CUDA|GPU|VRAM|cupy|THC\w{1,20})\b.{0,60}?(?<!running )out\s+of\s+memory"
-        r"|Error Code 2: OutOfMemory"
-        r"|Failed to allocate (?:\w{1,12} )?(?:GPU|device|CUDA) memory"
-        r"|insufficient (?:VRAM|GPU memory|device memory)"
-        r"|cublas runtime error : resource allocation failed"
-        r"|Failed to allocate memory for requested buffer",
+        any_of(
+            r"\b(?:CUDA|GPU|VRAM)\b.{0,60}?(?<!running )out\s+of\s+memory",
+            r"Error Code 2: OutOfMemory",
+            r"Failed to allocate (?:\w{1,12} )?(?:GPU|device|CUDA) memory",
+            r"insufficient (?:VRAM|GPU memory|device memory)",
+        ),
         "An allocation on the GPU failed.",
         "possible",
         odds=72,
         is_fallback=True,
         unless=r"this is not a failure|Skipping tactic|Killed process",
+        name="allocation-failed",
     ),
     Sign(
-        r"Dst tensor is not initialized|Not enough memory\. Please try to increase --mem-fraction"
-        r"|MemoryError: .{0,200}?Apply node that caused the error: Gpu",
+        r"Not enough memory\. Please try to increase --mem-fraction",
         "The GPU has no room for what the program asked.",
         "likely",
+        name="likely-no-room",
     ),
-    Sign(
-        r"NVML_SUCCESS == r INTERNAL ASSERT FAILED.{0,120}?CUDACachingAllocator",
-        "torch fails like this as it reports a lack of memory, where NVML may not list processes.",
-        "possible",
-    ),
-    Sign(said.bare_code(_CUDA_OUT_OF_MEMORY), "Error 2: CUDA could not allocate memory.", "possible", is_fallback=True),
+    Sign(bare_code(_CUDA_OUT_OF_MEMORY), "Error 2: CUDA could not allocate memory.", "possible", is_fallback=True),
     guess(
         r"(?:GPU|CUDA|device|video) memory|\bVRAM",
         r"insufficient|not enough|exhausted|(?:failed to|cannot|unable to) allocate",

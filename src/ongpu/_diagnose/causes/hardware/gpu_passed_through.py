@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -30,7 +29,7 @@ SIGNS = (
         r"Kernel driver in use: vfio-pci",
         "A card is held for a virtual machine.",
         "likely",
-        needs=said.any_of(said.SMI_CANNOT_TALK, said.NO_DEVICE),
+        needs="<SMI_CANNOT_TALK>|<NO_DEVICE>",
     ),
 )
 

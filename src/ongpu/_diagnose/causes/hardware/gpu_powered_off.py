@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import as_root, by_hand, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -53,11 +52,11 @@ SIGNS = (
         odds=70,
     ),
     Sign(
-        said.SWITCHED_OFF,
+        "<SWITCHED_OFF>",
         "bbswitch turned the card off.",
         "likely",
         state="bbswitch",
-        needs=said.any_of(said.NO_DEVICE, said.UNKNOWN_ERROR, said.SMI_CANNOT_TALK, "fallen off the bus"),
+        needs="<NO_DEVICE>|<UNKNOWN_ERROR>|<SMI_CANNOT_TALK>|fallen off the bus",
     ),
     Sign(
         r"prime-select query intel\b|find module by name=.off.|could not insert .off.",
@@ -71,17 +70,17 @@ SIGNS = (
         needs="nvidia",
     ),
     Sign(
-        said.any_of(said.NO_DEVICE, said.UNKNOWN_ERROR, said.SMI_CANNOT_TALK, said.NO_MODULE),
+        "<NO_DEVICE>|<UNKNOWN_ERROR>|<SMI_CANNOT_TALK>|<NO_MODULE>",
         "This is a laptop, which may have its NVIDIA GPU switched off.",
         "possible",
-        needs=said.ON_LAPTOP,
+        needs="<ON_LAPTOP>",
         odds=78,
     ),
     Sign(r"NVIDIA Corporation .{0,90}?\(rev ff\)", "A card that is off answers like this.", "possible", odds=65),
-    Sign(said.NO_MODULE, "A laptop that has the card off does not run its module.", "possible", odds=63),
-    Sign(said.NO_DEVICE, "A laptop's GPU is not listed while it is off.", "possible", odds=30),
-    Sign(said.UNKNOWN_ERROR, "CUDA fails like this while a laptop's GPU is off.", "possible", odds=38),
-    Sign(said.SMI_CANNOT_TALK, "A laptop that has the card off does not run its module.", "possible", odds=30),
+    Sign("<NO_MODULE>", "A laptop that has the card off does not run its module.", "possible", odds=63),
+    Sign("<NO_DEVICE>", "A laptop's GPU is not listed while it is off.", "possible", odds=30),
+    Sign("<UNKNOWN_ERROR>", "CUDA fails like this while a laptop's GPU is off.", "possible", odds=38),
+    Sign("<SMI_CANNOT_TALK>", "A laptop that has the card off does not run its module.", "possible", odds=30),
 )
 
 CAUSE = Cause(

@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose import messages as said
 from ongpu._diagnose.case import Case, Cuda, Nvml
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 _VENDORS = {"1002": "an AMD", "8086": "an Intel", "106b": "an Apple"}
 
@@ -52,11 +51,11 @@ def fix(facts: Facts) -> list[Step]:
     return steps
 
 
-_NO_DRIVER = said.any_of(said.NO_DRIVER, said.NO_LIBCUDA, said.NO_SMI, said.SMI_CANNOT_TALK, said.NO_MODULE)
+_NO_DRIVER = "<NO_DRIVER>|<NO_LIBCUDA>|<NO_SMI>|<SMI_CANNOT_TALK>|<NO_MODULE>"
 
 SIGNS = (
     Sign(
-        said.any_of(
+        any_of(
             r"do not appear to have an NVIDIA GPU",
             r"NVRM: No NVIDIA (?:GPU|graphics adapter) found",
             r"No NVIDIA(?:/AMD)? GPU (?:was )?(?:detected|found)",
@@ -67,31 +66,31 @@ SIGNS = (
         odds=45,
     ),
     Sign(
-        said.any_of(_NO_DRIVER, said.NO_DEVICE),
+        any_of(_NO_DRIVER, "<NO_DEVICE>"),
         "A hosted notebook has no GPU unless its runtime was set to have one.",
         "possible",
-        needs=said.IN_NOTEBOOK_SERVICE,
+        needs="<IN_NOTEBOOK_SERVICE>",
         odds=85,
     ),
     Sign(
         r"VGA compatible controller.{0,10}?(?:Advanced Micro|AMD|Intel|VMware|Cirrus|Red Hat|InnoTek)|AMD Radeon",
         "The only GPU that the log names is of another make.",
         "likely",
-        needs=said.any_of(_NO_DRIVER, said.NO_DEVICE),
+        needs=any_of(_NO_DRIVER, "<NO_DEVICE>"),
         unless=r"controller.{0,10}?NVIDIA|GeForce|Quadro|\bTesla\b",
     ),
-    Sign(said.NO_MODULE, "No NVIDIA module runs, as on a machine with no such GPU.", "possible", odds=68),
-    Sign(said.any_of(said.NO_DRIVER, said.NO_SMI), "A machine with no NVIDIA GPU has no driver.", "possible", odds=66),
+    Sign("<NO_MODULE>", "No NVIDIA module runs, as on a machine with no such GPU.", "possible", odds=68),
+    Sign("<NO_DRIVER>|<NO_SMI>", "A machine with no NVIDIA GPU has no driver.", "possible", odds=66),
     Sign(
-        said.any_of(said.NO_LIBCUDA, said.NO_NVML),
+        "<NO_LIBCUDA>|<NO_NVML>",
         "A machine with no NVIDIA GPU lacks the driver's libraries.",
         "possible",
         odds=58,
     ),
-    Sign(said.NO_DEVICE, "CUDA lists no GPU, and there may be none.", "possible", unless=said.SMI_TABLE, odds=56),
-    Sign(said.NO_GPU_FOUND, "The program finds no GPU, and there may be none.", "possible", odds=52),
-    Sign(said.SMI_CANNOT_TALK, "The module does not load where there is no NVIDIA GPU.", "possible", odds=45),
-    Sign(said.INSUFFICIENT_DRIVER, "CUDA says this too where there is no GPU and no driver.", "possible", odds=46),
+    Sign("<NO_DEVICE>", "CUDA lists no GPU, and there may be none.", "possible", unless="<SMI_TABLE>", odds=56),
+    Sign("<NO_GPU_FOUND>", "The program finds no GPU, and there may be none.", "possible", odds=52),
+    Sign("<SMI_CANNOT_TALK>", "The module does not load where there is no NVIDIA GPU.", "possible", odds=45),
+    Sign("<INSUFFICIENT_DRIVER>", "CUDA says this too where there is no GPU and no driver.", "possible", odds=46),
     Sign(
         r"could not insert .nvidia\w{0,12}.: No such device|nvml error: driver not loaded",
         "The module does not load where there is no NVIDIA GPU.",

@@ -2,12 +2,10 @@ from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import UNSUPPORTED, guess
-from ongpu._diagnose.messages import any_of
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -56,13 +54,7 @@ SIGNS = (
         unless=r"an illegal instruction was|ERROR_ILLEGAL_INSTRUCTION"
         r"|Warp Illegal Instruction|Illegal Instruction Encoding",
     ),
-    Sign(
-        r"DLL\) initialization routine failed",
-        "A DLL crashed as it loaded, as TensorFlow's does on a CPU without AVX.",
-        "possible",
-        needs=r"pywrap_tensorflow",
-    ),
-    guess(r"\bAVX(?:2|512)?\b", UNSUPPORTED, r"missing|required|lacks"),
+    guess(r"\bAVX(?:2|512)?\b", "<UNSUPPORTED>", r"missing|required|lacks"),
 )
 
 CAUSE = Cause(

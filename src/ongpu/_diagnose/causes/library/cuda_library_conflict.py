@@ -1,15 +1,14 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.library_messages import CUBLAS_FAILED, CUDNN_FAILED, VAGUE_IS_EXPLAINED, VERSION
-from ongpu._diagnose.messages import any_of
 from ongpu._diagnose.package_fix import fitting_build
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Effect, Fault, Subject, effect_of, is_nvidia_library, is_older, shadowed_own
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 _CUDNN_PART = "libcudnn_"
 
@@ -69,11 +68,11 @@ def fix(facts: Facts) -> list[Step]:
     return fitting_build(facts) if facts.state == "alone" else unload_library(facts, "the other CUDA toolkit")
 
 
-def _read_symbol(clue: Clue) -> Reading:
+def _read_symbol(clue: Clue) -> ClueReading:
     symbol = clue.groups["symbol"]
     owner = next(name for name in _OWNERS if name.lower() in symbol.lower())
     meaning = f"The lib{owner} that was loaded lacks {symbol}, so it is not the copy that the build came with."
-    return Reading(meaning=meaning, facts=clue.facts.about(library=f"lib{owner}", state="named"))
+    return ClueReading(meaning=meaning, facts=clue.facts.about(library=f"lib{owner}", state="named"))
 
 
 _OWNERS = ("nvJitLink", "cublasLt", "cublas", "nccl", "cudnn", "cusparse", "cusolver", "cupti", "nvrtc", "nvshmem")
@@ -84,9 +83,9 @@ SIGNS = (
         "A library lacks {symbol}.",
         unless="in cudnn DSO",
         odds=60,
-        judge=_read_symbol,
+        reader="symbol",
     ),
-    Sign(rf"procedure entry point {_SYMBOL}", "A library lacks {symbol}.", judge=_read_symbol),
+    Sign(rf"procedure entry point {_SYMBOL}", "A library lacks {symbol}.", reader="symbol"),
     Sign(
         any_of(
             r"symbol:? \w{1,300},? version lib(?:cu|nv)\w{3,32}\.so",
@@ -110,31 +109,14 @@ SIGNS = (
         odds=60,
     ),
     Sign(
-        rf"Found (?:cuBLAS|cuSOLVER|cuSPARSE|cuFFT|cuPTI|CUDA) version {VERSION}, but JAX was built against",
-        "JAX loaded an older CUDA library than it was built with.",
-        "likely",
-    ),
-    Sign(
-        r"Outdated (?:cuBLAS|cuSOLVER|cuSPARSE|cuFFT|cuPTI|CUDA) installation found",
-        "JAX loaded an older CUDA library than it accepts.",
-        "likely",
-    ),
-    Sign(
         r"CUBLAS_STATUS_(?:INVALID_VALUE|NOT_SUPPORTED) when calling",
         "cuBLAS refused a call, as it does when its two libraries are of different releases.",
         "possible",
         "warning",
-        unless=VAGUE_IS_EXPLAINED,
+        unless="<VAGUE_IS_EXPLAINED>",
     ),
-    Sign(CUDNN_FAILED, "cuDNN could not start.", "possible", unless=VAGUE_IS_EXPLAINED, odds=45),
-    Sign(CUBLAS_FAILED, "cuBLAS could not start.", "possible", unless=VAGUE_IS_EXPLAINED, odds=45),
-    Sign(
-        r"Found duplicate .{0,120}?libcudart",
-        "bitsandbytes finds several CUDA runtimes, and takes any one.",
-        "possible",
-        needs="CUDA Setup failed",
-        odds=72,
-    ),
+    Sign("<CUDNN_FAILED>", "cuDNN could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=45),
+    Sign("<CUBLAS_FAILED>", "cuBLAS could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=45),
 )
 
 CAUSE = Cause(
@@ -149,5 +131,6 @@ Wheels need no toolkit on LD_LIBRARY_PATH.""",
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers={"symbol": _read_symbol},
     explains=("cudnn-version-mismatch",),
 )

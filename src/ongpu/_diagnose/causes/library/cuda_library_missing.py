@@ -3,18 +3,16 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISSING, WENT_WRONG, guess
-from ongpu._diagnose.library_messages import CUDA_LIBRARY, CUDNN_FAILED, NO_USABLE_GPU, VAGUE_IS_EXPLAINED
 from ongpu._diagnose.library_names import WHEEL_OF_LIBRARY, supplier_of
-from ongpu._diagnose.messages import NO_GPU_FOUND, any_of
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of, is_nvidia_library
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
+from ongpu._packages.signs import Sign, any_of, guess
 from ongpu._system.words import first_few
 
 _MAX_LISTED = 3
@@ -98,127 +96,105 @@ def _supply(facts: Facts, library: str) -> list[Step]:
     return [*steps, *(replace(step, reason=f"Or: {step.reason}") for step in fitting_build(facts))]
 
 
-def _read_name(clue: Clue) -> Reading:
+def _read_name(clue: Clue) -> ClueReading:
     library = clue.groups["library"]
     meaning = f"{library}, which comes with {supplier_of(library).product}, is not found."
-    return Reading(meaning=meaning, facts=clue.facts.about(library=library, state="named"))
+    return ClueReading(meaning=meaning, facts=clue.facts.about(library=library, state="named"))
 
 
-def _read_attempt(clue: Clue) -> Reading:
+def _read_attempt(clue: Clue) -> ClueReading:
     """TensorFlow tries the runtime at import, GPU or none, and only its profiler needs CUPTI."""
     is_optional = any(part in clue.groups["library"].lower() for part in ("cudart", "cupti"))
     return replace(_read_name(clue), severity="warning") if is_optional else _read_name(clue)
 
 
 _NOT_FOUND = "{library} is not found."
-_ANY_TRIED = r"(?:Could not load dynamic|Could not dlopen|Couldn.t open CUDA) library"
-_TRIED = rf"{_ANY_TRIED} ['\"]?{CUDA_LIBRARY}"
-_IS_THERE = r"undefined symbol|GLIBC\w{0,2}_[\d.]{3,8}. not found|file too short|invalid ELF header|VERSION_MISMATCH"
+_TRIED = r"(?:<TRIED_LIBRARY>) ['\"]?<CUDA_LIBRARY>"
 _GAVE_UP = r"Cannot dlopen some GPU libraries"
 _FOLDER = r"['\"]?(?:[^\s'\"]{0,200}[/\\])?"
 _FAILED_LOADS = (
-    rf"(?:(?<!dl)Error|Exception|shared libraries): {CUDA_LIBRARY}: cannot open shared",
-    rf"Could(?: not|n.t) (?:load|locate|open) (?:shared )?(?:library)? {_FOLDER}{CUDA_LIBRARY}",
-    rf"Could not find (?:module|the DLL\S{{0,3}})? {_FOLDER}{CUDA_LIBRARY}",
-    rf"Unable to load (?:any of \W|library |shared library )?{_FOLDER}{CUDA_LIBRARY}",
-    rf"Library not loaded: {_FOLDER}{CUDA_LIBRARY}",
-    rf"depends on ['\"]{CUDA_LIBRARY}['\"] which is missing",
-    rf"(?:Error|libraries): {CUDA_LIBRARY}: (?:[^\x00-\x7f]|Kann die|Ne peut|no se puede|impossibile)",
-    rf"Failure finding ['\"]{CUDA_LIBRARY}",
+    r"(?:(?<!dl)Error|Exception|shared libraries): <CUDA_LIBRARY>: cannot open shared",
+    rf"Could(?: not|n.t) (?:load|locate|open) (?:shared )?(?:library)? {_FOLDER}<CUDA_LIBRARY>",
+    rf"Could not find (?:module|the DLL\S{{0,3}})? {_FOLDER}<CUDA_LIBRARY>",
+    rf"Unable to load (?:any of \W|library |shared library )?{_FOLDER}<CUDA_LIBRARY>",
+    rf"Library not loaded: {_FOLDER}<CUDA_LIBRARY>",
+    r"depends on ['\"]<CUDA_LIBRARY>['\"] which is missing",
+    r"(?:Error|libraries): <CUDA_LIBRARY>: (?:[^\x00-\x7f]|Kann die|Ne peut|no se puede|impossibile)",
+    r"Failure finding ['\"]<CUDA_LIBRARY>",
 )
 SIGNS = (
-    *(Sign(pattern, _NOT_FOUND, unless=_IS_THERE, judge=_read_name) for pattern in _FAILED_LOADS),
-    Sign(rf"{CUDA_LIBRARY}['\"]?: cannot open shared", _NOT_FOUND, unless=_ANY_TRIED, judge=_read_name),
+    *(Sign(pattern, _NOT_FOUND, unless="<LIBRARY_IS_THERE>", reader="name") for pattern in _FAILED_LOADS),
+    Sign(r"<CUDA_LIBRARY>['\"]?: cannot open shared", _NOT_FOUND, unless="<TRIED_LIBRARY>", reader="name"),
     Sign(
-        rf"{CUDA_LIBRARY}['\"]? (?:=>|is|was)? not found(?! in any environmental)",
+        r"<CUDA_LIBRARY>['\"]? (?:=>|is|was)? not found(?! in any environmental)",
         _NOT_FOUND,
-        unless=_ANY_TRIED,
-        judge=_read_name,
+        unless="<TRIED_LIBRARY>",
+        reader="name",
     ),
-    Sign(_TRIED, _NOT_FOUND, needs=_GAVE_UP, unless=NO_USABLE_GPU, odds=60, judge=_read_name),
-    Sign(_TRIED, _NOT_FOUND, "likely", unless=NO_USABLE_GPU, judge=_read_attempt),
-    Sign(_TRIED, _NOT_FOUND, "possible", "warning", needs=NO_USABLE_GPU, judge=_read_name),
-    Sign(_GAVE_UP, "TensorFlow found the GPU, and left it unused for lack of a library.", unless=_IS_THERE, odds=40),
+    Sign(_TRIED, _NOT_FOUND, needs=_GAVE_UP, unless="<NO_USABLE_GPU>", odds=60, reader="name"),
+    Sign(_TRIED, _NOT_FOUND, "likely", unless="<NO_USABLE_GPU>", reader="attempt"),
+    Sign(_TRIED, _NOT_FOUND, "possible", "warning", needs="<NO_USABLE_GPU>", reader="name"),
     Sign(
         any_of(
-            r"Unable to load (?:cuDNN|cuBLAS|cuSPARSE|cuSOLVER|cuFFT|cuPTI)\b",
-            r"libcu\w{3,10}\.so\S{0,12} not found in the system path",
             r"Cannot load symbol cu(?:dnn|blas)",
             r"Could not load cudnn library",
             r"(?:Failed to|Cannot) (?:load|open|dlopen) (?:library )?.?(?:lib)?cu(?:dnn|blas|dart|fft|sparse)",
             r"cudnn\w{0,12}\.dll.{0,30}?(?:is missing|not be found)",
-            r"dynamic library \(\S{0,60}?(?:cudnn|cublas)\S{0,30} that Paddle depends",
-            r"cu(?:SPARSE|SOLVER|BLAS|FFT|DNN) library was not found",
             r"CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED",
-            r"CUDA_PATH is set but CUDA wasn.{0,2}t able to be loaded",
-            r"LoadLibrary failed with error 126.{0,300}?providers_cuda",
-            r"Error loading .{0,200}?(?:cudnn|cublas|cusparse|torch_cuda|caffe2_nvrtc)\w{0,32}\.dll",
-            r"Library (?:cudart|cublasLt|cublas) is not initialized|main CUDA runtime library was not detected",
+            r"Library (?:cudart|cublasLt|cublas) is not initialized",
             r"dlopen\(\S{0,100}?libcu(?:dart|dnn|blas).{0,60}?image not found",
             r"could not find cudnnCreate in cudnn DSO",
             r"ImportError: libnv(?:infer|onnxparser)\w{0,8}\.so[.\d]{0,8}: cannot",
-            r"libcu\w{3,16}\.so[.\d]{0,8}, needed by \S{1,200} not found|No libcudart\.so found",
+            r"libcu\w{3,16}\.so[.\d]{0,8}, needed by \S{1,200} not found",
         ),
         "A CUDA library could not be loaded.",
         "likely",
-        unless=_IS_THERE,
+        unless="<LIBRARY_IS_THERE>",
+        name="library-not-loaded",
     ),
     Sign(
-        r"Failed to create CUDAExecutionProvider|CUDA Setup failed despite"
-        r"|Unable to load CUDA\.|GpuArrayException: \W{0,3}(?:b.)?Error loading library"
-        r"|Error: cuDNN is not enabled",
+        r"Unable to load CUDA\.|Error: cuDNN is not enabled",
         "The program could not start its CUDA part, most often for lack of a library.",
         "possible",
         odds=70,
+        name="cuda-part-failed",
     ),
     Sign(
         r"DLL load failed(?!.{0,80}?(?:procedure|Win32|initialization routine|paging file))"
         r"|Could not find module .{0,250}?or one of its dependencies",
         "Windows does not say which DLL is missing. For a GPU build it is often CUDA's or cuDNN's.",
         "possible",
-        needs=r"pywrap_tensorflow|\bcupy|\bpycuda|onnxruntime"
-        r"|llama_cpp|\bggml|libmxnet|ctranslate|libbitsandbytes_cuda",
+        needs="<GPU_MODULE>",
     ),
-    Sign(
-        r"Could not find cuda drivers on your machine",
-        "TensorFlow did not find the CUDA runtime, which it calls the drivers.",
-        "possible",
-        "warning",
-        unless=r"Created device /",
-    ),
-    Sign(CUDNN_FAILED, "cuDNN could not start.", "possible", unless=VAGUE_IS_EXPLAINED, odds=35),
+    Sign("<CUDNN_FAILED>", "cuDNN could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=35),
     Sign(r"Could not locate zlibwapi\.dll", "cuDNN cannot load without zlibwapi.dll.", state="zlib"),
     Sign(
-        NO_GPU_FOUND,
-        "TensorFlow and JAX leave a GPU unused when they lack a CUDA library.",
+        "<NO_GPU_FOUND>",
+        "This framework leaves a GPU unused when it lacks a CUDA library.",
         "possible",
-        needs=r"tensorflow|jaxlib|GPU/TPU|Num GPUs|list_physical_devices",
-        unless=NO_USABLE_GPU,
+        needs="<NEEDS_EVERY_LIBRARY>",
+        unless="<NO_USABLE_GPU>",
         odds=60,
     ),
     Sign(
-        r"cannot find -l(?:cuda\b|cudnn|cublas|cufft|curand|cusparse|cusolver|nccl)"
-        r"|(?<!-- )(?:Could not|Cannot|Unable to) find (?:any )?(?:lib)?cu(?:dnn|blas|dart)(?![\w.]{0,9}\.h)"
-        r"|cuDNN (?:library )?(?:is |was )?not (?:found|installed|available)(?!\))"
-        r"|Can not use cuDNN",
+        any_of(
+            r"cannot find -l(?:cuda\b|cudnn|cublas|cufft|curand|cusparse|cusolver|nccl)",
+            r"(?<!-- )(?:Could not|Cannot|Unable to) find (?:any )?(?:lib)?cu(?:dnn|blas|dart)(?![\w.]{0,9}\.h)",
+            r"cuDNN (?:library )?(?:is |was )?not (?:found|installed|available)(?!\))",
+        ),
         "A CUDA library was not found.",
         "possible",
-        needs=WENT_WRONG,
+        needs="<WENT_WRONG>",
         odds=60,
         is_fallback=True,
+        name="library-not-found",
     ),
     Sign(
         r"DNN library is not found",
         "cuDNN did not load, or was refused.",
         "possible",
-        unless=VAGUE_IS_EXPLAINED,
+        unless="<VAGUE_IS_EXPLAINED>",
         odds=60,
-    ),
-    Sign(
-        r"libcudart\.so not found in any environmental path",
-        "bitsandbytes finds no CUDA runtime.",
-        "likely",
-        unless="CUDA runtime path found",
     ),
     Sign(
         r"DLL load failed(?: while importing \w{1,40})?: The specified module",
@@ -229,7 +205,7 @@ SIGNS = (
     ),
     guess(
         r"lib(?:cudnn|cublas|cudart|cufft|cusparse|cusolver|curand)|cu\w{3,12}64_\d|CUDA (?:runtime )?librar",
-        MISSING,
+        "<MISSING>",
         odds=60,
     ),
 )
@@ -245,5 +221,6 @@ PyTorch then fails at import. TensorFlow, JAX and ONNX Runtime print a line at m
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers={"name": _read_name, "attempt": _read_attempt},
     explains=("cuda-tool-missing",),
 )

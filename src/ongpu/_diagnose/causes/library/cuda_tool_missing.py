@@ -4,16 +4,14 @@ from ongpu._catalog import cuda
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.code_gaps import predates
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISSING, TOO_OLD, guess
-from ongpu._diagnose.messages import any_of
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, is_plain_path
 from ongpu._diagnose.subject import Fault, Subject, folders_of
 from ongpu._model.installation import Tool
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
+from ongpu._packages.signs import Sign, any_of, guess
 
 _WHEEL_OF_TOOL = {"ptxas": "cuda-nvcc", "libdevice": "cuda-nvcc", "nvvm": "cuda-nvcc", "nvrtc": "cuda-nvrtc"}
 _CAUSES_OF_THEIR_OWN = ("nvcc", "cc", "c++", "Python.h")
@@ -129,28 +127,26 @@ SIGNS = (
             r"ptxas.{0,40}?is known to miscompile",
             r"ptxas does not support CC",
             r"ptxas fatal.{0,20}?Value .sm_\w{2,4}. is not defined for option",
-            r"Triton only support CUDA 10.0 or higher",
             r"nvlink fatal.{0,200}?newer than toolkit",
         ),
         "This ptxas is too old for the code or the GPU.",
         "likely",
         state="no-ptxas",
         odds=40,
+        name="old-ptxas",
     ),
     Sign(
-        r"libdevice not found|Can(?:.t|not) find libdevice|Missing libdevice file|libdevice is required by this HLO",
+        r"libdevice not found|Can(?:.t|not) find libdevice|libdevice is required by this HLO",
         "libdevice, the toolkit's library of math functions, is not found.",
         state="no-libdevice",
+        name="no-libdevice",
     ),
     Sign(
-        any_of(
-            r"libNVVM cannot be found",
-            r"libnvvm\.so[.\d]{0,8}: cannot open",
-            r"not find module .nvvm|library nvvm not found",
-        ),
+        r"libnvvm\.so[.\d]{0,8}: cannot open|not find module .nvvm",
         "NVVM, which Numba compiles with, is not found.",
         state="no-nvvm",
         odds=60,
+        name="no-nvvm",
     ),
     Sign(
         any_of(
@@ -164,25 +160,13 @@ SIGNS = (
         odds=60,
     ),
     Sign(
-        r"NVVM_ERROR_IR_VERSION_MISMATCH|No supported GPU compute capabilities found",
-        "This NVVM is not of a release that Numba can use.",
-        "likely",
-        state="no-nvvm",
-    ),
-    Sign(
-        r"JIT compilation failed\.(?<!PTX JIT compilation failed\.)",
-        "TensorFlow could not compile a kernel, most often for lack of libdevice.",
-        "possible",
-        state="no-libdevice",
-        odds=70,
-    ),
-    Sign(
-        r"Cannot find (?:cuobjdump|nvdisasm)|Failed to auto-detect CUDA root directory",
+        "",
         "A part of the toolkit that the program needs at run time is not found.",
         "likely",
         state="no-nvrtc",
+        name="tool-not-found",
     ),
-    guess(r"ptxas|libdevice|nvrtc|libnvvm|nvlink executable", MISSING, TOO_OLD, odds=62),
+    guess(r"ptxas|libdevice|nvrtc|libnvvm|nvlink executable", "<MISSING>", "<TOO_OLD>", odds=62),
 )
 
 CAUSE = Cause(

@@ -2,17 +2,16 @@ import re
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, TOO_OLD, guess
-from ongpu._diagnose.library_messages import CUDNN_DIFFERS, CUDNN_FAILED, VAGUE_IS_EXPLAINED, VERSION
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, reinstall
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Fault, Subject, is_older, shadowed_own
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name
+from ongpu._packages.signs import Sign, guess
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -63,30 +62,18 @@ def _dotted(version: str) -> str:
     return ".".join(map(str, numbers[:2]))
 
 
-def _read_versions(clue: Clue) -> Reading:
+def _read_versions(clue: Clue) -> ClueReading:
     built, loaded = _dotted(clue.groups["built"]), _dotted(clue.groups["loaded"])
     meaning = f"The build needs cuDNN {built}, and loaded {loaded}."
-    return Reading(meaning=meaning, facts=clue.facts.about(state=f"cuDNN {built}"))
+    return ClueReading(meaning=meaning, facts=clue.facts.about(state=f"cuDNN {built}"))
 
 
 _SHORTEST_NUMBER, _FIRST_LONG_NUMBER = 1000, 90000
-_NUMBER = r"\d{1,5}(?:[.,]\s?\d{1,4}){0,3}"
-_BUILT, _LOADED = rf"\(?(?P<built>{_NUMBER})\)?", rf"\(?(?P<loaded>{_NUMBER})\)?"
-_BOTH_VERSIONS = (
-    rf"Loaded runtime CuDNN library: {_LOADED}.{{0,60}}?compiled with:? {_BUILT}",
-    rf"cuDNN version \w{{8,15}}: PyTorch was compiled against {_BUILT} but \D{{1,30}}?{_LOADED}",
-    rf"Found cuDNN version {_LOADED}, but JAX was built against version {_BUILT}",
-    rf"Outdated cuDNN installation.{{0,60}}?against: {_BUILT}.{{0,60}}?Installed version: {_LOADED}",
-    rf"Mixed dnn version. The header is version {_BUILT} while the library is version {_LOADED}",
-)
 _DIFFERS = "The cuDNN that was loaded is not the one that the build was made with."
 SIGNS = (
-    *(Sign(pattern, _DIFFERS, odds=60, judge=_read_versions) for pattern in _BOTH_VERSIONS),
-    Sign(CUDNN_DIFFERS, _DIFFERS),
-    Sign(
-        rf"compiled (?:against|with) cuDNN {VERSION}.{{0,30}}?(?:loaded|linked)|Mixed dnn version", _DIFFERS, "likely"
-    ),
-    Sign(CUDNN_FAILED, "cuDNN could not start.", "possible", unless=VAGUE_IS_EXPLAINED, odds=55),
+    Sign("<CUDNN_DIFFERS>", _DIFFERS),
+    Sign(r"compiled (?:against|with) cuDNN <VERSION>.{0,30}?(?:loaded|linked)", _DIFFERS, "likely", name="other-cudnn"),
+    Sign("<CUDNN_FAILED>", "cuDNN could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=55),
     Sign(
         r"cuDNN compiled \(\d{1,6}\) and runtime"
         r"|cuDNN (?:version|library) is too old"
@@ -101,18 +88,12 @@ SIGNS = (
         "likely",
     ),
     Sign(
-        r"compiled with CUDNN [\d.]{1,6}, but CUDNN version in your machine",
-        "Paddle was built with a newer cuDNN than it loaded.",
-        "likely",
-        "warning",
-    ),
-    Sign(
         r"error: (?:identifier )?.cudnn\w{3,80}. (?:is undefined|was not declared|undeclared)"
         r"|too (?:few|many) arguments to function .cudnnStatus_t",
         "The source was written for another release of cuDNN.",
         "likely",
     ),
-    guess(r"cuDNN(?: version| library)?\b", MISMATCHED, TOO_OLD, odds=62),
+    guess(r"cuDNN(?: version| library)?\b", "<MISMATCHED>", "<TOO_OLD>", odds=62),
 )
 
 CAUSE = Cause(
@@ -125,4 +106,5 @@ an error where it checks the version, as its recurrent layers do.""",
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers={"versions": _read_versions},
 )

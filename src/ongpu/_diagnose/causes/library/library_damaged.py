@@ -2,13 +2,11 @@ from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.library_messages import ANY_LIBRARY
-from ongpu._diagnose.messages import any_of
 from ongpu._diagnose.package_fix import pins, reinstall
-from ongpu._diagnose.signs import Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Fault, Subject, effect_of, shadowed_own
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign, any_of
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -45,7 +43,7 @@ _TRIES_EVERY_COPY = (
     r"library to query for Nvidia GPUs|Unable to load cudart library"  # ollama, which meets the 32-bit ones too.
 )
 SIGNS = (
-    *(Sign(rf"{ANY_LIBRARY}['\"]?: {words}", _IS_DAMAGED, unless=_TRIES_EVERY_COPY) for words in _DAMAGE),
+    *(Sign(rf"<ANY_LIBRARY>['\"]?: {words}", _IS_DAMAGED, unless=_TRIES_EVERY_COPY) for words in _DAMAGE),
     Sign(
         any_of(
             r"\.so[.\d]{0,16} is (?:empty, not checked|truncated|not an ELF file)",

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.library_messages import ANY_LIBRARY
 from ongpu._diagnose.package_fix import put_on_path
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of, is_nvidia_library
 from ongpu._model.step import Step
+from ongpu._packages.signs import Sign
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -28,21 +28,21 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _read_name(clue: Clue) -> Reading | None:
+def _read_name(clue: Clue) -> ClueReading | None:
     """NVIDIA's libraries and a framework's own have causes of their own."""
     library = clue.groups["library"]
     is_taken = is_nvidia_library(library) or library.startswith(("libcu", "libnv", "libtorch", "libc10"))
-    return None if is_taken else Reading()
+    return None if is_taken else ClueReading()
 
 
 SIGNS = (
     Sign(
-        rf"(?:ImportError|OSError|shared libraries): {ANY_LIBRARY}: cannot open shared",
+        r"(?:ImportError|OSError|shared libraries): <ANY_LIBRARY>: cannot open shared",
         "{library}, which is not part of CUDA, is not found.",
         "likely",
         "warning",  # It stops the program, and has nothing to do with the GPU.
         odds=30,
-        judge=_read_name,
+        reader="name",
     ),
 )
 
@@ -55,4 +55,5 @@ Small container images often leave these out.""",
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers={"name": _read_name},
 )

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.guesses import MISMATCHED, TOO_OLD, guess
 from ongpu._diagnose.package_fix import fitting_build
-from ongpu._diagnose.signs import Clue, Reading, Sign
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Fault, Subject, effect_of, is_nvidia_library
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.signs import Sign, guess
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -72,16 +72,16 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _read_version(clue: Clue) -> Reading:
+def _read_version(clue: Clue) -> ClueReading:
     version = clue.groups["version"]
     state = "named-glibc" if version.upper().startswith("GLIBC_") else "named-libstdc++"
-    return Reading(facts=clue.facts.about(library=version, state=state))
+    return ClueReading(facts=clue.facts.about(library=version, state=state))
 
 
 _VERSION = r"(?P<version>(?:GLIBC|GLIBCXX|CXXABI|GCC|GOMP)_\d[\d.]{1,10})"
 _TOO_OLD = "A binary needs {version}, and the system library that was loaded is older."
 SIGNS = (
-    Sign(rf"version \W{{0,2}}{_VERSION}\W{{0,2}} not (?:found|defined)", _TOO_OLD, odds=70, judge=_read_version),
+    Sign(rf"version \W{{0,2}}{_VERSION}\W{{0,2}} not (?:found|defined)", _TOO_OLD, odds=70, reader="version"),
     Sign(
         r"undefined symbol: (?:_ZSt28__throw_bad_array_new_length|_ZNSt15__exception_ptr13exception_ptr)"
         r"|undefined reference to .{1,200}?@GLIBC(?:XX)?_\d"
@@ -100,7 +100,7 @@ SIGNS = (
         "The wheels for this processor need a newer glibc.",
         odds=70,
     ),
-    guess(r"\bglibc\b|libstdc\+\+", TOO_OLD, MISMATCHED, r"or newer|or later"),
+    guess(r"\bglibc\b|libstdc\+\+", "<TOO_OLD>", "<MISMATCHED>", r"or newer|or later"),
 )
 
 CAUSE = Cause(
@@ -113,4 +113,5 @@ environment or on LD_LIBRARY_PATH often hides a newer one.""",
     check_framework=check,
     fix=fix,
     signs=SIGNS,
+    readers={"version": _read_version},
 )

@@ -1,91 +1,44 @@
-"""Messages that several causes share, and what else in a log tells those causes apart. See `Sign` for the syntax."""
+"""Messages that several signs share, and what else in a log tells their causes apart.
 
+A pattern names one as `<NO_DEVICE>`; see `Sign` for the syntax. A package's folder adds its own wordings to these, and
+an empty message has only those.
+"""
 
-def any_of(*patterns: str) -> str:
-    """Not a group, so that the scan finds each alternative by its own literal."""
-    return "|".join(patterns)
-
-
-def bare_code(*codes: int) -> str:
-    """A CUDA error that a program gives only by its number."""
-    number = f"(?:{'|'.join(map(str, codes))})(?![.,:]?\\d)"
-    return any_of(
-        rf"cuInit(?:\(0\))?\W{{0,3}}(?:(?:failed|returned|with|unknown|CUDA|error|err|code|result)\W{{1,3}}){{0,5}}{number}",
-        rf"cuda(?:GetDeviceCount|SetDevice)(?:\(\))? (?:returned|err:|failed with error) {number}",
-        rf"(?:cudart|driver library) init failure: {number}",
-        rf"CudaAPIError: \[{number}",
-        rf"\[{number}\] Call to cu",
-        rf"CUDA (?:initialization failure|init(?:ialization)? failed) with (?:error|code)\W{{0,3}}{number}",
-        rf"CUDA (?:runtime error|driver error|error code|failure|failed with error(?: code)?)\W{{0,3}}{number}\b",
-        rf"failed to get device context {number}",
-        rf"cudaSuccess \({number} vs\. 0",
-        rf"THCudaCheck FAIL .{{0,200}}?error={number}",
-        rf"CUDA error {number} at ",
-        rf"CUDA error at \S{{1,200}} code={number}",
-        rf"call to cu\w{{3,24}} returned error {number}",
-        rf"from cudaGetDeviceCount.{{0,250}}?Error {number}",
-    )
-
-
-def from_cuda(words: str) -> str:
-    """A CUDA error whose words are so common that they count only after the name of the call that gave them."""
-    call = r"CUDA\w{0,20}|\bcu(?:Init|Ctx|Device|Mem)\w{0,20}|gpuAssert|Gpu API call|thrust::[\w:]{1,30}|on GPU:\d"
-    return (
-        rf"(?:{call})(?:\W{{1,4}}(?:runtime|driver|error|failure|failed|with|status|\d{{1,3}})){{0,4}}\W{{1,4}}{words}"
-    )
-
+from ongpu._packages.signs import any_of, bare_code, from_cuda
 
 # Error 100, once 38, and what programs say in its place.
 NO_DEVICE = any_of(
     r"no CUDA-? capable devices? (?:is |are |was )?(?:detected|available|found)",
     r"CUDA_ERROR_NO_DEVICE",
     r"cudaErrorNoDevice",
-    r"No CUDA GPUs are available",
     bare_code(100, 38),
-    r"No visible GPU devices",
     r"no (?:NVIDIA |usable |available )?CUDA(?:-enabled)? (?:GPUs?|devices?) (?:is |are )?(?:detected|available)",
     r"There is no device supporting CUDA",
     r"no CUDA(?:-capable| capable)? devices? (?:were |was )?found",
     r"detect any CUDA.{0,10}?devices",
-    r"ProcessGroupNCCL is only supported with GPUs",
     r"cuInit failed: no device|No CUDA devices avai|no supported devices found for platform CUDA",
 )
 # The program found no GPU and does not say why, so its build may be at fault too.
 NO_GPU_FOUND = any_of(
-    r"Torch is not able to use GPU",
-    r"CUDA device but torch\.cuda\.is_available\(\) is False",
-    r"device_type of .cuda., but CUDA is not available",
     r"No supported gpu backend found",
     r"But your machine only has:? \[\]",
     r"no compatible GPUs were discovered",
-    r"Failed to infer device type",
-    r"0 active drivers \(\[\]\)",
     r"Invalid CUDA .{0,40}?requested.{0,200}?is_available\(\): False",
-    r"device gpu\d? is not available",
-    r"Device mapping: no known devices",
     r"no platforms? (?:found )?with name.{0,6}?cuda",
     r"CUDA (?:is )?(?:not |un)available",
-    r"No CUDA runtime is found",
     r"no (?:supported|suitable|usable) (?:CUDA |NVIDIA )?(?:GPU(?! compute)|CUDA device)",
-    r"(?:cannot find|could not find|unable to find) any (?:CUDA |NVIDIA |torch )?(?:GPU|accelerator)",
+    r"(?:cannot find|could not find|unable to find) any (?:CUDA |NVIDIA |\w{3,12} )?(?:GPU|accelerator)",
     r"GPU (?:device )?not found",
     r"GPU available: False",
-    r"_get_cuda_arch_flags.{0,120}?IndexError",
     r"CUDAAccelerator. can ?not run on your system",
-    r"No GPU/TPU found, falling back to CPU",
-    r"no platforms that are instances of gpu are present",
-    r"assigned to /device:GPU:\d but available devices are",
-    r"Num GPUs Available\W{1,4}0",
     r"GPU (?:is )?not available",
     r"No GPUs? (?:devices? )?(?:was |were )?(?:found|detected|available)",
-    r"list_physical_devices\(.GPU.\)\W{1,8}?\[\]",
     r"(?:cuda\.is_available\(\)|CUDA (?:is )?available)\W{1,6}(?:return\w{1,2} )?False",
     r"CUDA is required but not available|can only be used on CUDA devices",
-    r"Cannot access accelerator device when none is available",
-    r"Registered devices: \[CPU(?:, ?XLA_CPU)?\]|Error: [\w ]{1,40}only works on NVIDIA",
+    r"Error: [\w ]{1,40}only works on NVIDIA",
     r"msg=.inference compute. id=(?:cpu|0) library=cpu",
 )
-FINDS_NO_GPU = any_of(NO_DEVICE, NO_GPU_FOUND)
+FINDS_NO_GPU = "<NO_DEVICE>|<NO_GPU_FOUND>"
 # Error 35. The runtime also says so when it finds no driver at all.
 INSUFFICIENT_DRIVER = any_of(
     r"driver version is insufficient",
@@ -111,7 +64,7 @@ FORWARD_COMPATIBILITY = any_of(
 UNKNOWN_ERROR = any_of(
     r"CUDA_ERROR_UNKNOWN",
     r"cudaErrorUnknown",
-    r"unknown error(?:.{0,60}?THCGeneral|.{0,8}?\((?:999|30)\))",
+    r"unknown error.{0,8}?\((?:999|30)\)",
     from_cuda("unknown error"),
     r"Error[=\s]?(?:999|30) : unknown error",
     r"\((?:999|30) vs\. 0\) unknown error",
@@ -126,11 +79,10 @@ INIT_ERROR = any_of(
     bare_code(3),
     from_cuda("initialization error"),
 )
-# Errors 3 and 304, and PyTorch's words for any failure of cuInit.
+# Errors 3 and 304, and a framework's words for any failure of cuInit.
 INIT_FAILED = any_of(
-    r"CUDA driver initialization failed",
     r"cuInit.{0,40}?(?:NOT_INITIALIZED|OPERATING_SYSTEM)",
-    INIT_ERROR,
+    "<INIT_ERROR>",
     bare_code(304),
     r"OS call failed or operation not supported",
 )
@@ -148,8 +100,6 @@ NO_LIBCUDA = any_of(
     r"nvcuda\.dll['\"]? (?:was |is )?(?:not found|missing)",
     r"(?:not find|cannot load|not load|find module|find the DLL.{0,3}) ['\"]?nvcuda\.dll",
     r"Library not loaded: .{0,60}?libcuda\.dylib",
-    r"unable to find libcuda\.so DSO",
-    r"CUDA driver library cannot be found",
     r"Failed to dlopen libcuda\.so",
     r"libcuda\.so(?:\.1)? (?:was |is )?not found",
     r"(?:Could not|Unable to|Failed to|Cannot) (?:load|open|find) (?:the )?(?:libcuda\.so|CUDA driver library)",
@@ -162,10 +112,7 @@ NO_NVML = any_of(
     r"could.{0,4} find libnvidia-ml\.so",
     r"(?:load|find) (?:library )?.?nvml\.dll",
 )
-NO_DRIVER = any_of(
-    r"Found no NVIDIA driver",
-    r"NVIDIA Driver was not detected",
-)
+NO_DRIVER = r"NVIDIA Driver was not detected"
 NO_SMI = any_of(
     r"nvidia-smi['\"]?:? (?:(?:command )?not found|No such file)",
     r"command not found: nvidia-smi",
@@ -183,7 +130,7 @@ NVML_BLOCKED = r"GPU access blocked by the operating system"
 # Error 101 from the first call, before any GPU was asked for.
 INVALID_AT_START = r"cuInit.{0,30}?INVALID_DEVICE|from cudaGetDeviceCount.{0,250}?Error 101"
 NVML_FAILS = r"Can.{1,6}?initialize NVML"
-NO_MODULE = r"kernel driver does not appear to be running"
+NO_MODULE = ""
 NO_NODE = r"/dev/nvidia0 does not exist"
 # Error 209, once 48.
 NO_KERNEL_IMAGE = any_of(
@@ -222,14 +169,77 @@ ON_LAPTOP = any_of(
 )
 SWITCHED_OFF = r"bbswitch: disabling discrete graphics"
 AFTER_SUSPEND = r"PM: suspend|systemctl suspend|nvidia-suspend|nvidia-resume|after (?:a )?(?:suspend|resum|hibernat)"
-# TensorFlow found the library and the running module, and they are of one version.
-DRIVER_IS_SOUND = r"kernel version seems to match DSO"
+# A framework found the library and the running module, and they are of one version.
+DRIVER_IS_SOUND = ""
 SMI_TABLE = r"Driver Version: \d{3}\.\d"
 # After one of these, CUDA's libraries fail with errors that say nothing of the set-up.
 PROGRAM_BUG = r"device-side assert triggered|Assertion .{1,120}? failed|illegal memory access"
 # What shows that a driver is there, although it may not work.
-HAS_DRIVER = any_of(
-    SMI_TABLE,
-    r"libcuda reported version is: \d",
-    r"opened (?:dynamic|CUDA) library (?:libcuda\.so|nvcuda\.dll)",
+HAS_DRIVER = "<SMI_TABLE>"
+
+# NVIDIA's libraries.
+_PARTS = (
+    "cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|cupti|cufile|cutensor|nccl|nvjitlink|nvshmem|nvToolsExt|npp"
 )
+_ENDING = r"(?:\.so(?:\.\d{1,3}){0,3}|\.dll|(?:\.\d{1,2}){0,2}\.dylib)"
+CUDA_LIBRARY = rf"(?P<library>(?:lib)?(?:{_PARTS})\w{{0,32}}{_ENDING})"
+ANY_LIBRARY = rf"(?P<library>[\w+-][\w.+-]{{0,80}}?{_ENDING})"
+BUILT_CUDNN = r"\(?(?P<built>\d{1,5}(?:[.,]\s?\d{1,4}){0,3})\)?"
+LOADED_CUDNN = r"\(?(?P<loaded>\d{1,5}(?:[.,]\s?\d{1,4}){0,3})\)?"
+CAPABILITY = r"(?P<capability>[1-9]\d?\.?\d)"
+VERSION = r"\d{1,5}(?:\.\d{1,4}){0,3}"
+
+# What cuDNN and cuBLAS say when they cannot start, whether for lack of memory or through a wrong library.
+CUDNN_FAILED = any_of(
+    r"CUDNN_STATUS_(?:INTERNAL_ERROR|NOT_INITIALIZED)",
+    r"DNN library (?:initialization failed|is not found)",
+)
+CUBLAS_FAILED = any_of(
+    r"CUBLAS_STATUS_(?:INTERNAL_ERROR|NOT_INITIALIZED)",
+    r"CUSOLVER_STATUS_INTERNAL_ERROR",
+)
+EXECUTION_FAILED = r"CU(?:DNN|BLAS)_STATUS_EXECUTION_FAILED"
+# After a package's folder: an exception while it is imported, which no bug in the user's model can raise.
+FAILS_AT_IMPORT = (
+    r"[\\/]\S{1,120}\.py(?:., line \d{1,6},|:\d{1,6})? in <module>"
+    r".{1,900}?(?:(?:Attribute|Type|NotImplemented)Error: |ImportError: cannot import name)"
+)
+
+# Context, for `needs` and `unless`.
+CUDNN_DIFFERS = r"cuDNN version (?:incompatibility|mismatch)"
+LIBRARY_NOT_LOADED = (
+    r"(?:libcu(?:dnn|blas)\w{0,32}\.so[.\d]{0,8}): cannot open shared|Could not (?:load|locate) library"
+)
+OUT_OF_MEMORY = r"STATUS_ALLOC_FAILED|OUT_OF_MEMORY|out of memory"
+# With one of these in the log, a vague failure of cuDNN or cuBLAS is only a symptom.
+VAGUE_IS_EXPLAINED = "<PROGRAM_BUG>|<CUDNN_DIFFERS>|<LIBRARY_NOT_LOADED>|<OUT_OF_MEMORY>"
+NO_USABLE_GPU = "<NO_LIBCUDA>|<NO_DRIVER>|<NO_MODULE>|<NO_NODE>|<NO_DEVICE>"
+LIBRARY_IS_THERE = (
+    r"undefined symbol|GLIBC\w{0,2}_[\d.]{3,8}. not found|file too short|invalid ELF header|VERSION_MISMATCH"
+)
+# A framework tried a library that it may do without.
+TRIED_LIBRARY = ""
+# The build has a CUDA part, which it tried to start.
+HAS_CUDA_PART = ""
+TRIED_CUDA = r"<NO_USABLE_GPU>|cannot open shared|cuInit"
+# A framework that leaves the GPU unused when it lacks a library.
+NEEDS_EVERY_LIBRARY = ""
+SHARES_MEMORY = r"NCCL (?:INFO|WARN|version)"
+
+# Names. Every known package is added to PACKAGE, and each that `up` has builds of to FRAMEWORK.
+PACKAGE = r"ctranslate|nvidia|mxnet"
+FRAMEWORK = ""
+GPU_MODULE = r"\bpycuda|libmxnet|ctranslate"
+COMPILE_CACHE = ""
+
+# The words of a `guess`.
+MISSING = (
+    r"not (?:be )?(?:found|located|loaded)|missing|not installed|no such file|does not exist"
+    r"|(?:cannot|can.t|could not|couldn.t|unable to|failed to) (?:find|load|open|locate)"
+)
+MISMATCHED = r"mismatch|incompatible|not compatible|do(?:es)? not match|wrong version"
+TOO_OLD = r"too old|too low|outdated|out of date|please (?:upgrade|update)"
+UNSUPPORTED = r"(?<!allow-)unsupported|(?:not|n.t|no longer) (?:be )?support"
+NVIDIA_DRIVER = r"(?:NVIDIA|CUDA|GPU|graphics|display) drivers?\b"
+# Programs also complain of optional parts, and then carry on.
+WENT_WRONG = r"Traceback \(most|[a-z]Error\b|\berror[:!\]]|\bfatal\b|Exception:|\bAborted|CMake Error|panicked"

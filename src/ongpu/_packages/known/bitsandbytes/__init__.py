@@ -1,0 +1,1 @@
+"""bitsandbytes: quantised kernels, with one library for each CUDA."""

@@ -1,0 +1,1 @@
+"""DeepSpeed, which compiles PyTorch extensions when they are first used."""

@@ -1,0 +1,1 @@
+"""FlashInfer, which compiles its kernels when they are first used."""

@@ -1,0 +1,5 @@
+"""The log lines of FlashInfer."""
+
+MESSAGES = {
+    "COMPILE_CACHE": r"\.cache.flashinfer",
+}

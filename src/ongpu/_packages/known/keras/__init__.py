@@ -1,0 +1,1 @@
+"""Keras, which computes through a back end."""

@@ -1,0 +1,1 @@
+"""PaddlePaddle, which is imported as `paddle`."""

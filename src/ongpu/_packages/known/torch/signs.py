@@ -1,0 +1,384 @@
+"""The log lines of PyTorch."""
+
+from ongpu._model.step import Step
+from ongpu._packages.signs import Mention, Sign, also, any_of, guess, noise
+
+MENTION = Mention(r"packages[\\/]torch[\\/]|pytorch|torch\.cuda|import torch|libtorch", rank=10)
+
+MESSAGES = {
+    "NO_DEVICE": r"No CUDA GPUs are available|ProcessGroupNCCL is only supported with GPUs",
+    "NO_GPU_FOUND": any_of(
+        r"Torch is not able to use GPU",
+        r"CUDA device but torch\.cuda\.is_available\(\) is False",
+        r"device_type of .cuda., but CUDA is not available",
+        r"No CUDA runtime is found",
+        r"_get_cuda_arch_flags.{0,120}?IndexError",
+        r"Cannot access accelerator device when none is available",
+    ),
+    "UNKNOWN_ERROR": r"unknown error.{0,60}?THCGeneral",
+    "INIT_FAILED": r"CUDA driver initialization failed",
+    "NO_DRIVER": r"Found no NVIDIA driver",
+    "CUDNN_FAILED": r"Unable to find a valid cuDNN algorithm|unable to find an engine to execute",
+    "SHARES_MEMORY": r"DataLoader|torch\.distributed|torch/distributed",
+    "COMPILE_CACHE": r"torch_extensions|torchinductor_",
+}
+
+_NO_CODE = "The build has no code for this GPU."
+_NOT_COMPATIBLE = r"capability sm_<CAPABILITY> is not compatible"
+_AGAINST_A_LIST = (
+    _NOT_COMPATIBLE + r".{0,160}?capabilities (?P<built>(?:(?:sm_|compute_)\d{2,3}[af]?[\s,]{0,8}){1,24})",
+    r"cuda capability <CAPABILITY>.{0,200}?supported by this version of PyTorch is (?P<built>[\s().\d-]{5,40})",
+    r"compute capability \(CC\) <CAPABILITY>.{0,160}?was built for.{0,60}?: "
+    r"(?P<built>(?:- \d{1,2}\.\d which supports hardware CC [^-]{1,60}){1,16})",
+)
+# The readers tell whether the GPU is too old or too new.
+_WRONG_GPU = (
+    *(Sign(pattern, _NO_CODE, reader="by_list") for pattern in _AGAINST_A_LIST),
+    Sign(_NOT_COMPATIBLE, _NO_CODE, "likely", unless=_AGAINST_A_LIST[0], reader="by_named_gpu"),
+)
+_EAGER = Step(reason="Have torch.compile run the code as it is.", env={"TORCH_COMPILE_DISABLE": "1"}, manual=True)
+
+SIGNS = {
+    "companion-mismatch": (
+        Sign(
+            any_of(
+                r"undefined symbol: (?:_Z[A-Z]{1,4}(?:2at|3c10|5torch|6caffe2)|THP[A-Z]|aoti_torch|torch_)",
+                r"Symbol not found: _(?:_Z[A-Z]{1,4}(?:2at|3c10|5torch|6caffe2)|THP[A-Z]|aoti_torch|torch_)",
+            ),
+            "An extension was built against another release of PyTorch than the one installed.",
+            state="extension",
+        ),
+        Sign(
+            any_of(
+                r"operator torchvision::\w{1,30} does not exist",
+                r"Couldn.t load custom C\+\+ ops",
+                r"PyTorch and torch\w{4,6} were compiled with different CUDA",
+                r"Could not run .torchvision::\w{1,30}. with arguments from the .CUDA",
+                r"module .torchvision. has no attribute .extension",
+                r"No such operator torch(?:vision|audio)::",
+            ),
+            "torchvision or torchaudio was built for another PyTorch, or another CUDA.",
+        ),
+        Sign(
+            r"lib(?:torch_cuda_c\w{1,2}|torch_cuda|torch_cpu|c10_cuda)\.so: cannot open shared",
+            "An extension needs a library that this build of PyTorch does not have.",
+            "likely",
+            state="extension",
+            unless=r"Failed to load image Python extension",
+        ),
+        Sign(
+            any_of(
+                r"(?:torchvision|torchaudio|xformers|vllm) \S{1,30} requires torch==\S{1,30} but you have",
+                r"Failed to load image Python extension",
+                r"Skipping import of cpp extensions due to incompatible torch",
+            ),
+            "A package was built for another release of PyTorch.",
+            "likely",
+            "warning",
+        ),
+        also(
+            "other-release",
+            r"WinError 127.{0,400}?torch(?:audio|vision|text|_sparse|_scatter)",
+            r"Detected that PyTorch and \w{3,30} were compiled with different CUDA",
+            r"Could not load this library: \S{0,200}libtorch(?:audio|text)",
+            r"object has no attribute .?nms\b",
+            r"Could not load libtorchcodec",
+            r"_OpNamespace. .(?:torchvision|_C\w{0,12}|xformers|torch_\w{3,12}). object has no attribute",
+            r"torch(?:audio|vision|text)[\\/].{0,600}?WinError 127",
+            r"(?:THC|ATen/\w{2,8})/\w{1,30}\.(?:h|cuh)\W{1,3}No such file",
+            r"No such operator (?:xformers|_C|torch_\w{3,12})::",
+            r"Tried to instantiate class .{1,80}?does not exist",
+            r"entry point \S{1,200}@(?:c10|at|torch)@@",
+            r"requires torch(?:vision|audio)[>=]=\S{1,16} but found",
+        ),
+        also("no-compiled-part", r"_OpNamespace. .(?!aten|prim)\w{1,30}. object has no attribute"),
+        also(
+            "missing-name",
+            r"module .torch(?:\.\w{1,30}){0,3}. has no attribute .(?:xpu|compiler|float8_\w{4,10}|uint\d\d"
+            r"|register_fake|custom_op|register_pytree_node)\b",
+            r"cannot import name \S{1,40} from .torch\._(?:inductor|dynamo)",
+            r"No module named .(?:torch|torchvision)\.\w",
+        ),
+        also("fails-at-import", r"packages[\\/](?:torchvision|torchaudio|torchtext|torchao)<FAILS_AT_IMPORT>"),
+        guess(
+            r"torchvision|torchaudio|PyTorch version",
+            "<MISMATCHED>",
+            "<TOO_OLD>",
+            r"built (?:for|against) a different",
+            odds=56,
+        ),
+    ),
+    "container-shm-too-small": (
+        also(
+            "ran-out",
+            r"insufficient shared memory \(shm\)",
+            r"workers are out of shared memory",
+            r"unable to write to file </torch_",
+            r"unable to allocate shared memory ?\(shm\)",
+        ),
+        also("process-failed", r"DataLoader worker \(pid \d{1,9}\) is killed by signal: Bus error"),
+    ),
+    "cpu-only-build": (
+        also(
+            "no-cuda",
+            r"Torch not compiled with CUDA",
+            r"PyTorch is not linked with support for cuda",
+            r"Cannot (?:initialize CUDA|get CUDA generator) without ATen_cuda",
+            r"module .torch\._C. has no attribute ._cuda_",
+        ),
+        also(
+            "likely-no-cuda",
+            r"(?:CUDA used to build PyTorch|torch\.version\.cuda)\W{1,6}None",
+            r"PyTorch (?:was )?(?:is )?(?:a )?CPU-only",
+        ),
+        Sign(
+            any_of(
+                r"\btorch(?:-|==| version:? |: | )\d{1,2}\.\d{1,2}\.\d{1,2}\+cpu",
+                r"you have \d{1,2}\.\d{1,2}\.\d{1,2}\+cpu",
+            ),
+            "The +cpu in its version marks a build of PyTorch without CUDA.",
+            "likely",
+            needs=r"\bcuda|\bGPU",
+            odds=60,
+        ),
+        Sign(
+            r"Could not run .aten::\S{1,60}. with arguments from the .CUDA. backend",
+            "PyTorch has no CUDA kernel for this operation.",
+            "possible",
+        ),
+        also("seems-cpu-only", r"\bcpuonly \d\.\d"),
+        Sign(
+            r"\btorch-\d{1,2}\.\d{1,2}\.\d{1,2}\+cpu CPU",
+            "This torch is the build without CUDA.",
+            "possible",
+            "warning",
+            is_fallback=True,
+        ),
+        also("no-back-end", r"Distributed package doesn.t have NCCL built in"),
+    ),
+    "cuda-library-missing": (
+        also(
+            "library-not-loaded",
+            r"libcu\w{3,10}\.so\S{0,12} not found in the system path",
+            r"Error loading .{0,200}?(?:cudnn|cublas|cusparse|torch_cuda|caffe2_nvrtc)\w{0,32}\.dll",
+        ),
+    ),
+    "cudnn-version-mismatch": (
+        Sign(
+            r"cuDNN version \w{8,15}: PyTorch was compiled against <BUILT_CUDNN> but \D{1,30}?<LOADED_CUDNN>",
+            "The cuDNN that was loaded is not the one that the build was made with.",
+            odds=60,
+            reader="versions",
+        ),
+    ),
+    "dependency-mismatch": (
+        also(
+            "other-numpy",
+            r"RuntimeError: Numpy is not available",
+            r"Could not infer dtype of numpy\.",
+            r"expected np\.ndarray \(got numpy\.ndarray\)",
+        ),
+        also("other-dependency", r"undefined symbol: iJIT_"),
+        also("older-program", r"No module named .torch\._six", r"cannot import name \S{1,40} from .torch\._six"),
+    ),
+    "device-not-selected": (
+        also("work-on-cpu", r"(?:addmm_impl_cpu_|slow_conv2d_cpu|LayerNormKernelImpl). not implemented for .Half"),
+    ),
+    "driver-too-old": (also("says-too-old", r"NVIDIA driver on your system is too old"),),
+    "fork-after-init": (also("forked", r"Cannot re-?initialize CUDA in forked"),),
+    "gpu-index-out-of-range": (
+        also("too-many-gpus", r"deserialize object on CUDA device \d{1,3} but torch\.cuda\.device_count\(\) is [1-9]"),
+        also("bad-gpu-number", r"device >= 0 && device < num_gpus"),
+    ),
+    "gpu-lacks-feature": (
+        Sign(
+            any_of(
+                r"too old to be supported by the triton GPU compiler",
+                r"Triton only supports devices of CUDA Capability",
+                r"Triton (?:support is only enabled|requires).{0,60}?(?:Ampere|compute capability)",
+            ),
+            "Triton, and so torch.compile, needs a newer GPU.",
+            fix=(_EAGER,),
+            odds=60,
+        ),
+        also("number-type", r"Device does not support bfloat16"),
+        also("attention", r"Flash attention only supports gpu architectures"),
+        also(
+            "operation",
+            r"Expected is_sm\w{2,4}(?: \|\| is_sm\w{2,4}){0,3} to be true",
+            r"Flash attention only supports sm\d\d",
+        ),
+    ),
+    "gpu-out-of-memory": (
+        also("no-room", r"(?:cuda|torch)\.OutOfMemoryError: (?:CUDA|Out of|Allocation)"),
+        also(
+            "library-failed",
+            r"CUBLAS_STATUS_NOT_INITIALIZED when calling",
+            r"Unable to find a valid cuDNN algorithm",
+            r"unable to find an engine to execute",
+        ),
+        also(
+            "allocation-failed",
+            r"\bTHC\w{1,20}\b.{0,60}?(?<!running )out\s+of\s+memory",
+            r"cublas runtime error : resource allocation failed",
+        ),
+        Sign(
+            r"NVML_SUCCESS == r INTERNAL ASSERT FAILED.{0,120}?CUDACachingAllocator",
+            "torch fails like this as it reports a lack of memory, where NVML may not list processes.",
+            "possible",
+        ),
+    ),
+    "gpu-too-new": (
+        *_WRONG_GPU,
+        also("predates-gpu", r"requires CUDA_VERSION >= \d{4,5} (?:for optimal|to work)"),
+        also(
+            "library-failed",
+            r"cublas runtime error : the GPU program failed",
+            r"\(11\) : invalid argument at .{0,120}?THCGeneral",
+        ),
+    ),
+    "gpu-too-old": (
+        *_WRONG_GPU,
+        Sign(
+            r"cuda capability <CAPABILITY>.{0,160}?capability supported by this library is"
+            r" (?P<oldest>\d{1,2}\.?\d)",
+            "The GPU's capability is {capability}, and the build starts at {oldest}.",
+        ),
+        also("unsupported-gpu", r"no longer supports this GPU because it is too old"),
+    ),
+    "harmless": (
+        noise(
+            r"pynvml package is deprecated", "The package was renamed to nvidia-ml-py, and the old name still works."
+        ),
+        noise(
+            any_of(
+                r"has a minor version mismatch with the version that was used to compile",
+                r"but since the APIs are compatible",
+            ),
+            "nvcc and torch share a major release of CUDA, which is all that an extension needs.",
+        ),
+        noise(
+            r"cuda capability (?P<major>\d\d?)\.\d\. Minimum and Maximum .{0,100}?- \((?P=major)\.\d\)",
+            "The build has code for an earlier GPU of the same major capability, which this one runs.",
+            unless=r"no kernel image",
+        ),
+        noise(r"TORCH_CUDA_ARCH_LIST is not set", "torch compiles for the GPUs that it sees."),
+        noise(
+            r"There are no .{0,80}?version bounds defined for CUDA", "torch skips a check for which it has no table."
+        ),
+        noise(
+            r"Attempting to run cuBLAS, but there was no current CUDA context",
+            "A new thread had no CUDA context yet, and torch gave it one.",
+        ),
+        noise(
+            r"Plan failed with a cudnnException|Applied workaround for CuDNN issue",
+            "One of cuDNN's algorithms did not apply, and torch took another.",
+        ),
+        noise(
+            r"Torch was not compiled with (?:flash|memory efficient) attention",
+            "Attention runs on the GPU with another kernel.",
+        ),
+        noise(
+            r"Not enough SMs to use max_autotune_gemm", "torch.compile skips a tuning that is meant for larger GPUs."
+        ),
+        noise(
+            any_of(
+                r"TensorFloat32 tensor cores for float32 matrix multiplication available",
+                r"that has Tensor Cores\. To properly",
+            ),
+            "This offers a faster, less exact mode.",
+        ),
+        noise(
+            r"Setting OMP_NUM_THREADS environment variable for each process", "torchrun states a default for the CPU."
+        ),
+        noise(
+            r"destroy_process_group\(\) was not called|process group has NOT been destroyed",
+            "The program ended without closing its process group, after its work was done.",
+        ),
+        noise(
+            r"TypedStorage is deprecated|torch\.cuda\.amp\.\w+\(args\.\.\.\)`? is deprecated",
+            "The old name still works.",
+        ),
+        noise(r"Falling back to using the slow distutils backend", "Without ninja, the files compile one at a time."),
+    ),
+    "host-compiler-unsupported": (
+        Sign(
+            r"is greater than the maximum required version by CUDA (?P<release>\d\d?(?:\.\d)?)",
+            "The compiler is too new for CUDA {release}.",
+            reader="for_cuda",
+        ),
+        Sign(
+            any_of(
+                r"is less than the minimum required version by CUDA",
+                r"trying to build PyTorch with a too old version of GCC",
+            ),
+            "The compiler is too old for this build.",
+            state="old",
+        ),
+        Sign(
+            r"Error checking compiler version for cl\b",
+            "torch could not run cl.exe.",
+            "likely",
+            "warning",
+            state="no-msvc",
+        ),
+        also("compiler-failed", r"Your compiler \(.{1,40}?\) may be ABI-incompatible.{0,4000}?error"),
+    ),
+    "nvcc-missing": (
+        also("no-cuda-home", r"CUDA_HOME (?:environment variable )?(?:is not set|does not exist)"),
+        also("no-toolkit", r"Caffe2 version uses CUDA but I cannot find the CUDA"),
+    ),
+    "python-unsupported": (
+        also(
+            "no-build",
+            r"(?:Dynamo|torch\.compile) is not supported on Python 3",
+            r"Python 3\.\d{1,2}\+? not yet supported for torch\.compile",
+            r"Windows not yet supported for torch\.compile",
+        ),
+        also("installer-finds-none", r"No module named .tools\.nnwrap"),
+    ),
+    "stale-compile-cache": (
+        Sign(
+            r"file_baton\.py.{0,40}?in wait",
+            "torch waits for a lock in its extensions' cache, which a killed build has left.",
+            "likely",
+            file="~/.cache/torch_extensions",
+        ),
+        Sign(
+            r"No modifications detected for re-loaded extension module",
+            "torch skipped the build, and its cache has no module that loads.",
+            "possible",
+            needs=r"ImportError: (?:No module named|DLL load failed)",
+        ),
+    ),
+    "toolkit-version-mismatch": (
+        Sign(
+            r"detected CUDA version \(?(?P<found>\d\d?\.\d)\)? mismatches the version that was used to compile"
+            r".{0,6}?PyTorch \(?(?P<wanted>\d\d?\.\d)",
+            "nvcc is of CUDA {found}, and torch was built with {wanted}.",
+            state="{wanted}",
+            odds=70,
+        ),
+        Sign(
+            r"mismatches the version that was used to compile.{0,120}?'(?P<found>\d\d?\.\d)',"
+            r" '(?P<wanted>\d\d?\.\d)'",
+            "nvcc is of CUDA {found}, and torch was built with {wanted}.",
+            state="{wanted}",
+            odds=70,
+        ),
+        Sign(
+            r"does not match the version used to compile Pytorch binaries.{0,60}?compiled with Cuda"
+            r" (?P<wanted>\d\d?\.\d)",
+            "apex needs the very nvcc that torch was built with, that of CUDA {wanted}.",
+            state="{wanted}",
+            odds=70,
+        ),
+        also("other-cuda", r"mismatches the version that was used to compile"),
+        also(
+            "two-toolkits",
+            r"FindCUDA says CUDA version is .{0,200}?headers say",
+            r"Found two conflicting CUDA installs",
+        ),
+        also("old-nvcc", r"PyTorch requires CUDA [\d.]{2,5} or above"),
+    ),
+}

@@ -1,0 +1,1 @@
+"""vLLM: a server for language models, built against one PyTorch."""

@@ -1,0 +1,1 @@
+"""xFormers: attention kernels, built against one PyTorch."""
