@@ -3,7 +3,7 @@
 One match is not coverage: torch has one fat binary of 475 for sm_89. Nor is a fixed share of all: cuBLASLt supports
 sm_50 with 90 of about 4,000, because most of the rest are tuned for a single newer GPU. So the judgement rests on
 the fat binaries that were built for several generations, and among them on those that the oldest supported GPU gets.
-A target covers the library when most of these have it. docs/inspect.md has the whole rule.
+A target covers the library when most of these have it. docs/gpu-code.md has the whole rule.
 """
 
 from collections import Counter
