@@ -1,5 +1,6 @@
 """Set a compile cache aside. Nothing is deleted, and nothing moves that the cache did not write."""
 
+import logging
 import os
 import stat
 import sys
@@ -7,10 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ongpu._model.errors import OngpuError
-from ongpu._repair.cache_layouts import cache_files, is_triton_entry
+from ongpu._packages.caches import CompileCache
+from ongpu._packages.registry import parts
 from ongpu._system.backups import free_backup_name
 from ongpu._system.boundaries import mount_points
 from ongpu._system.files import make_folders
+
+log = logging.getLogger(__name__)
 
 _ELSEWHERE = "Give the cache a folder of its own, as with TRITON_CACHE_DIR or TORCH_EXTENSIONS_DIR."
 
@@ -20,7 +24,8 @@ def set_cache_aside(path: Path) -> str:
     if not path.exists():
         return f"{path} is gone already."
     cache, mounts = Path(os.path.realpath(path)), mount_points()
-    files = cache_files(cache, mounts)
+    files = _cache_files(cache, mounts)
+    log.info("Known caches wrote %d of the files in %s", len(files), cache)
     if not path.is_symlink() and not _has_another_use(cache) and _holds_only(cache, set(files), mounts):
         with suppress(OSError):  # It may be a mount, or lie in a folder that is not ours.
             return f"{path} is now {cache.rename(free_backup_name(cache))}."
@@ -39,21 +44,56 @@ def set_cache_aside(path: Path) -> str:
     return f"The cache's files are now in {aside}. All else in {path} stays."
 
 
+def _layouts() -> list[CompileCache]:
+    return [module.CACHE for module in parts("cache").values()]
+
+
+def _cache_files(cache: Path, mounts: set[str]) -> list[Path]:
+    """The files that a known cache wrote under this real path. No link is followed, and no mount entered."""
+    found: set[Path] = set()
+    for layout in _layouts():
+        files, waiting = _contents(cache, mounts)
+        if layout.holds_entries(cache):
+            found.update(layout.written(cache, files))
+        while waiting:
+            folder = waiting.pop()
+            files, folders = _contents(folder, mounts)
+            found.update(layout.written(folder, files))
+            if layout.holds_entries(folder):
+                waiting += folders
+    return sorted(found)
+
+
+def _contents(folder: Path, mounts: set[str]) -> tuple[list[Path], list[Path]]:
+    """The plain files in a folder, and its folders."""
+    files, folders = [], []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.path in mounts:
+                continue
+            if entry.is_file(follow_symlinks=False):
+                files.append(Path(entry.path))
+            elif entry.is_dir(follow_symlinks=False):
+                folders.append(Path(entry.path))
+    return files, folders
+
+
 def _has_another_use(folder: Path) -> bool:
-    """A variable can put a cache straight into the home folder, the project, /tmp or a group's folder."""
+    """Whether it is the home folder, the project, /tmp or a group's folder: a variable can put a cache there."""
     in_use = (Path(os.path.expanduser(name)).resolve() for name in ("~", "~/.cache", ".", sys.prefix))
     is_shared = bool(folder.stat().st_mode & (stat.S_ISVTX | stat.S_ISGID))
     return is_shared or any(used.is_relative_to(folder) for used in in_use)
 
 
 def _holds_only(folder: Path, files: set[Path], mounts: set[str]) -> bool:
-    known = files | {parent for file in files for parent in file.parents}
+    known = files.union(*(file.parents for file in files))
     waiting = [folder]
     try:
         while waiting:
             for path in waiting.pop().iterdir():
                 is_folder = path.is_dir() and not path.is_symlink() and str(path) not in mounts
-                if path not in known and not (is_folder and is_triton_entry(path)):  # Triton leaves empty entries.
+                is_entry = is_folder and any(layout.may_stay_empty(path) for layout in _layouts())
+                if path not in known and not is_entry:
                     return False
                 if is_folder:
                     waiting.append(path)
