@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,12 +14,12 @@ from msgspec.structs import replace
 from ongpu._builders.memory import MemoryWatch
 from ongpu._install.index.settings import uv_options
 from ongpu._install.index.urls import without_credentials
-from ongpu._install.uv.process import uv_binary
+from ongpu._install.invocation import STEP_LIMIT, invocation_of
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
-from ongpu._probe.child import ChildResult
+from ongpu._probe.child import ending_of
 from ongpu._system.progress import Bar, Progress, progress_bar
 from ongpu._watch.output import Output
 from ongpu._watch.supervisor import Supervisor
@@ -54,20 +53,28 @@ class StepRunner:
         self._sources = sources
 
     def note(self, step: Step) -> Step:
+        """List the step without running it. Returns it as it may be shown."""
         shown = replace(step, argv=list(map(without_credentials, step.argv)))
         self.steps.append(shown)
         return shown
 
     def instead(self, step: Step, work: Callable[[], _Result]) -> _Result | None:
-        """For a step that ongpu does itself. Its command is what a person would type."""
+        """List the step as a person would type it, and do `work` in its place."""
         self.note(step)
         if self.dry_run:
             return None
         self.progress(step.reason)
         return work()
 
-    def run(self, step: Step, watch: MemoryWatch | None = None, *, even_if_dry: bool = False) -> str:
-        """Returns the end of what it printed."""
+    def run(
+        self,
+        step: Step,
+        watch: MemoryWatch | None = None,
+        *,
+        limit: float = STEP_LIMIT,
+        even_if_dry: bool = False,
+    ) -> str:
+        """Run the step for at most `limit` seconds, with its output in the log. Returns the end of that output."""
         shown = self.note(step)
         if self.dry_run and not even_if_dry:
             return ""
@@ -77,29 +84,27 @@ class StepRunner:
             log.write(os.fsencode(f"\n# {step.reason}\n$ {shown.command}\n"))
         with self.log.open("rb") as log, progress_bar(step.reason) as bar:
             start = log.seek(0, os.SEEK_END)
-            status = self._supervise(step, watch, _Follower(log, self.progress, bar))
-            start = max(start, log.seek(0, os.SEEK_END) - _MOST_EXPLAINED)
-            log.seek(0)
-            earlier_lines = sum(log.read(min(1 << 20, start - at)).count(b"\n") for at in range(0, start, 1 << 20))
-            output = log.read().decode(errors="replace")
-        if status or (watch and watch.overrun):
-            raise self._failure(step, status, "\n" * earlier_lines + output, watch)
+            ending = self._supervise(step, watch, _Follower(log, self.progress, bar), limit)
+            earlier_lines, output = _output_from(log, start)
+        if ending:  # The blank lines keep the log's line numbers.
+            raise self._failure(step, ending, "\n" * earlier_lines + output, watch)
         return output
 
-    def _supervise(self, step: Step, watch: MemoryWatch | None, follower: "_Follower") -> int:
-        program, env = step.argv[:1], {**os.environ, **step.env}
-        if program == ["ongpu"]:  # Neither need be on PATH.
-            program = [sys.executable, "-m", "ongpu"]
-        elif program == ["uv"]:
-            program = [uv_binary()]
-            env |= uv_options(self._sources)[1] | ({"UV_OFFLINE": "1"} if self._sources.offline else {})
-        argv = ["sh", "-c", _REDIRECTED, str(self.log), step.cwd or ".", *program, *step.argv[1:]]
+    def _supervise(self, step: Step, watch: MemoryWatch | None, follower: "_Follower", limit: float) -> str:
+        """Run the step's process. Returns how it failed, or nothing if it succeeded."""
+        call = invocation_of(step)
+        env = call.env
+        if step.argv[0] == "uv":
+            env |= uv_options(self._sources)[1]
+            if self._sources.offline:
+                env["UV_OFFLINE"] = "1"
+        argv = ["sh", "-c", _REDIRECTED, str(self.log), call.cwd or ".", *call.argv]
         with Supervisor("/bin/sh", argv, env, Output()) as job:
 
             def look() -> None:
                 follower.follow()
                 is_looping = step.argv[-1] in ("./configure", "configure.py") and follower.size > _MOST_QUESTIONS
-                if job.signals & _STOP_SIGNALS or is_looping:
+                if job.signals & _STOP_SIGNALS or is_looping or job.seconds > limit:
                     job.stop()
                 elif watch:
                     watch.look(job.root)
@@ -110,9 +115,11 @@ class StepRunner:
             with suppress(OSError):  # After a hang-up there is no terminal.
                 self.progress("Stopped. What was compiled is kept: the same command resumes.")
             raise KeyboardInterrupt
-        return job.status
+        if job.status:
+            return "did not end in time" if job.seconds > limit else ending_of(job.status)
+        return "failed" if watch and watch.overrun else ""
 
-    def _failure(self, step: Step, status: int, output: str, watch: MemoryWatch | None) -> StepFailed:
+    def _failure(self, step: Step, ending: str, output: str, watch: MemoryWatch | None) -> StepFailed:
         from ongpu._diagnose.logs.explain import explain_logs
         from ongpu._diagnose.logs.files import blocks_of
 
@@ -123,9 +130,16 @@ class StepRunner:
         lines = [line[:_LINE_LENGTH] for line in output.splitlines() if line.strip()]
         errors = [line for line in lines if re.search(r"(?i)\b(error|fatal)\b ?:|CMake Error", line)]
         shown = [] if has_error(findings) else list(dict.fromkeys([*errors[:3], *lines[-_LAST_LINES:]]))
-        ending = ChildResult(status, "", "", False).ending if status else "failed"
         message = "\n".join([f"This step {ending}: {step.reason}", *shown])
         return StepFailed(without_credentials(message), f"The full log is {self.log}", findings)
+
+
+def _output_from(log: BinaryIO, start: int) -> tuple[int, str]:
+    """The end of what the log has gained since `start`, with the number of lines before that."""
+    start = max(start, log.seek(0, os.SEEK_END) - _MOST_EXPLAINED)
+    log.seek(0)
+    earlier_lines = sum(log.read(min(1 << 20, start - at)).count(b"\n") for at in range(0, start, 1 << 20))
+    return earlier_lines, log.read().decode(errors="replace")
 
 
 class _Follower:
@@ -140,8 +154,8 @@ class _Follower:
     def follow(self) -> None:
         gained = self._log.read()
         self.size += len(gained)
-        self._count = "".join(re.findall(_COUNT, gained[-(1 << 16) :].decode(errors="replace"))[-1:]) or self._count
-        if self._count:
+        if counts := re.findall(_COUNT, gained[-(1 << 16) :].decode(errors="replace")):
+            self._count = counts[-1]
             done, _, total = self._count.replace(",", "").replace("%", "/100").partition("/")
             self._bar.done, self._bar.total = int(done), int(total)
         now = time.monotonic()

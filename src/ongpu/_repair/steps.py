@@ -2,10 +2,12 @@
 
 import os
 import subprocess
-import sys
+import threading
+import time
 from collections import deque
 from pathlib import Path
 
+from ongpu._install.invocation import STEP_LIMIT, invocation_of
 from ongpu._model.errors import OngpuError
 from ongpu._model.step import SetAside, SetKeys, Step
 from ongpu._probe.child import Program
@@ -21,7 +23,7 @@ _INI_LIMIT = 1 << 20
 
 
 def take(step: Step, progress: Progress) -> str:
-    """Returns what the user should know, such as where the backup is. Raises OngpuError if it fails."""
+    """Take the step, or raise OngpuError. Returns what the user should know, such as where the backup is."""
     if step.action is None:
         python = python_changed_by(step.argv)
         if python is None:
@@ -38,39 +40,36 @@ def take(step: Step, progress: Progress) -> str:
 
 
 def _run(step: Step, progress: Progress) -> None:
-    name = step.argv[0]
-    env = {variable: value for variable, value in os.environ.items() if variable not in step.unset} | step.env
+    name, call = step.argv[0], invocation_of(step)
     try:
         process = Program(
-            [*_program(name), *step.argv[1:]],
-            env=env,
+            call.argv,
+            cwd=call.cwd,
+            env=call.env,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
         )
     except OSError as error:
-        raise OngpuError(f"Cannot start {name}: {error.strerror}.") from None
+        place = f" in {step.cwd}" if step.cwd else ""
+        raise OngpuError(f"Cannot start {name}{place}: {error.strerror}.") from None
+    started, timer = time.monotonic(), threading.Timer(STEP_LIMIT, process.terminate)
+    if step.argv[:2] != ["ongpu", "build"]:  # Compiling has no limit.
+        timer.start()
     last_words: deque[str] = deque(maxlen=3)
-    with process:
-        for line in filter(str.strip, process.stdout or ()):
-            progress(f"    {line.rstrip()}")
-            last_words.append(line.strip()[:300])
+    try:
+        with process:
+            for line in filter(str.strip, process.stdout or ()):
+                progress(f"    {line.rstrip()}")
+                last_words.append(line.strip()[:300])
+    finally:
+        timer.cancel()
     if status := process.returncode:
         ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+        if timer.ident and time.monotonic() - started >= STEP_LIMIT:
+            ending = "did not end in time"
         raise OngpuError(f"{name} {ending}.", " ".join(last_words))
-
-
-def _program(name: str) -> list[str]:
-    """`ongpu` is the one that is running, whatever PATH and the working folder hold, and `uv` is the one it ships."""
-    if name == "ongpu":
-        start = f"import sys; sys.path[:] = {sys.path!a}; import runpy; runpy.run_module('ongpu', run_name='__main__')"
-        return [sys.executable, "-c", start]
-    if name == "uv":
-        from ongpu._install.uv.process import uv_binary
-
-        return [uv_binary()]
-    return [name]
 
 
 def _set_keys(path: Path, action: SetKeys) -> str:

@@ -1,5 +1,6 @@
 """Compile, within the memory, unless the cache has the wheel."""
 
+import math
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -51,7 +52,7 @@ def _compile(work: Work, builder: Builder, context: BuildContext) -> None:
     while done < len(steps := list(builder.steps(replace(context, resources=resources)))):
         jobs = resources.jobs
         try:
-            work.runner.run(steps[done], MemoryWatch(work.order.memory, jobs))
+            work.runner.run(steps[done], MemoryWatch(work.order.memory, jobs), limit=math.inf)
             done += 1
         except StepFailed as failure:
             if not failure.lacked_memory or jobs == 1:
