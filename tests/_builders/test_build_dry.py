@@ -135,6 +135,7 @@ def test_flash_attn_gets_the_cuda_of_the_planned_torch_and_few_jobs():
     found = variables(made)
     assert (made.framework, found["CUDA_HOME"], made.toolchain[1].name) == ("torch==2.8.0", "/opt/cuda-12.8", "gcc 14")
     assert (found["TORCH_CUDA_ARCH_LIST"], found["FLASH_ATTN_CUDA_ARCHS"], found["MAX_JOBS"]) == ("8.9", "80", "3")
+    assert made.proof_owed == ["ongpu", "verify", "flash-attn", "--python", made.env]
 
 
 def test_a_card_that_the_machines_nvcc_has_dropped_gets_an_older_one():

@@ -24,6 +24,21 @@ def site():
     return site
 
 
+def fake_attention(scale):
+    return f"""
+import math, torch
+__version__ = "2.8"
+
+def attend(query, keys, values):
+    weights = [math.exp({scale} * sum(a * b for a, b in zip(query, key))) for key in keys]
+    return [sum(w * value[i] for w, value in zip(weights, values)) / sum(weights) for i in range(len(query))]
+
+def flash_attn_func(q, k, v):
+    keys, values = list(zip(*k.values[0])), list(zip(*v.values[0]))
+    return torch.Tensor([[list(map(attend, heads, keys, values)) for heads in q.values[0]]], q.is_cuda)
+"""
+
+
 def outcomes(result):
     return [(proof["framework"], proof["device"], proof["ok"]) for proof in result.json["proofs"]]
 
@@ -34,6 +49,17 @@ def test_all_that_is_installed_is_proven(site):
     assert (result.code, outcomes(result)) == (0, [("driver", GPU, True), ("torch", GPU, True)])
     assert result.json["proofs"][1]["checks"] == ["elementwise operation", "matrix product", "convolution"]
     assert result.json["findings"] == []
+
+
+@pytest.mark.parametrize(("scale", "ok"), [(1 / 8, True), (1 / 64, False)])
+def test_a_package_that_is_no_framework_is_proven_by_name(scale, ok, site):
+    put_package(site, "flash_attn", code=fake_attention(scale))
+    result = ongpu("verify", "flash_attn", "--json", env=adding_env())
+    assert (result.code == 0, outcomes(result)[1:]) == (ok, [("flash-attn", GPU, ok)])
+    assert (result.json["proofs"][1]["checks"], result.causes) == (
+        (["attention"], []) if ok else ([], ["proof-failed"])
+    )
+    assert outcomes(ongpu("verify", "--json", env=adding_env()))[1:] == [("torch", GPU, True)]
 
 
 @needs_root

@@ -8,7 +8,7 @@ import sys
 import time
 
 __version__ = "9.9"
-float32 = "float32"
+float16, float32 = "float16", "float32"
 FAULT = os.environ.get("FAKE_TORCH", "")
 
 

@@ -157,10 +157,6 @@ def _fix(attempt: Attempt, environment: Environment, folder: Path) -> list[Step]
         argv = ["ongpu", "verify", name, "--python", environment.executable, "--timeout", "1800"]
         return [Step(reason="Allow more time: a first start that compiles for the GPU can take long.", argv=argv)]
     elsewhere = environment.kind != "system" and Path(environment.prefix) != folder / ".venv"
-    argv = [
-        "ongpu",
-        "up",
-        frameworks()[name].proven_with or name,
-        *(["--env", environment.prefix] if elsewhere else []),
-    ]
+    for_gpu = frameworks()[name].proven_with if name in frameworks() else None
+    argv = ["ongpu", "up", for_gpu or name, *(["--env", environment.prefix] if elsewhere else [])]
     return [Step(reason="Install and set up the build that fits this GPU.", argv=argv, grade="changes-environment")]

@@ -1,5 +1,6 @@
 """What follows the compiling: check the code, install the wheel, lock it, and prove it."""
 
+import math
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,13 +12,14 @@ from ongpu._jobs.build import wheels
 from ongpu._jobs.build.work import Work
 from ongpu._jobs.up.job import up
 from ongpu._jobs.up.order import Order
+from ongpu._jobs.verify import verify
 from ongpu._model.coverage import Coverage
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import BuiltWheel, Package
-from ongpu._model.proof import Proof
+from ongpu._model.proof import DRIVER, Proof
 from ongpu._model.step import Step
 from ongpu._packages.building.terms import BuildContext
-from ongpu._prove import built as proof
+from ongpu._prove.built import load_modules, modules_of, proof_step
 from ongpu._resolve.manual import old_driver_steps
 
 _INSTALL = "Install it, record it in the lock, and prove it."
@@ -38,9 +40,10 @@ def deliver(work: Work, context: BuildContext, built: Path) -> None:
     else:
         _install(work, context, wheel_cache.beside_lock(built, work.order.up.lock), code)
     try:
+        _load(work)
         _prove(work)
     except StepFailed as failure:
-        failure.next_step = f"It stays installed, so that the fault can be looked into. {failure.next_step}"
+        failure.next_step = f"It stays installed, so that the fault can be looked into. {failure.next_step}".strip()
         raise
 
 
@@ -107,19 +110,35 @@ def _as_planned(work: Work, context: BuildContext, folder: Path) -> Order | None
     return order
 
 
-def _prove(work: Work) -> None:
+def _load(work: Work) -> None:
     result, environments = work.result, work.environments
-    if modules := proof.modules_of(Path(result.wheel)) if result.wheel else []:
-        # An extension's libraries are found only once its framework has loaded them.
-        names = [*([environments.framework.name] if environments.framework else []), *modules]
-        if proof.load_modules(names, environments.root / "bin/python", work.runner, is_for_here=work.is_for_here):
-            result.imported = modules
-    step = proof.script_step(result.name, work.order.test, environments.root)
-    if step and not work.is_for_here:
+    modules = modules_of(Path(result.wheel)) if result.wheel else []
+    # An extension's libraries are found only once its framework has loaded them.
+    first = [environments.framework.name] if environments.framework else []
+    interpreter = environments.root / "bin/python"
+    if modules and load_modules([*first, *modules], interpreter, work.runner, is_for_here=work.is_for_here):
+        result.imported = modules
+
+
+def _prove(work: Work) -> None:
+    result, test = work.result, work.order.test
+    step = proof_step(result.name, test, work.environments.root)
+    if step is None:
+        return
+    if not work.is_for_here:
         result.proof_owed = step.argv
         work.runner.note(replace(step, reason=f"On that machine: {step.reason}", manual=True))
-    elif step:
-        work.runner.run(step)
-        device, checks = next((one.device for one in result.proofs), None), [Path(step.argv[-1]).name]
-        done = Proof(framework=result.name, version=result.version, device=device, ok=True, checks=checks)
-        result.proofs += [] if work.dry_run else [done]
+    elif work.dry_run:
+        work.runner.note(step)
+    elif test:
+        work.runner.run(step, limit=math.inf)
+        device = result.proofs[0].device if result.proofs else None
+        passed = Proof(framework=result.name, version=result.version, device=device, ok=True, checks=[test.name])
+        result.proofs.append(passed)
+    else:
+        work.runner.note(step)
+        interpreter, here = work.environments.root / "bin/python", work.order.up.machines[0]
+        proven = verify(interpreter, [result.name], machine=here, progress=work.progress)
+        result.proofs += [proof for proof in proven.proofs if proof.framework != DRIVER]
+        if not proven.ok:
+            raise StepFailed(f"{result.name} was built, but failed its proof.", "", proven.findings)

@@ -1,6 +1,6 @@
 """Time the exp loop and a matrix product on the CPU and on the GPU, and compare their answers.
 
-A framework's `<name>_bench.py` has `sides(trial, module, base)`, which gives its side for the CPU and, unless the
+A package's `guest/bench.py` has `sides(trial, module, base)`, which gives its side for the CPU and, unless the
 user's own program would stay on the CPU, its side for the GPU. `base` is the `Side` below.
 """
 
@@ -93,7 +93,7 @@ class Race(object):
             if not difference <= TOLERANCES[operation] * float(abs(expected).max()):  # Written so that NaN fails.
                 raise self._failure("the %s gave a wrong answer: it is off the CPU's by %.3g" % (title, difference))
             result.update(gpu=timing, largest_difference=difference)
-        checks = [one["operation"] for one in self._results]
+        checks = [done["operation"] for done in self._results]
         self._trial.report(results=self._results, checks=checks, device="gpu" if self._gpu else "cpu")
 
     def _measure(self, side, operation, arrays, repeats):
@@ -114,7 +114,7 @@ def race(trial, framework, failure, ready, go, memory, seconds):
     # type: (Trial, str, type[Exception], str, str, int, int) -> None
     """Import at once, make the file `ready`, and touch the GPU only when the file `go` is there."""
     parent = os.getppid()
-    module = __import__(framework)
+    module = __import__(framework.replace("-", "_"))
     trial.imported(module)
     open(ready, "w").close()
     while not os.path.exists(go):

@@ -1,4 +1,4 @@
-"""Run one framework's proof: `python harness.py FRAMEWORK SECONDS`. With JSON settings first, run its benchmark.
+"""Run one package's proof: `python harness.py PACKAGE SECONDS`. With JSON settings first, run its benchmark.
 
 A proof is a function `prove(trial)`. It computes on the device that the user's own program would get, and hands each
 result to the trial, which compares it with plain Python's. Each change of state is printed at once as a marked line
@@ -17,6 +17,7 @@ MARKER = "ongpu-proof "
 TOLERANCE = 0.001
 # The inputs are exact in TF32, but Winograd and FFT algorithms round what they derive from them. Results reach about 6.
 CONVOLUTION_TOLERANCE = 0.05
+HALF_TOLERANCE = 0.01  # For results of at most 1 in 16 bits.
 
 
 def _import_standard(*names):
@@ -65,7 +66,7 @@ def _load_script(name, path):
     return module
 
 
-class Failure(Exception):  # noqa: N818
+class Disproof(Exception):  # noqa: N818
     """The framework answered, and the answer disproves it."""
 
 
@@ -87,7 +88,7 @@ class Trial(object):
     def load(self, framework, kind="proof"):
         # type: (str, str) -> Any
         """Run a framework's proof or benchmark script, and return it as a module."""
-        path = os.path.join(os.path.dirname(FOLDER), "known", framework, "guest", kind + ".py")
+        path = os.path.join(os.path.dirname(FOLDER), "known", framework.replace("-", "_"), "guest", kind + ".py")
         return _load_script("ongpu_%s_%s" % (framework, kind), path)
 
     def has(self, module):
@@ -121,12 +122,12 @@ class Trial(object):
         got, wanted = list(flatten(result.tolist())), list(flatten(expected))
         self.report(device="gpu" if on_gpu else "cpu")
         if on_gpu != self._on_gpu:
-            raise Failure("the %s ran on the %s" % (name, "GPU" if on_gpu else "CPU, though the GPU was chosen"))
+            raise Disproof("the %s ran on the %s" % (name, "GPU" if on_gpu else "CPU, though the GPU was chosen"))
         if len(got) != len(wanted):
-            raise Failure("the %s gave %d values in place of %d" % (name, len(got), len(wanted)))
+            raise Disproof("the %s gave %d values in place of %d" % (name, len(got), len(wanted)))
         for index, value in enumerate(wanted):
             if not abs(got[index] - value) <= tolerance:  # Written so that NaN fails.
-                raise Failure("the %s gave a wrong answer: %.6g in place of %.6g" % (name, got[index], value))
+                raise Disproof("the %s gave a wrong answer: %.6g in place of %.6g" % (name, got[index], value))
         self.report(checks=self._state["checks"] + [name])
 
     def check_import(self, module):
@@ -166,6 +167,19 @@ class Trial(object):
         expected = [dot(kernel[::-1], signal[start:]) for start in range(248)]
         self.check("convolution", compute, [signal, kernel], expected, CONVOLUTION_TOLERANCE)
 
+    def attention(self, compute):
+        # type: (Callable[..., tuple[Any, bool]]) -> None
+        """softmax(query key^T / sqrt(width)) value for each head. All are indexed by position, head and width."""
+        length, heads, width = 32, 2, 64
+        query, key, value = [random_array(length, heads, width) for _ in range(3)]
+        expected = []
+        for position in query:
+            for head in range(heads):
+                weights = [math.exp(dot(position[head], row[head]) / math.sqrt(width)) for row in key]
+                columns = zip(*[row[head] for row in value])  # noqa: B905
+                expected.append([dot(weights, column) / sum(weights) for column in columns])
+        self.check("attention", compute, [query, key, value], expected, HALF_TOLERANCE)
+
 
 def main():
     # type: () -> None
@@ -176,10 +190,10 @@ def main():
     try:
         if sys.argv[1:]:
             timing = _load_script("ongpu_bench_timing", os.path.join(FOLDER, "bench_timing.py"))
-            timing.race(trial, framework, Failure, **json.loads(sys.argv.pop()))
+            timing.race(trial, framework, Disproof, **json.loads(sys.argv.pop()))
         else:
             trial.load(framework).prove(trial)
-    except Failure as failure:
+    except Disproof as failure:
         trial.report(failure=str(failure))
     except Exception:  # noqa: BLE001 - whatever the framework raises is the proof's result
         words = "".join(traceback.format_exception_only(*sys.exc_info()[:2]))
