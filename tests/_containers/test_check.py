@@ -121,6 +121,26 @@ def test_what_a_dockerfile_puts_in_the_image(text, expected):
     assert result.fits is (None if expected == ["could-not-check?"] else not expected)
 
 
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("torch==2.5.1\\\n+cpu", ["cpu-only-build"]),
+        ("torch==2.5.1 \\\n  --hash=sha256:00 # +cpu", []),
+        ("--extra-index https://a.example/whl/cpu\ntorch", ["cpu-only-build"]),
+        ("-i https://${TOKEN}@a.example/whl/cpu\ntorch", ["cpu-only-build"]),
+        ("numpy --config-settings a=b\r-r more.txt", ["cpu-only-build"]),
+        ("torch==${VERSION}", ["could-not-check?"]),
+        ("--no-such-option", ["could-not-check?"]),
+        ("# Nothing yet.", ["could-not-check?"]),
+    ],
+)
+def test_a_requirements_file_is_read_as_pip_reads_it(lines, expected):
+    Path("requirements.txt").write_text(lines)
+    Path("more.txt").write_text("onnxruntime\n")
+    Path("Dockerfile").write_text(PYTHON + "COPY . .\nRUN pip install -r requirements.txt")
+    assert causes(checked("Dockerfile")) == expected
+
+
 def test_build_arguments_and_the_stage_are_honoured():
     Path("Dockerfile").write_text("ARG T=2.15.0\nFROM tensorflow/tensorflow:$T AS train\nFROM debian")
     assert [checked(".", stage="train", **given).fits for given in ({}, {"T": "2.15.0-gpu"})] == [False, True]

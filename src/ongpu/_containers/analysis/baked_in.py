@@ -11,6 +11,7 @@ from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
+from ongpu._packages.images import image_rules
 
 _DRIVER_PACKAGE = (
     r"(?:nvidia-(?:driver|open|utils|headless|dkms|compute-utils|[3-6]\d\d)|libnvidia-(?:compute|ml1)|libcuda1"
@@ -21,8 +22,6 @@ _HIDING = {
     "CUDA_VISIBLE_DEVICES": ("gpu-hidden", r"(?!\d|GPU-|MIG-).*"),
     "NVIDIA_VISIBLE_DEVICES": ("container-no-gpu-access", r"void|none"),
     "NVIDIA_DRIVER_CAPABILITIES": ("container-no-gpu-access", r"(?!.*\b(?:compute|all)\b).+"),
-    "JAX_PLATFORMS": ("device-not-selected", r"cpu(?:,.*)?"),
-    "JAX_PLATFORM_NAME": ("device-not-selected", r"cpu"),
 }
 FROM_HOST = "Remove it: the engine mounts the host's driver when the container starts."
 
@@ -47,15 +46,18 @@ def _drivers(stage: Stage) -> Iterator[Finding]:
             elif re.fullmatch(_WITH_DRIVER, word.value):
                 summary, fix = f"The package {word.shown} brings a driver with it", "Install cuda-toolkit in its place."
                 yield found_at(word, cause, summary, why, fix=fix, severity="warning", confidence="likely")
-        for word in command.words[:2] if command.program not in ("wget", "curl", "rm", "chmod") else ():
-            if re.search(r"NVIDIA-Linux-.{0,80}\.run$", word.value) and not {"-x", "--extract-only"} & set(
-                command.argv
-            ):
-                yield found_at(word, cause, "The image runs the driver's installer", why, fix=FROM_HOST)
-    for word in (word for copy in stage.copies for word in copy.sources):
+        if installer := _driver_installer(command):
+            yield found_at(installer, cause, "The image runs the driver's installer", why, fix=FROM_HOST)
+    for word in stage.copied:
         if re.search(r"(?<!stubs/)(?<!compat/)\blib(?:cuda|nvidia-ml)\.so", word.value):
             summary = "The image holds a copy of a driver's library"
             yield found_at(word, cause, summary, why, fix=FROM_HOST, confidence="likely")
+
+
+def _driver_installer(command: Command) -> Word | None:
+    if command.program in ("wget", "curl", "rm", "chmod") or {"-x", "--extract-only"} & set(command.argv):
+        return None
+    return next((word for word in command.words[:2] if re.search(r"NVIDIA-Linux-.{0,80}\.run$", word.value)), None)
 
 
 def _stubs(stage: Stage, settings: Mapping[str, Word]) -> Iterator[Finding]:
@@ -63,8 +65,7 @@ def _stubs(stage: Stage, settings: Mapping[str, Word]) -> Iterator[Finding]:
     path = settings.get("LD_LIBRARY_PATH")
     folders = [posixpath.normpath(one) for one in value_of(path).split(":")]
     on_path = path if any(one.endswith("/stubs") for one in folders) else None
-    listing = (one for one in stage.commands if any("ld.so.conf" in out.value for out in one.outputs))
-    listed = next((word for one in listing for word in one.words if "/stubs" in word.value), None)
+    listed = _stubs_in_loader_config(stage.commands)
     link = _stub_link(stage.commands)
     fix = "Give the stubs only to the linker, in LIBRARY_PATH, and remove any libcuda.so.1 that leads to one."
     if link and (on_path or listed or "/stubs" not in link.value):
@@ -74,6 +75,15 @@ def _stubs(stage: Stage, settings: Mapping[str, Word]) -> Iterator[Finding]:
     elif on_path:
         summary = "LD_LIBRARY_PATH has the toolkit's stubs, which a program that opens libcuda.so takes for the driver"
         yield found_at(on_path, "driver-stub", summary, fix=fix, severity="warning", confidence="likely")
+
+
+def _stubs_in_loader_config(commands: Sequence[Command]) -> Word | None:
+    for command in commands:
+        if any("ld.so.conf" in output.value for output in command.outputs):
+            for word in command.words:
+                if "/stubs" in word.value:
+                    return word
+    return None
 
 
 def _stub_link(commands: Sequence[Command]) -> Word | None:
@@ -92,7 +102,11 @@ def value_of(setting: Word | None) -> str:
 
 
 def setting_findings(settings: Mapping[str, Word], targets: Sequence[Target]) -> Iterator[Finding]:
-    for name, (cause, pattern) in _HIDING.items():
+    hiding = dict(_HIDING)
+    for rules in image_rules().values():
+        for name, pattern in rules.cpu_settings.items():
+            hiding[name] = ("device-not-selected", pattern)
+    for name, (cause, pattern) in hiding.items():
         value = value_of(settings.get(name))
         if name in settings and UNKNOWN not in value and re.fullmatch(pattern, value):
             yield found_at(settings[name], cause, f"{name} keeps the work off the GPU", fix="Remove this setting.")

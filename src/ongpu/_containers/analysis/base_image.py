@@ -7,10 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ongpu._catalog import cuda
-from ongpu._catalog.images import Image, cuda_images, read_image, tables
+from ongpu._catalog.images import cuda_images, tables
 from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import Contents, Part, found_at, pin
 from ongpu._containers.files.source import Word
+from ongpu._containers.image_names import ImageFacts, read_image
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
@@ -30,21 +31,25 @@ class Need(NamedTuple):
     compiler: bool = False
 
     def __str__(self) -> str:
-        return f"CUDA {self.cuda}" + (f" and cuDNN {self.cudnn}" if self.cudnn else "") + " with nvcc" * self.compiler
+        cudnn = f" and cuDNN {self.cudnn}" if self.cudnn else ""
+        compiler = " with nvcc" if self.compiler else ""
+        return f"CUDA {self.cuda}{cudnn}{compiler}"
 
-    def is_met_by(self, image: Image) -> bool:
-        """From CUDA 11.1 on, the libraries keep their names throughout a major version."""
+    def is_met_by(self, image: ImageFacts) -> bool:
         have, need = version_key(image.cuda or ""), version_key(self.cuda)
-        is_loose = min(have, need) > (11, 0) or (self.part.framework == "onnxruntime" and need == (11, 0))
-        is_alike = have[:1] == need[:1] if is_loose else have == need
+        takes_any_minor = min(have, need) >= version_key(self.part.rules.takes_any_minor_from)
+        is_alike = have[:1] == need[:1] if takes_any_minor else have == need
         has_tools = image.flavour == "devel" if self.compiler else image.flavour != "base"
         return is_alike and has_tools and self.cudnn in (None, image.cudnn)
 
 
 def needs_of(contents: Contents, builds: Builds) -> list[Need]:
+    if contents.adds_cuda:
+        return []
     needs = []
-    for part in contents.parts if not contents.adds_cuda else ():
-        needs_compiler = part.framework == "torch" and part.origin == "archive" and contents.compiles
+    for part in contents.parts:
+        archive = part.rules.archive if part.origin == "archive" else None
+        needs_compiler = bool(archive and archive.cmake_needs_nvcc and contents.compiles)
         if part.is_cpu or part.is_opaque or part.is_alternative or (part.brings_cuda and not needs_compiler):
             continue
         if (build := builds.installed(part)) and build.cuda:
@@ -53,13 +58,16 @@ def needs_of(contents: Contents, builds: Builds) -> list[Need]:
 
 
 def _cudnn_of(part: Part, build: Build) -> str | None:
-    if part.framework in ("torch", "cupy"):
+    """The major version of the cuDNN that it needs."""
+    if not part.rules.needs_cudnn:
         return None
     named = build.toolkit.cudnn.version if build.toolkit and build.toolkit.cudnn else build.release.cudnn
-    return str(version_key(named)[0]) if named else "8" if build.cuda_major == 11 else "9"
+    if named:
+        return str(version_key(named)[0])
+    return "8" if build.cuda_major == 11 else "9"
 
 
-def image_misfit(image: Image, targets: Sequence[Target]) -> Misfit | None:
+def image_misfit(image: ImageFacts, targets: Sequence[Target]) -> Misfit | None:
     """Why the image's own CUDA cannot run."""
     if not image.cuda:
         return None
@@ -67,14 +75,16 @@ def image_misfit(image: Image, targets: Sequence[Target]) -> Misfit | None:
     return fit.unknown_gpu_misfit(image.cuda, strangers, targets) or fit.driver_misfit(image.cuda, targets)
 
 
-def refusing(image: Image, targets: Sequence[Target]) -> list[Target]:
-    """NVIDIA's images state their CUDA as a requirement, and the container toolkit holds the driver to it."""
-    wanted = version_key(image.cuda or "") if image.kind == "cuda" or image.flavour == "devel" else ()
-    return [one for one in targets if (known := cuda.driver_cuda(one)) and version_key(known)[:2] < wanted]
+def refusing(image: ImageFacts, targets: Sequence[Target]) -> list[Target]:
+    """The targets whose container toolkit may refuse it: NVIDIA's images state their CUDA as a requirement."""
+    if image.kind != "cuda" and image.flavour != "devel":
+        return []
+    wanted = version_key(image.cuda or "")
+    return [target for target in targets if (known := cuda.driver_cuda(target)) and version_key(known)[:2] < wanted]
 
 
-def is_surely_refused(image: Image, targets: Sequence[Target]) -> bool:
-    """The requirement has exceptions for some brands of card on some branches of the driver."""
+def is_surely_refused(image: ImageFacts, targets: Sequence[Target]) -> bool:
+    """Whether a target refuses it despite the exceptions for some brands of card on some branches of the driver."""
     is_recent = version_key(image.cuda or "") >= version_key(tables().geforce_exempt_before)
     for target in refusing(image, targets):
         if cuda.driver_runs(image.cuda or "", target) is False or (is_recent and has_geforce(target)):
@@ -86,24 +96,33 @@ def has_geforce(target: Target) -> bool:
     return any(re.search(r"(?i)geforce|titan", gpu.name) for gpu in target.gpus)
 
 
-def fitting_base(image: Image, needs: Sequence[Need], targets: Sequence[Target]) -> str | None:
+def fitting_base(image: ImageFacts, needs: Sequence[Need], targets: Sequence[Target]) -> str | None:
     """A listed nvidia/cuda image on the same Ubuntu: the nearest to what is needed, or to what is there."""
-    flavour = "devel" if any(one.compiler for one in needs) else image.flavour or "runtime"
-    flavour = "runtime" if needs and flavour == "base" else flavour
-    with_cudnn = bool(image.cudnn) or any(one.cudnn for one in needs)
-    named = {name: read_image(name) for name in cuda_images(image.ubuntu or "", flavour, with_cudnn=with_cudnn)}
-    able = [name for name, one in named.items() if all(need.is_met_by(one) for need in needs)]
-    able = [name for name in able if not image_misfit(named[name], targets)]
-    able = [name for name in able if not refusing(named[name], targets)] or able
-    aim = max(version_key(one) for one in (*(need.cuda for need in needs), image.cuda or ""))
-    return next((name for name in able if version_key(named[name].cuda or "") >= aim), able[-1] if able else None)
+    flavour = image.flavour or "runtime"
+    if any(need.compiler for need in needs):
+        flavour = "devel"
+    elif needs and flavour == "base":
+        flavour = "runtime"
+    with_cudnn = bool(image.cudnn) or any(need.cudnn for need in needs)
+    fitting = {}
+    for name in cuda_images(image.ubuntu or "", flavour, with_cudnn=with_cudnn):
+        candidate = read_image(name)
+        if all(need.is_met_by(candidate) for need in needs) and not image_misfit(candidate, targets):
+            fitting[name] = candidate
+    names = [name for name in fitting if not refusing(fitting[name], targets)] or list(fitting)
+    aim = max(map(version_key, [image.cuda or "", *(need.cuda for need in needs)]))
+    for name in names:
+        if version_key(fitting[name].cuda or "") >= aim:
+            return name
+    return names[-1] if names else None
 
 
 def base_findings(contents: Contents, builds: Builds, settings: Mapping[str, Word]) -> Iterator[Finding]:
     image, base, targets = contents.image, contents.base, builds.targets
     needs = needs_of(contents, builds)
     better = fitting_base(image, needs, targets)
-    better = None if better and read_image(better).tag == image.tag else better
+    if better and read_image(better).tag == image.tag:
+        better = None
     change = f"Start from {better}." if better else "Start from an image whose CUDA fits the GPU and the driver."
     misfit = image_misfit(image, targets) if image.kind == "cuda" else None
     is_used = bool(needs) or not contents.parts
@@ -132,17 +151,17 @@ def base_findings(contents: Contents, builds: Builds, settings: Mapping[str, Wor
 
 def _emulated(platform: Word, targets: Sequence[Target]) -> Iterator[Finding]:
     arch = next((_PROCESSORS[one] for one in platform.value.split("/") if one in _PROCESSORS), None)
-    if arch and (other := next((one for one in targets if one.arch != arch), None)):
-        summary = f"The image is for {arch}, and an emulated container cannot load the host's driver for {other.arch}"
+    if arch and (host := next((target for target in targets if target.arch != arch), None)):
+        summary = f"The image is for {arch}, and an emulated container cannot load the host's driver for {host.arch}"
         yield found_at(platform, "python-unsupported", summary, fix="Build or pull it for the target's platform.")
 
 
-def provided(contents: Contents, builds: Builds) -> Image:
-    """The base image, with the CUDA that TensorFlow's images hold and do not name."""
+def provided(contents: Contents, builds: Builds) -> ImageFacts:
+    """The base image, with the CUDA that an official GPU image may hold and not name."""
     image = contents.image
-    if image.kind != "tensorflow" or image.gpu_tag_at is not None:
+    if image.kind != "official" or not image.package or image.cuda or image.gpu_suffix_at is not None:
         return image
-    own = Part(framework="tensorflow", origin="image", word=contents.base, specifier=pin(image.version))
+    own = Part(framework=image.package, origin="image", word=contents.base, specifier=pin(image.version))
     build = builds.installed(own)
     return replace(image, cuda=build.cuda, cudnn=_cudnn_of(own, build)) if build else replace(image, kind="unknown")
 

@@ -16,7 +16,7 @@ from ongpu._resolve.stack import assemble
 
 
 def variant_of(build: Build) -> str:
-    """PyTorch's name for it, which the build on the ordinary index goes without."""
+    """The build's variant, as in "cu126". The one on the ordinary index has none in its version."""
     return build.version.partition("+")[2] or "cu" + (build.cuda or "").replace(".", "")
 
 

@@ -4,11 +4,12 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ongpu._catalog.images import Image
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.source import Word
+from ongpu._containers.image_names import ImageFacts
 from ongpu._model.finding import Confidence, Finding, Severity
 from ongpu._model.step import Step
+from ongpu._packages.images import ImageRules, rules_for
 
 
 class Part(Struct, kw_only=True):
@@ -22,7 +23,7 @@ class Part(Struct, kw_only=True):
     specifier: str = ""
     companions: dict[str, str] = field(default_factory=dict)
     is_cpu: bool = False
-    variant: str | None = None  # Of PyTorch's, as in "cu126".
+    variant: str | None = None  # As in "cu126".
     is_variant_optional: bool = False  # The ordinary index is asked too, and wins with a newer release.
     cuda_major: int | None = None
     brings_cuda: bool = False  # It comes with CUDA's libraries, and needs none from the base image.
@@ -30,6 +31,10 @@ class Part(Struct, kw_only=True):
     is_alternative: bool = False  # The file chooses between it and another build while it is built.
     lacks_dependencies: bool = False  # It was installed with --no-deps, and NVIDIA's wheels were not.
     install: Install | None = None
+
+    @property
+    def rules(self) -> ImageRules:
+        return rules_for(self.framework)
 
     @property
     def is_pinned(self) -> bool:
@@ -42,15 +47,15 @@ class Part(Struct, kw_only=True):
 
 class Contents(Struct, kw_only=True):
     base: Word
-    image: Image
+    image: ImageFacts
     python: str | None = None
     parts: list[Part] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)  # Requirements on NVIDIA's wheels.
     adds_cuda: bool = False  # It installs CUDA's libraries in some way of its own.
     adds_nvcc: bool = False
-    compiles: bool = False  # It runs CMake, which takes a CUDA libtorch only beside nvcc.
+    compiles: bool = False  # It runs CMake.
     other_cpu_builds: list[Word] = field(default_factory=list)  # Of packages that the catalog lacks.
-    installs: list[tuple[Install, Image]] = field(default_factory=list)  # Each with the base of its stage.
+    installs: list[tuple[Install, ImageFacts]] = field(default_factory=list)  # Each with the base of its stage.
     platform: Word | None = None
     unread: list[Word] = field(default_factory=list)
 

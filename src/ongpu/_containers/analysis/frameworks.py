@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ongpu._containers.analysis.builds import Builds, variant_of
 from ongpu._containers.analysis.contents import Contents, Part, found_at
+from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Confidence, Finding
 from ongpu._model.step import Step
 from ongpu._packages.builds import Build
@@ -59,17 +60,19 @@ def _findings(part: Part, contents: Contents, builds: Builds) -> Iterator[Findin
 
 def _clashes(contents: Contents, builds: Builds) -> Iterator[Finding]:
     """Frameworks that each bring NVIDIA's wheels must agree on them."""
-    own = (
-        one for one in contents.parts if one.origin == "pip" and one.brings_cuda and not (one.is_cpu or one.is_opaque)
-    )
-    fitting = [(part, build) for part in own if (build := builds.installed(part)) and not builds.misfit(build)]
-    for (first, one), (second, other) in combinations(fitting, 2):
-        if "onnxruntime" not in (first.framework, second.framework) and (misfit := builds.misfit(one, other)):
+    fitting = []
+    for part in contents.parts:
+        takes_wheels = part.origin == "pip" and part.brings_cuda and not (part.is_cpu or part.is_opaque)
+        build = builds.installed(part) if takes_wheels and part.rules.pins_libraries else None
+        if build and not builds.misfit(build):
+            fitting.append((part, build))
+    for (first, first_build), (second, second_build) in combinations(fitting, 2):
+        if misfit := builds.misfit(first_build, second_build):
             is_refused = first.install is second.install and first.is_pinned and second.is_pinned
             yield found_at(
                 second.word,
                 misfit.cause,
-                f"{_named(other)} {misfit.reason}",
+                f"{_named(second, second_build)} {misfit.reason}",
                 fix=f"Pin the releases that `ongpu plan {first.framework} {second.framework}` picks.",
                 severity="error" if is_refused and misfit.cause == "dependency-mismatch" else "warning",
                 confidence="likely",
@@ -78,27 +81,31 @@ def _clashes(contents: Contents, builds: Builds) -> Iterator[Finding]:
 
 def _cpu_build(part: Part, contents: Contents) -> Finding:
     finding = found_at(part.word, "cpu-only-build", f"This build of {part.framework} has no CUDA support")
-    finding.evidence += [f"{one.place}: {one.shown}" for one in part.words if "cpu" in one.value and one != part.word][
-        :2
-    ]
+    marks = [word for word in part.words if "cpu" in word.value and word != part.word]
+    finding.evidence += [f"{word.place}: {word.shown}" for word in marks[:2]]
     if contents.base.source.text and os.path.isfile(contents.base.source.name):
         argv = ["ongpu", "container", "convert", "--diff", "--", contents.base.source.name]
         finding.fix = [Step(reason="See the GPU version of the file; --write applies it.", argv=argv)]
+    elif part.origin == "image" and part.rules.images:
+        finding.fix = [by_hand(f"Use the image's GPU variant, which has {part.rules.images.gpu_suffix} in its tag.")]
     else:
-        finding.fix = [Step(reason="Use the image's GPU variant: TensorFlow's have -gpu in their tag.", manual=True)]
+        finding.fix = [by_hand(f"Install a GPU build; `ongpu plan {part.framework}` names one that fits.")]
     return finding
 
 
 def _misfit(part: Part, build: Build, misfit: Misfit, builds: Builds) -> Finding:
     # An archive or a conda package is judged by the wheel of the same release.
     confidence: Confidence = "certain" if part.is_pinned and part.origin in ("pip", "image") else "likely"
-    other = builds.first_fitting(part) or builds.first_fitting(replace(part, specifier="", companions={}))
-    fix = f"Use {_named(other)}, which fits." if other else f"See `ongpu plan {part.framework}` for what would fit."
-    summary = f"{_named(build)} {misfit.reason}"
+    better = builds.first_fitting(part) or builds.first_fitting(replace(part, specifier="", companions={}))
+    fix = f"See `ongpu plan {part.framework}` for what would fit."
+    if better:
+        fix = f"Use {_named(part, better)}, which fits."
+    summary = f"{_named(part, build)} {misfit.reason}"
     return found_at(part.word, misfit.cause, summary, *misfit.evidence, fix=fix, confidence=confidence)
 
 
-def _named(build: Build) -> str:
-    name = build.packages[0].name
-    kind = f"+{variant_of(build)}" if name == "torch" else f" for CUDA {build.cuda_major}" if name == "jax" else ""
-    return f"{name} {build.version.partition('+')[0]}{kind}"
+def _named(part: Part, build: Build) -> str:
+    release = f"{build.packages[0].name} {build.version.partition('+')[0]}"
+    if part.rules.variants:
+        return f"{release}+{variant_of(build)}"
+    return f"{release} for CUDA {build.cuda_major}" if part.rules.plugin_extra else release

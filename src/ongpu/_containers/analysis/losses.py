@@ -1,36 +1,41 @@
 """Two ways in which an image ends up without CUDA, though no line asks for a CPU build."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from ongpu._containers.analysis.contents import Contents, found_at
+from ongpu._containers.analysis.packages import with_dependencies
 from ongpu._containers.files.shell import Command
 from ongpu._model.finding import Finding
-from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.images import image_rules
+from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_major
+from ongpu._packages.registry import frameworks
 from ongpu._packages.wants import name_in
-
-_TAKES_JAX = r"blackjax|chex|diffrax|dm-haiku|equinox|flax|jaxopt|numpyro|optax|orbax-checkpoint"
 
 
 def loss_findings(contents: Contents, commands: Sequence[Command]) -> Iterator[Finding]:
-    yield from _unnamed_jax(contents)
+    yield from _missing_plugins(contents)
     yield from _removed_libraries(contents, commands)
 
 
-def _unnamed_jax(contents: Contents) -> Iterator[Finding]:
-    if contents.image.kind == "unknown" or contents.unread or any(part.framework == "jax" for part in contents.parts):
+def _missing_plugins(contents: Contents) -> Iterator[Finding]:
+    """A framework that comes unnamed, as a dependency, comes without its CUDA plugin."""
+    if contents.image.kind == "unknown" or contents.unread:
         return
-    words = (word for one, _ in contents.installs if one.tool == "pip" and not one.is_bare for word in one.packages)
-    taking = [word for word in words if re.fullmatch(_TAKES_JAX, name_in(word.value))]
-    if taking and not any("cuda" in word.value for word in taking):
-        yield found_at(
-            taking[0],
-            "cpu-only-build",
-            f"{taking[0].shown} brings a JAX without its CUDA plugin",
-            fix='Name "jax[cuda12]" or "jax[cuda13]" in the same command.',
-            severity="warning" if contents.parts else "error",  # Beside another framework, it may not be meant to run.
-            confidence="likely",
-        )
+    packages = [word for word, _ in with_dependencies(install for install, _ in contents.installs)]
+    for name, rules in image_rules().items():
+        if not rules.plugin_extra or any(part.framework == name for part in contents.parts):
+            continue
+        dependents = [word for word in packages if name_in(word.value) in rules.dependents]
+        if dependents and not any("cuda" in word.value for word in dependents):
+            choices = " or ".join(f'"{name}[{rules.plugin_extra.format(major)}]"' for major in WHEEL_MAJORS[-2:])
+            yield found_at(
+                dependents[0],
+                "cpu-only-build",
+                f"{dependents[0].shown} brings a {frameworks()[name].title} without its CUDA plugin",
+                fix=f"Name {choices} in the same command.",
+                severity="warning" if contents.parts else "error",  # Beside another framework, it may be idle.
+                confidence="likely",
+            )
 
 
 def _removed_libraries(contents: Contents, commands: Sequence[Command]) -> Iterator[Finding]:

@@ -3,26 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ongpu._catalog.images import Image
 from ongpu._containers.analysis.contents import Contents, found_at
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, Word
+from ongpu._containers.image_names import ImageFacts
 from ongpu._model.coverage import Coverage, is_too_old, runs
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
 from ongpu._model.versions import Capability
+from ongpu._packages.images import image_rules
 from ongpu._packages.recipes import SourceOnly, source_only
 from ongpu._packages.wants import name_in
 from ongpu._resolve import fit
-
-_ARCH_LIST = "TORCH_CUDA_ARCH_LIST"
 
 
 def source_build_findings(
     contents: Contents, commands: Sequence[Command], targets: Sequence[Target]
 ) -> Iterator[Finding]:
-    """`commands` are those of the last stage."""
+    """Judge what is compiled in the image. `commands` are those of the last stage."""
     by_pip = [(install, image) for install, image in contents.installs if install.tool == "pip"]
     for install, image in by_pip:
         for word in install.packages:
@@ -31,8 +30,10 @@ def source_build_findings(
                 if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
                     yield from _without_cuda(word, extension, install, image, contents)
     builds = [*(install.command for install, _ in by_pip), *(one for one in commands if "setup.py" in one.argv)]
-    if last := next((one for one in reversed(builds) if _ARCH_LIST in one.variables), None):
-        yield from _left_out(last, targets)
+    for rules in image_rules().values():
+        setting_it = [command for command in builds if rules.arch_list_variable in command.variables]
+        if setting_it and rules.arch_list_variable:
+            yield from _left_out(setting_it[-1], rules.arch_list_variable, targets)
 
 
 def _too_old(word: Word, extension: SourceOnly, targets: Sequence[Target]) -> Iterator[Finding]:
@@ -46,13 +47,13 @@ def _too_old(word: Word, extension: SourceOnly, targets: Sequence[Target]) -> It
 
 
 def _without_cuda(
-    word: Word, extension: SourceOnly, install: Install, image: Image, contents: Contents
+    word: Word, extension: SourceOnly, install: Install, image: ImageFacts, contents: Contents
 ) -> Iterator[Finding]:
     variables = install.command.variables
     switch = extension.variables.get("CMAKE_ARGS")
     said = " ".join([*install.command.argv, *(text.value for name, text in variables.items() if "CMAKE" in name)])
-    has_no_nvcc = image.kind in ("plain", "cuda", "pytorch") and image.flavour != "devel"
-    has_no_nvcc &= not (contents.adds_cuda or contents.adds_nvcc)
+    is_known = image.kind == "plain" or image.cuda is not None
+    has_no_nvcc = is_known and image.flavour != "devel" and not (contents.adds_cuda or contents.adds_nvcc)
     if switch and not re.search(rf"(?i)(?:cuda|cublas)(?::bool)?=(?:on|1|true|yes)|{UNKNOWN}", said):
         fix = f"Set CMAKE_ARGS={switch} for this command, on a base with nvcc."
         yield found_at(word, "cpu-only-build", f"{name_in(word.value)} is compiled without CUDA", fix=fix)
@@ -64,9 +65,9 @@ def _without_cuda(
         yield found_at(word, "nvcc-missing", summary, fix=fix, confidence="likely")
 
 
-def _left_out(command: Command, targets: Sequence[Target]) -> Iterator[Finding]:
-    """A list that has names, such as Ampere, is not judged."""
-    value = command.variables[_ARCH_LIST].value
+def _left_out(command: Command, variable: str, targets: Sequence[Target]) -> Iterator[Finding]:
+    """A GPU that the variable's list leaves out. A list that has names, such as Ampere, is not judged."""
+    value = command.variables[variable].value
     entries = [re.fullmatch(r"(\d\d?)\.(\d[af]?)(\+PTX)?", one) for one in re.findall(r"[^\s;,]+", value)]
     listed = [(one[1] + one[2], one[3]) for one in entries if one]
     if not listed or len(listed) < len(entries):
@@ -75,10 +76,10 @@ def _left_out(command: Command, targets: Sequence[Target]) -> Iterator[Finding]:
     for card in fit.cards(targets):
         if runs(coverage, capability := card[1].capability) == "no":
             yield found_at(
-                Word.given(f"{_ARCH_LIST}={value}", command.words[0].place),
+                Word.given(f"{variable}={value}", command.words[0].place),
                 "gpu-too-old" if is_too_old(coverage, capability) else "gpu-too-new",
                 f"Extensions that are compiled here get no code for {fit.card_name(card, targets)}",
-                fix=f"Add {capability} to {_ARCH_LIST}.",
+                fix=f"Add {capability} to {variable}.",
                 confidence="likely",
             )
             return

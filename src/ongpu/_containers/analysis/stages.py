@@ -1,26 +1,29 @@
 """Work out what a stage of a Dockerfile will hold."""
 
+import logging
 import re
 from collections.abc import Iterator
 
 from packaging.specifiers import SpecifierSet
 
-from ongpu._catalog.images import TENSORFLOW_IMAGES, Image, read_image
+from ongpu._catalog.images import tables
 from ongpu._containers.analysis.baked_in import system_packages
 from ongpu._containers.analysis.contents import Contents, Part, pin
-from ongpu._containers.analysis.packages import brought_torch, library_pins, parts_of
+from ongpu._containers.analysis.packages import library_pins, parts_of, unnamed_parts
 from ongpu._containers.files.dockerfile import Copy, Dockerfile, Stage
 from ongpu._containers.files.installs import Install, installs_of
 from ongpu._containers.files.source import UNKNOWN, Word
+from ongpu._containers.image_names import ImageFacts, read_image
+from ongpu._packages.images import image_rules, rules_for
 from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.registry import frameworks
 from ongpu._packages.wants import name_in
 
-LIBTENSORFLOW = r"libtensorflow(?:_jni)?-(cpu|gpu)(?![a-z])"
-_LIBTORCH = r"libtorch/(?:nightly/|test/)?(?:cpu|cu\d+)/|libtorch-[\w-]{0,40}with(?:out)?-deps-"
+log = logging.getLogger(__name__)
+
 _OWN_PYTHON = r"(?:python|pip)[23]\.\d+.*|conda|mamba|micromamba|pyenv|uv|.*[Mm]ini(?:conda|forge).*"
 _CUDA_PACKAGE = r"(?:lib)?cudnn.*|cuda(?:-toolkit|toolkit|-libraries|-cudart|-\d|=|$).*|nvidia-(?:cuda-toolkit|cudnn).*"
 _CUDA_DOWNLOAD = r"cuda_[\d._]{1,40}linux|cudnn-.{0,40}linux"
-_OTHER_CPU_BUILD = r"(?:(?:faiss|xgboost|tf-nightly|vllm)-cpu|mxnet(?:-mkl)?|paddlepaddle|intel-tensorflow)(?![\w-])"
 # Where a later stage finds what an earlier one installed.
 _INSTALLED = r"^/$|lib|env|-packages|^/usr(?:/local)?/?$|conda|\.local|wheel|^/install|^/opt/?$"
 
@@ -28,137 +31,166 @@ _INSTALLED = r"^/$|lib|env|-packages|^/usr(?:/local)?/?$|conda|\.local|wheel|^/i
 def image_contents(base: Word) -> Contents:
     """What the name of an image tells by itself."""
     image = read_image(base.value)
-    contents = Contents(base=base, image=image, python=image.python, parts=list(_image_parts(base, image)))
-    if not contents.parts and re.search(r"(?<![a-z])cpu(?![a-z])", base.value):
+    contents = Contents(base=base, image=image, python=image.python)
+    if part := _image_part(base, image):
+        contents.parts.append(part)
+    elif re.search(r"(?<![a-z])cpu(?![a-z])", base.value):
         contents.other_cpu_builds.append(base)
     return contents
 
 
 def stage_contents(dockerfile: Dockerfile, stage: Stage) -> Contents:
     contents = image_contents(stage.base)
-    sources = dict.fromkeys(copy.stage for copy in stage.copies if _takes_packages(copy))
-    for one in (*filter(None, sources), stage):
-        contents.parts += _archives(one)
-        for install in installs_of(dockerfile, one):
-            contents.installs.append((install, read_image(one.base.value)))
-            _add_install(contents, install)
-        packages = [word for command in one.commands for word in system_packages(command)]
-        contents.adds_cuda |= any(re.fullmatch(_CUDA_PACKAGE, word.value) for word in packages)
-        contents.adds_cuda |= any(re.search(_CUDA_DOWNLOAD, word.value) for word in one.words)
-        contents.adds_nvcc |= any(re.search(r"cuda-(?:nvcc|compiler)", word.value) for word in one.words)
-        names = [*(word.value for word in packages), *(name for command in one.commands for name in command.argv[:2])]
-        if any(re.fullmatch(_OWN_PYTHON, name.rpartition("/")[2]) for name in names):
-            contents.python = contents.python if contents.image.repository == "python" and one is stage else None
     contents.platform = stage.platform
+    contents.compiles = any(command.program == "cmake" for command in stage.commands)
+    donors = dict.fromkeys(copy.stage for copy in stage.copies if copy.stage and _takes_packages(copy, copy.stage))
+    for contributor in (*donors, stage):
+        _add_stage(contents, dockerfile, contributor)
+        is_python_image = contents.image.repository == "python" and contributor is stage
+        if _brings_python(contributor) and not is_python_image:
+            contents.python = None
     if contents.image.kind in ("plain", "cuda") and not contents.unread:
         _add_dependencies(contents)
-    contents.compiles = any(command.program == "cmake" for command in stage.commands)
-    # PyTorch's wheels bring the libraries, and what is imported after it finds them loaded.
-    has_torch = any(one.framework == "torch" and one.origin != "archive" for one in contents.parts)
-    for part in contents.parts:
-        part.brings_cuda |= has_torch and part.framework in ("onnxruntime", "cupy")
+    if any(part.rules.loads_cuda and part.origin != "archive" for part in contents.parts):
+        for part in contents.parts:
+            part.brings_cuda |= part.rules.borrows_cuda
+    log.debug("Stage %s holds %s", stage.name, [contents.base.shown, *(part.label for part in contents.parts)])
     return contents
 
 
-def _takes_packages(copy: Copy) -> bool:
-    """From a usual place, or one that holds an environment which that stage made."""
-    commands = copy.stage.commands if copy.stage else []
-    made = [f"{one.argv[-1]}/" for one in commands if {"venv", "virtualenv"} & set(one.argv)]
+def _add_stage(contents: Contents, dockerfile: Dockerfile, stage: Stage) -> None:
+    contents.parts += _archives(stage)
+    for install in installs_of(dockerfile, stage):
+        contents.installs.append((install, read_image(stage.base.value)))
+        _add_install(contents, install)
+    for command in stage.commands:
+        contents.adds_cuda |= any(re.fullmatch(_CUDA_PACKAGE, word.value) for word in system_packages(command))
+    contents.adds_cuda |= any(re.search(_CUDA_DOWNLOAD, word.value) for word in stage.words)
+    contents.adds_nvcc |= any(re.search(r"cuda-(?:nvcc|compiler)", word.value) for word in stage.words)
+
+
+def _brings_python(stage: Stage) -> bool:
+    """Whether it may install or use another Python than its base image's."""
+    for command in stage.commands:
+        for word in (*system_packages(command), *command.words[:2]):
+            if re.fullmatch(_OWN_PYTHON, word.value.rpartition("/")[2]):
+                return True
+    return False
+
+
+def _takes_packages(copy: Copy, donor: Stage) -> bool:
+    """Whether it copies from a usual place for packages, or from an environment that the donor made."""
+    if any(re.search(_INSTALLED, word.value) for word in copy.sources):
+        return True
+    environments = [f"{command.argv[-1]}/" for command in donor.commands if {"venv", "virtualenv"} & set(command.argv)]
     folders = tuple(f"{word.value.rstrip('/')}/" for word in copy.sources)
-    return any(re.search(_INSTALLED, one.value) for one in copy.sources) or any(one.startswith(folders) for one in made)
+    return any(environment.startswith(folders) for environment in environments)
 
 
-def _image_parts(base: Word, image: Image) -> Iterator[Part]:
-    if image.kind == "unknown" and image.repository in TENSORFLOW_IMAGES:
-        is_cpu = "gpu" not in image.tag and UNKNOWN not in image.tag
-        yield Part(framework="tensorflow", origin="image", word=base, is_cpu=is_cpu, is_opaque=True)
-    elif image.kind in ("tensorflow", "pytorch"):
-        yield Part(
-            framework=image.kind.removeprefix("py"),
-            origin="image",
-            word=base,
-            specifier=pin(image.version),
-            is_cpu=image.gpu_tag_at is not None,
-            variant=image.cuda and "cu" + image.cuda.replace(".", ""),
-            brings_cuda=True,
-        )
+def _image_part(base: Word, image: ImageFacts) -> Part | None:
+    """The package whose official image this is."""
+    if not image.package or not (images := rules_for(image.package).images):
+        return None
+    part = Part(framework=image.package, origin="image", word=base)
+    if image.kind == "official":
+        part.specifier, part.is_cpu, part.brings_cuda = pin(image.version), image.gpu_suffix_at is not None, True
+        part.variant = image.cuda and "cu" + image.cuda.replace(".", "")
+        return part
+    if images.gpu_suffix:  # Even a tag of no known scheme tells the CPU image from the other.
+        part.is_cpu = images.gpu_suffix.lstrip("-") not in image.tag and UNKNOWN not in image.tag
+        part.is_opaque = True
+        return part
+    return None
 
 
 def _archives(stage: Stage) -> Iterator[Part]:
-    for framework, pattern in (("tensorflow", LIBTENSORFLOW), ("torch", _LIBTORCH)):
-        words = [word for word in stage.words if re.search(pattern, word.value)]
+    for name, rules in image_rules().items():
+        if not (archive := rules.archive):
+            continue
+        words = [word for word in stage.words if re.search(archive.pattern, word.value)]
+        if not words:
+            continue
         text = " ".join(word.value for word in words)
         version = re.search(r"(?:versions/|x86_64-|deps-)(\d+\.\d+\.\d+)", text)
-        marks = r"libtensorflow\w*-(cpu|gpu)" if framework == "tensorflow" else r"(?:/|\+|%2[Bb])(cpu|cu\d+)\b"
-        variants = set(re.findall(marks, text))
-        if words:
-            yield Part(
-                framework=framework,
-                origin="archive",
-                word=words[0],
-                words=words,
-                specifier=pin(version and version[1]),
-                is_cpu="cpu" in variants,
-                variant=min(variants, default=None) if framework == "torch" else None,
-                brings_cuda=framework == "torch",
-                is_opaque=not version or not variants or "nightly" in text,
-                is_alternative=len(variants) > 1 and any(command.is_conditional for command in stage.commands),
-            )
+        builds = set(re.findall(archive.build, text))
+        yield Part(
+            framework=name,
+            origin="archive",
+            word=words[0],
+            words=words,
+            specifier=pin(version and version[1]),
+            is_cpu="cpu" in builds,
+            variant=min(builds, default=None) if rules.variants else None,
+            brings_cuda=archive.holds_cuda,
+            is_opaque=not version or not builds or "nightly" in text,
+            is_alternative=len(builds) > 1 and any(command.is_conditional for command in stage.commands),
+        )
 
 
 def _add_install(contents: Contents, install: Install) -> None:
     contents.unread += install.unread
-    contents.other_cpu_builds += [word for word in install.packages if re.match(_OTHER_CPU_BUILD, word.value)]
     contents.libraries += library_pins(install)
-    contents.adds_cuda |= any(re.fullmatch(_CUDA_PACKAGE, word.value) for word in install.packages)
+    for word in install.packages:
+        contents.adds_cuda |= bool(re.fullmatch(_CUDA_PACKAGE, word.value))
+        if re.split(r"[^\w-]", word.value)[0] in tables().cpu_builds:
+            contents.other_cpu_builds.append(word)
     for part in parts_of(install):
-        is_in_base = contents.image.kind == "unknown" and part.framework in contents.image.repository
-        same = [one for one in contents.parts if one.framework == part.framework and one.origin != "archive"]
-        earlier = same[-1] if same else None
-        if earlier is None:
-            part.is_opaque |= is_in_base
-            part.is_cpu &= not is_in_base or "cpu" in part.word.value
-            contents.parts.append(part)
-        elif install.command.is_conditional and (earlier.is_cpu, earlier.variant) != (part.is_cpu, part.variant):
-            earlier.is_alternative = True
-        elif _keeps(earlier, part, install):
-            earlier.words += part.words
-        elif earlier.origin == "image" and earlier.is_cpu:
-            contents.parts.append(part)  # The image is to be converted all the same.
-        else:
-            contents.parts[contents.parts.index(earlier)] = part
+        _add_part(contents, part, install)
+
+
+def _add_part(contents: Contents, part: Part, install: Install) -> None:
+    """Do as the installer does with a framework that may be there already."""
+    installed = [there for there in contents.parts if there.framework == part.framework and there.origin != "archive"]
+    if not installed:
+        if contents.image.kind == "unknown" and part.framework in contents.image.repository:  # The base likely has it.
+            part.is_opaque = True
+            part.is_cpu &= "cpu" in part.word.value
+        contents.parts.append(part)
+        return
+    earlier = installed[-1]
+    if install.command.is_conditional and (earlier.is_cpu, earlier.variant) != (part.is_cpu, part.variant):
+        earlier.is_alternative = True
+    elif _is_satisfied(earlier, part, install):
+        earlier.words += part.words
+    elif earlier.origin == "image" and earlier.is_cpu:
+        contents.parts.append(part)  # The image is to be converted all the same.
+    else:
+        contents.parts[contents.parts.index(earlier)] = part
 
 
 def _add_dependencies(contents: Contents) -> None:
-    """What comes unnamed and what --no-deps keeps out, where all that is installed is known."""
+    """Add what comes unnamed, and note what --no-deps keeps out. All that is installed must be known."""
     installs = [install for install, _ in contents.installs]
-    torch = brought_torch(installs)
-    if torch and all(part.framework != "torch" for part in contents.parts):
-        contents.parts.append(torch)
-    named = [word for install in installs for word in install.packages]
+    unnamed, named = list(unnamed_parts(installs)), {part.framework for part in contents.parts}
+    contents.parts += [part for part in unnamed if part.framework not in named]
+    packages = [word for install in installs for word in install.packages]
     if not contents.parts:  # A project's own needs may hold a framework.
-        contents.unread += [word for word in named if re.match(r"[./]|git\+", word.value)]
-    if not (
-        torch or contents.image.cuda or contents.adds_cuda or any(wheel_major(name_in(one.value)) for one in named)
-    ):
-        for part in (one for one in contents.parts if one.origin == "pip" and one.brings_cuda):
+        contents.unread += [word for word in packages if re.match(r"[./]|git\+", word.value)]
+    names_nvidia_wheels = any(wheel_major(name_in(word.value)) for word in packages)
+    if unnamed or names_nvidia_wheels or contents.image.cuda or contents.adds_cuda:
+        return
+    for part in contents.parts:
+        if part.origin == "pip" and part.brings_cuda:
             words = set(part.words)
-            own = (one for one in installs if one is part.install or words.intersection(one.packages))
-            part.lacks_dependencies = all(one.is_bare for one in own)
+            naming_it = (install for install in installs if install is part.install or words & set(install.packages))
+            part.lacks_dependencies = all(install.is_bare for install in naming_it)
 
 
-def _keeps(earlier: Part, later: Part, install: Install) -> bool:
+def _is_satisfied(earlier: Part, later: Part, install: Install) -> bool:
     """Whether the installer finds the later requirement met, and changes nothing."""
-    is_there = earlier.origin == "image" or later.companions.keys() <= earlier.companions.keys()
-    if later.companions and later.is_cpu > earlier.is_cpu and (install.replaces or not is_there):
-        return False  # A companion's CPU build pins that of PyTorch.
-    if not later.name:  # Only a companion or an index is named, or the plugin that gives JAX its CUDA.
-        return later.framework != "jax" or later.is_cpu
-    is_same_kind = (later.name, later.is_cpu, later.variant) == (earlier.name, earlier.is_cpu, earlier.variant)
-    has_one_name = later.framework in ("torch", "jax") or not later.is_cpu
-    is_vague = has_one_name and later.name == later.framework and not re.search(r"[+\[]", later.word.value)
-    is_replaced = install.replaces and (later.framework == "torch" or later.specifier != earlier.specifier)
-    if is_replaced or not (is_same_kind or is_vague) or later.brings_cuda > earlier.brings_cuda:
+    has_companions = earlier.origin == "image" or later.companions.keys() <= earlier.companions.keys()
+    turns_to_cpu = later.is_cpu and not earlier.is_cpu
+    if later.companions and turns_to_cpu and (install.replaces or not has_companions):
+        return False  # A companion's CPU build pins that of its framework.
+    if not later.name:  # Only a companion, an index or a plugin is named.
+        adds_cuda_plugin = later.rules.plugin_extra and not later.is_cpu
+        return not adds_cuda_plugin
+    if install.replaces and (later.rules.variants or later.specifier != earlier.specifier):
         return False
+    if later.brings_cuda and not earlier.brings_cuda:
+        return False
+    is_same_kind = (later.name, later.is_cpu, later.variant) == (earlier.name, earlier.is_cpu, earlier.variant)
+    name_fits_any_build = len(frameworks()[later.framework].distributions) == 1 or not later.is_cpu
+    is_vague = name_fits_any_build and later.name == later.framework and not re.search(r"[+\[]", later.word.value)
     version = earlier.specifier[2:].removesuffix(".*") if re.fullmatch(r"==[\d.*]+", earlier.specifier) else "9999"
-    return version in SpecifierSet(later.specifier)
+    return (is_same_kind or is_vague) and version in SpecifierSet(later.specifier)

@@ -45,6 +45,11 @@ class Stage(Struct, kw_only=True, eq=False):
     words: list[Word] = field(default_factory=list)  # Every word of the above.
 
     @property
+    def copied(self) -> list[Word]:
+        """The sources of every COPY and ADD."""
+        return [word for copy in self.copies for word in copy.sources]
+
+    @property
     def job_settings(self) -> dict[str, Word]:
         return self.settings | self.starts.get("ENTRYPOINT", {}) | self.starts.get("CMD", {})
 

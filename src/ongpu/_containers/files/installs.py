@@ -3,18 +3,22 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
 from ongpu._containers.files.dockerfile import Dockerfile, Stage
 from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
-from ongpu._containers.files.words import Splitter
 from ongpu._model.errors import InputError
+from ongpu._requests.pip_file import logical_lines
+from ongpu._requests.pip_options import split_options
 
 _MOST_FILES = 20
+_LONGEST_LINE = 1 << 17
+_VARIABLE = r"\$(?:\{[^{}]*\}|\w+)"
 _ONLY_INDEX = ("-i", "--index-url", "--index", "--default-index", "--torch-backend")
 _FURTHER_INDEX = ("--extra-index-url", "-f", "--find-links", "-c", "--channel")
 _FILES = ("-r", "--requirement", "--requirements")
@@ -62,9 +66,10 @@ def installs_of(dockerfile: Dockerfile, stage: Stage) -> Iterator[Install]:
         by_conda = None if by_pip else _verb(command, r"conda|mamba|micromamba", ("install", "create"))
         verb = by_pip or by_conda
         install = Install(tool="conda" if by_conda else "pip", command=command, verb=command.words[verb or 0])
-        install.indexes = [*configured, *_from_variables(command)] if by_pip else []
+        if by_pip:
+            install.indexes = [*configured, *_from_variables(command)]
         if verb:
-            _Reader(dockerfile, stage, install, written).read(command.words[verb + 1 :])
+            _InstallReader(dockerfile, stage, install, written).read(command.words[verb + 1 :])
         if tool := re.search(_PROJECT_TOOLS, line):
             install.unread.append(Word.given(tool[1], command.words[0].place))
         if install.packages or install.unread:
@@ -72,7 +77,7 @@ def installs_of(dockerfile: Dockerfile, stage: Stage) -> Iterator[Install]:
 
 
 def _verb(command: Command, programs: str, verbs: Sequence[str]) -> int | None:
-    """Where it stands. The program may follow `python -m`, `conda run` or the like."""
+    """Where the installer's verb stands. The installer may follow `python -m`, `conda run` or the like."""
     if command.program in ("echo", "printf", "apt", "apt-get"):
         return None
     argv = command.argv
@@ -93,24 +98,42 @@ def _from_variables(command: Command) -> Iterator[Index]:
             yield Index(Word(text, source, start if start >= 0 else command.words[0].start, start), is_only)
 
 
-class _Reader:
+class _Line(NamedTuple):
+    """A line of a requirements file."""
+
+    logical: str  # As pip reads it: without comments, and with its continuations joined.
+    written: Text
+    source: Source
+
+    def word(self, value: str) -> Word:
+        """A part of the line, with its place in the file. Only a build knows what its ${VARIABLES} are."""
+        at = self.written.value.find(value)
+        if at < 0 or re.search(_VARIABLE, value):
+            start = self.written.origins[0]
+            return Word(Text.given(re.sub(_VARIABLE, UNKNOWN, value)), self.source, start, start)
+        text = self.written.cut(at, at + len(value))
+        return Word(text, self.source, text.origins[0], text.origins[-1] + 1)
+
+
+class _InstallReader:
     def __init__(self, dockerfile: Dockerfile, stage: Stage, install: Install, written: Mapping[str, Text]) -> None:
-        """`written` has the files that the Dockerfile itself holds."""
+        """Fill in `install`. `written` has the files that the Dockerfile itself holds."""
         self._dockerfile, self._stage, self._install, self._written = dockerfile, stage, install, written
         self._files_read = 0
 
-    def read(self, arguments: Sequence[Word], folder: Path | None = None) -> None:
+    def read(self, arguments: Sequence[Word]) -> None:
+        """Take in the command's own arguments."""
         install, words = self._install, iter(arguments)
         for word in words:
             head = re.match(r"(-[rifc](?=.)|[^=]*)=?", word.value)
             assert head
             option, has_value = head[1], head[1] != word.value
             if not option.startswith("-"):
-                (install.unread if word.value == UNKNOWN else install.packages).append(word)
+                self._package(word)
             elif option in (*_ONLY_INDEX, *_FURTHER_INDEX, *_FILES, *_WITH_VALUE, "--file"):
                 attached = Word(word.text.cut(head.end()), word.source, word.start, word.end)
                 if value := (attached if has_value else next(words, None)):
-                    self._option(option, value, folder)
+                    self._option(option, value, None)
             elif option in ("-U", "--upgrade", "--force-reinstall", "--reinstall", "-I", "--ignore-installed"):
                 install.replaces = True
             elif option == "--no-deps":
@@ -137,8 +160,28 @@ class _Reader:
             self._install.unread.append(name)
             return
         text = inline or Text.joined(source.lines())
-        for line in re.finditer(r"(?:\\\r?\n|[^\r\n])+", text.value):
-            self.read(_requirement_words(source, text.cut(*line.span())), path and path.parent)
+        for line in _requirement_lines(source, text):
+            self._requirement_line(line, path and path.parent)
+
+    def _requirement_line(self, line: _Line, folder: Path | None) -> None:
+        try:
+            requirement, options = split_options(line.logical[:_LONGEST_LINE])
+        except InputError:  # pip would refuse the file.
+            self._install.unread.append(line.word(line.logical))
+            return
+        if requirement := requirement.strip():
+            self._package(line.word(requirement))
+        for option, value in options:
+            if option == "--editable":
+                self._package(line.word(value))
+            elif value:
+                self._option(option, line.word(value), folder)
+
+    def _package(self, word: Word) -> None:
+        if word.value == UNKNOWN:
+            self._install.unread.append(word)
+        else:
+            self._install.packages.append(word)
 
     def _in_context(self, name: str, folder: Path | None) -> Path | None:
         """The file of the build's context that the image has under this name."""
@@ -149,10 +192,13 @@ class _Reader:
         tails = ["/".join(parts[at:]) for at in range(len(parts))]
         candidates = [folder / name] if folder else []
         for copy in reversed(self._stage.copies):
-            for word in copy.sources if copy.stage is None and UNKNOWN not in copy.sources[0].value else ():
-                given = context / word.value.lstrip("/")
-                is_it = base_name in (given.name, posixpath.basename(copy.target.value))
-                candidates += [*([given] if is_it else []), *(given / tail.lstrip("/") for tail in tails)]
+            if copy.stage or UNKNOWN in copy.sources[0].value:
+                continue
+            for word in copy.sources:
+                copied = context / word.value.lstrip("/")
+                if base_name in (copied.name, posixpath.basename(copy.target.value)):
+                    candidates.append(copied)
+                candidates += [copied / tail.lstrip("/") for tail in tails]
         candidates += [context / tail.lstrip("/") for tail in tails]  # A glob, or a mount.
         return next((path for path in candidates if _is_inside(path, context)), None)
 
@@ -164,10 +210,9 @@ def _is_inside(path: Path, context: Path) -> bool:
         return False
 
 
-def _requirement_words(source: Source, line: Text) -> list[Word]:
-    """Options are split, and a requirement is one word, spaces and all."""
-    body = re.split(r"(?:^|\s)#|\s--hash|\\\r?\n", line.value, maxsplit=1)[0]
-    line = line.cut(len(body) - len(body.lstrip()), len(body.rstrip()))
-    if line.value.startswith("-"):
-        return Splitter(source).words(line, {})
-    return [Word(line, source, line.origins[0], line.origins[-1] + 1)] if line.value else []
+def _requirement_lines(source: Source, text: Text) -> Iterator[_Line]:
+    starts = [0, *(line_end.end() for line_end in re.finditer(r"\r\n?|\n", text.value))]
+    logical = list(logical_lines(re.sub(r"\r\n?", "\n", text.value)))
+    offsets = [starts[number - 1] for number, _ in logical]
+    for (_, line), (start, end) in zip(logical, pairwise([*offsets, len(text.value)]), strict=True):
+        yield _Line(line, text.cut(start, end), source)

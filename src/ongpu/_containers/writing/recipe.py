@@ -15,6 +15,7 @@ from ongpu._install.index.urls import is_url, without_credentials
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Package, Plan, Sources
+from ongpu._packages.images import rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.wants import name_in
@@ -25,7 +26,6 @@ _CONDA_BASE = "condaforge/miniforge3:latest"
 _CONDA_PREFIX = "/opt/env"
 _SITE = Shell("""\"$(python3 -c 'import site; print(site.getsitepackages()[0])')/nvidia\"""")
 _LOCKED = "/tmp/locked.txt"
-_NEEDS_COMPILER = {"theano", "pytensor", "triton"}
 
 
 class Order(Struct, kw_only=True):
@@ -111,18 +111,18 @@ def is_stack(requirement: str) -> bool:
 
 
 def _vendor_image(plan: Plan) -> str:
-    """No registry of packages has the CUDA of TensorFlow's early releases, but its own images do."""
-    if plan.frameworks != ["tensorflow"] or any(one.part not in ("cuda", "cudnn") for one in plan.manual):
-        files = ", ".join(one.file for one in plan.manual)
-        raise OngpuError(
-            f"This stack needs {files}, which a build cannot fetch.", "`ongpu plan` shows the way by hand."
-        )
-    return f"tensorflow/tensorflow:{plan.packages[0].version}-gpu{'' if plan.python == '2.7' else '-py3'}"
+    """The official image of a release so old that no registry of packages has its CUDA."""
+    images = rules_for(plan.frameworks[0]).images if len(plan.frameworks) == 1 else None
+    if images and images.for_old_cuda and all(missing.part in ("cuda", "cudnn") for missing in plan.manual):
+        return images.for_old_cuda(plan.packages[0].version, plan.python or "")
+    files = ", ".join(missing.file for missing in plan.manual)
+    raise OngpuError(f"This stack needs {files}, which a build cannot fetch.", "`ongpu plan` shows the way by hand.")
 
 
 def _tool_layers(order: Order, uses_conda: bool) -> Iterator[Layer]:
-    tools = ["g++"] * bool(_NEEDS_COMPILER & set(order.plan.frameworks))
-    tools += ["git"] * any("git+" in line for line in order.requirements)
+    tools = sorted({tool for name in order.plan.frameworks for tool in rules_for(name).system_packages})
+    if any("git+" in line for line in order.requirements):
+        tools.append("git")
     if tools:
         install = ["apt-get", "install", "-y", "--no-install-recommends", *tools]
         clean = ["rm", "-rf", Shell("/var/lib/apt/lists/*")]

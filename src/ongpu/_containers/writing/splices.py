@@ -21,6 +21,7 @@ class Rewrite(NamedTuple):
 
     subject: Word
     splices: list[Splice]
+    is_of_archive: bool = False
 
     @property
     def edits(self) -> list[Edit | None]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ongpu._catalog.images import tables
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import value_of
 from ongpu._containers.analysis.contents import Contents
@@ -23,6 +24,7 @@ from ongpu._model.errors import InputError
 from ongpu._model.finding import Finding, by_severity, has_error
 from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
+from ongpu._packages.images import image_rules
 
 _USUAL_FILES = "compose.yaml compose.yml docker-compose.yaml docker-compose.yml Dockerfile Containerfile"
 _FILE_NAME = r"(?i)^[./~]|^-$|dockerfile|containerfile|\.(?:ya?ml|def)$"
@@ -138,15 +140,19 @@ class _Checker:
 
 
 def _is_for_gpu(contents: Contents) -> bool:
-    is_named_so = re.search(r"(?<![a-z])(?:gpu|cuda|cu1\d\d)(?![a-z])|^nvcr\.io/|^vllm/", contents.base.value)
-    return bool(is_named_so) or any(not part.is_cpu for part in contents.parts)
+    name = contents.base.value
+    if name.startswith(tuple(tables().gpu_publishers)) or re.search(r"(?<![a-z])(?:gpu|cuda|cu1\d\d)(?![a-z])", name):
+        return True
+    return any(not part.is_cpu for part in contents.parts)
 
 
 def _may_use_loaders(contents: Contents) -> bool:
-    """PyTorch's pass their batches through shared memory."""
+    """Whether it may hold data loaders, which pass their batches through shared memory."""
     if contents.parts:
-        return any(part.framework == "torch" for part in contents.parts)
-    return contents.image.kind != "unknown" or bool(re.search("torch|vllm|nvcr", contents.base.value))
+        return any(part.rules.needs_shared_memory for part in contents.parts)
+    patterns = [rules.images_built_on_it for rules in image_rules().values() if rules.needs_shared_memory]
+    is_named_so = any(re.search(pattern, contents.base.value) for pattern in patterns if pattern)
+    return contents.image.kind != "unknown" or is_named_so
 
 
 def _service_image(service: Value) -> tuple[Contents, Stage | None]:

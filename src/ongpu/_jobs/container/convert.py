@@ -127,8 +127,8 @@ class _Converter:
             self.dockerfile = Dockerfile(old.source.edited(edits), old.build_args, old.context)
 
     def _checksummed(self, rewrite: Rewrite) -> Iterator[Word]:
-        archives = [one.word for one in rewrite.splices if re.search("libtensorflow|libtorch", one.word.value)]
-        for stage in self.dockerfile.stages if archives else ():
+        archives = [splice.word for splice in rewrite.splices]
+        for stage in self.dockerfile.stages if rewrite.is_of_archive else ():
             yield from (one.sources[0] for one in stage.copies if one.has_checksum and one.sources[0] in archives)
             sums = (one.words[0] for one in stage.commands if re.fullmatch(r"(?:sha\d*|md5)sum", one.program))
             yield from (word for word in sums if any(0 < word.start - one.start < _NEAR for one in archives))

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ongpu._catalog.images import Image
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import FROM_HOST, setting_findings
 from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import Contents, Part, found_at
 from ongpu._containers.files.source import Word
+from ongpu._containers.image_names import ImageFacts
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.images import for_image, on_host
 from ongpu._jobs.container.guest import Request
@@ -65,7 +65,7 @@ def _contents(here: Word, env: Mapping[str, str], frameworks: Sequence[str]) -> 
     required = re.search(r"cuda>=(\d+\.\d+)", env.get("NVIDIA_REQUIRE_CUDA", ""))
     cuda = required[1] if required else minor_version(env.get("CUDA_VERSION", ""))
     parts = [Part(framework=name, origin="image", word=here, is_opaque=True) for name in frameworks]
-    return Contents(base=here, image=Image(kind="cuda", cuda=cuda) if cuda else Image(), parts=parts)
+    return Contents(base=here, image=ImageFacts(kind="cuda", cuda=cuda) if cuda else ImageFacts(), parts=parts)
 
 
 def _own_drivers(seen: Snapshot, here: Word) -> Iterator[Finding]:

@@ -1,0 +1,98 @@
+"""The terms in which a package's folder states its rules for container images, as `RULES` in its `images.py`."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ongpu._packages.registry import parts
+
+
+class OfficialImages(Struct, frozen=True, kw_only=True):
+    """The images that the package's makers publish."""
+
+    repositories: tuple[str, ...]
+    # A pattern for their tags. Its groups may name the `version`, `cuda`, `cudnn` and `flavour`.
+    tag: str
+    # What sets a GPU image apart from its CPU twin. It follows the pattern's group `base`, as its group `gpu`.
+    gpu_suffix: str = ""
+    example_tag: str = ""
+    tag_with_cuda: str = ""  # The tag of the same image for another CUDA, with the pattern's groups in braces.
+    series_with_every_cuda: tuple[str, str] = ("0", "0")  # The first and last with an image for each of their wheels.
+    # From a release and a Python, the image that holds a CUDA of which no package exists.
+    for_old_cuda: Callable[[str, str], str] | None = None
+
+
+class Variants(Struct, frozen=True, kw_only=True):
+    """Builds that share a name, and differ in a word such as `cpu` or `cu126` in their version and their index."""
+
+    pattern: str  # That word.
+    index: str  # A pattern for the rest of such an index's address.
+    unlisted_index: str  # And for an index whose builds the catalog cannot know.
+    named_from: str  # Before this release, the build for the usual CUDA went without the word.
+
+
+class LibraryArchive(Struct, frozen=True, kw_only=True):
+    """The package as a C or C++ library, which an image downloads and unpacks."""
+
+    pattern: str  # Its address or file name.
+    build: str  # A pattern whose group is `cpu`, or names the GPU build.
+    gpu_build: str | None = None  # What that group is in the GPU archive. None where it is a variant.
+    holds_cuda: bool = False
+    cmake_needs_nvcc: bool = False
+    only_for_cpu: tuple[str, str] | None = None  # A pattern for archives that have no GPU twin, and the reason.
+
+
+class CondaChannel(Struct, frozen=True, kw_only=True):
+    """The makers' own conda channel, where a second package chooses the build."""
+
+    name: str
+    releases: str  # A specifier for those that it has.
+    cpu_package: str
+    cuda_pin: str  # A pattern for the package that chooses CUDA. Its groups are the major and the minor version.
+    cuda_package: Callable[[str], tuple[str, str | None]]  # From a release, that package and the channel that it needs.
+
+
+class NamedWheel(NamedTuple):
+    """How a pip command names the package."""
+
+    distribution: str  # Empty when only a plugin or a companion is named.
+    specifier: str
+    text: str  # All its requirements, with their extras, in lower case.
+    is_opaque: bool  # It is a file or a URL, or holds a variable whose value is not known.
+
+
+class ImageRules(Struct, frozen=True, kw_only=True):
+    """What `ongpu container` knows of a package. The defaults serve one that has no rules."""
+
+    is_judged: bool = False  # A Dockerfile tells enough to judge its build by the catalog.
+    images: OfficialImages | None = None
+    variants: Variants | None = None
+    archive: LibraryArchive | None = None
+    conda: CondaChannel | None = None
+    is_cpu_build: Callable[[NamedWheel], bool] | None = None
+    plugin_extra: str | None = None  # The extra that adds its CUDA plugin, with {} for CUDA's major version.
+    loads_cuda: bool = False  # Its wheels always bring CUDA's libraries and load them as it is imported.
+    borrows_cuda: bool = False  # It works with the libraries that such a package has loaded.
+    pins_libraries: bool = True  # What it asks of NVIDIA's wheels can clash with another package's pins.
+    needs_cudnn: bool = True  # Of the base image, where it takes its CUDA from there.
+    takes_any_minor_from: str = "11.1"  # From this CUDA on, any of the same major version will do.
+    dependents: tuple[str, ...] = ()  # Well-known packages that install its newest release.
+    pinning_dependents: tuple[str, ...] = ()  # And those that install one of their own choice.
+    dependents_extra: str | None = None  # The extra by which any package installs it.
+    cpu_settings: dict[str, str] = {}  # Variables, each with a pattern for the values that keep it on the CPU.
+    arch_list_variable: str | None = None  # It lists the GPUs that extensions are compiled for.
+    needs_shared_memory: bool = False
+    images_built_on_it: str | None = None  # A pattern for the names of others' images that likely hold it.
+    system_packages: tuple[str, ...] = ()  # What it needs of Debian's.
+
+
+@cache
+def image_rules() -> dict[str, ImageRules]:
+    """The rules of every package that has any, by its name."""
+    return {name: module.RULES for name, module in parts("images").items()}
+
+
+def rules_for(package: str) -> ImageRules:
+    return image_rules().get(package, ImageRules())
