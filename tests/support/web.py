@@ -21,6 +21,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.seen.append((self.path, self.headers.get("Authorization")))
+        server.proxy_logins.append(self.headers.get("Proxy-Authorization"))
         fault = server.faults.pop(0) if server.faults else None
         page = server.pages.get(self.path)
         wanted = server.login and "Basic " + base64.b64encode(server.login.encode()).decode()
@@ -37,6 +38,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def _send_page(self, page, cut):
         headers = {"Content-Type": "application/vnd.pypi.simple.v1+json" if page[:1] == b"{" else "text/html"}
+        if page.startswith(b"\x1f\x8b"):
+            headers["Content-Encoding"] = "gzip"
         span = self.server.ranges and re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", ""))
         if span:
             headers["Content-Range"] = f"bytes {span[1]}-{len(page) - 1}/{len(page)}"
@@ -60,7 +63,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 def serve(tls=None):
     """`pages` maps a path to bytes, or to a URL to redirect to. `faults` holds the next statuses, or "cut"."""
-    return running(_Handler, tls=tls, pages={}, faults=[], seen=[], offsets=[], login=None, ranges=True)
+    records = {"seen": [], "offsets": [], "proxy_logins": []}
+    return running(_Handler, tls=tls, pages={}, faults=[], login=None, ranges=True, **records)
 
 
 @contextmanager

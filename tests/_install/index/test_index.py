@@ -1,15 +1,20 @@
+import base64
+import gzip
 import json
 import random
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.web import forget_settings, publish, serve
 from support.wheels import make_wheel
 
-from ongpu._install.index.client import list_wheels, open_wheel, reachable
+from ongpu._install.index.client import download, list_wheels, open_wheel, reachable
 from ongpu._install.index.listings import WheelLink
 from ongpu._model.errors import OngpuError, Unreachable
 from ongpu._model.plan import Sources
+from ongpu._system import progress
 
 BIG = random.Random(0).randbytes(3 << 20)
 
@@ -125,3 +130,47 @@ def test_damaged_wheel(server):
     server.pages["/a.whl"] = b"<html>Log in to the guest network</html>"
     with pytest.raises(OngpuError, match="is not a wheel"):
         open_wheel(WheelLink(filename="a.whl", url=f"{server.url}/a.whl"), Sources())
+
+
+def test_a_page_is_unpacked_up_to_the_limit(server):
+    server.pages["/simple/a/"] = gzip.compress(b'<a href="a-1-py3-none-any.whl">a</a>')
+    assert names("a") == ["a-1-py3-none-any.whl"]
+    server.pages["/simple/a/"] = gzip.compress(bytes(1 << 20)) * 129
+    with pytest.raises(Unreachable, match="over 128 MB"):
+        names("a")
+
+
+def test_a_download_is_kept_as_sent_and_counted(server, monkeypatch):
+    bars = []
+    monkeypatch.setattr(progress, "_display", SimpleNamespace(showing=lambda bar: nullcontext(bars.append(bar))))
+    packed = server.pages["/a.tar.gz"] = gzip.compress(BIG, 1)
+    server.faults.append("cut")
+    download(WheelLink(filename="a.tar.gz", url=f"{server.url}/a.tar.gz"), Sources(), Path("got"))
+    assert Path("got").read_bytes() == packed
+    assert (bars[-1].done, bars[-1].total) == (len(packed), len(packed))
+
+
+@pytest.mark.parametrize(("place", "words"), [("/simple/a/", "redirects over"), ("file:///a", "malformed")])
+def test_a_redirect_that_leads_nowhere(server, place, words):
+    server.pages["/simple/a/"] = place
+    with pytest.raises(Unreachable, match=words):
+        names("a")
+
+
+def test_the_proxy_gets_its_login_and_no_proxy_goes_round_it(server, monkeypatch):
+    publish(server, make_wheel(".", "a"))
+    with serve() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("http://", "me:p%40ss@"))
+        assert names("a") == []
+        assert proxy.proxy_logins == ["Basic " + base64.b64encode(b"me:p@ss").decode()]
+        for direct in ("*", "other.example, 127.0.0.1", server.url.removeprefix("http://")):
+            monkeypatch.setenv("NO_PROXY", direct)
+            assert len(names("a")) == 1
+    assert set(server.proxy_logins) == {None}
+
+
+def test_a_closed_port_is_named_in_the_systems_words(server):
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(Unreachable, match=r"/simple/a/: Connection refused\."):
+        names("a")

@@ -5,9 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._system.files import cache_folder, write_atomically
+
+if TYPE_CHECKING:
+    import ssl
 
 _SYSTEM_BUNDLES = (
     "/etc/ssl/certs/ca-certificates.crt",  # Debian, Arch, Alpine
@@ -15,6 +19,31 @@ _SYSTEM_BUNDLES = (
     "/etc/ssl/ca-bundle.pem",  # SUSE
     "/etc/ssl/cert.pem",  # macOS
 )
+
+
+def tls_context(authorities: Sequence[str], client_certificate: str | None, *, verify: bool) -> "ssl.SSLContext":
+    """Trust the system's store, and these files and folders."""
+    import ssl
+
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    path = client_certificate
+    try:
+        if path:
+            context.load_cert_chain(path, password="")
+        # To OpenSSL, SSL_CERT_FILE replaces the system's bundle.
+        for path in (*system_bundles(), *authorities) if authorities else ():
+            if os.path.isdir(path):
+                context.load_verify_locations(capath=path)
+            else:
+                context.load_verify_locations(cafile=path)
+    except OSError as error:
+        raise InputError(f"Cannot use the certificates in {path}: {error.strerror}.", "Give a PEM file.") from None
+    if not verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context
 
 
 def system_bundles() -> list[str]:
@@ -32,7 +61,9 @@ def one_bundle(paths: Sequence[str]) -> str:
     if len(distinct) == 1 and distinct[0].is_file():
         return str(distinct[0])
     try:
-        files = [file for path in distinct for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+        files = []
+        for path in distinct:
+            files += sorted(path.iterdir()) if path.is_dir() else [path]
         data = b"\n".join(file.read_bytes() for file in files if file.is_file())
     except OSError as error:
         raise InputError(

@@ -4,13 +4,12 @@ import hashlib
 import io
 import os
 import shutil
-import time
 import zipfile
-import zlib
-from http.client import HTTPException
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ongpu._install.index.assignments import assignment_of
@@ -20,7 +19,7 @@ from ongpu._install.index.remote_file import RemoteFile
 from ongpu._install.index.settings import Places, default_index, effective_settings
 from ongpu._install.index.urls import is_local, is_missing, local_path, without_credentials
 from ongpu._install.index.uv_config import with_named_login
-from ongpu._install.index.web import RETRY_PAUSES, Client, Refused, unreachable
+from ongpu._install.index.web import BLOCK, FetchError, StatusError, WebClient, with_retries
 from ongpu._model.errors import OngpuError, Unreachable
 from ongpu._model.plan import Assignment, Sources
 from ongpu._system.text import decode, read_text
@@ -38,13 +37,14 @@ def list_wheels(name: str, sources: Sources) -> list[WheelLink]:
 
 
 def list_files(name: str, sources: Sources) -> list[WheelLink]:
-    """Each file once, and none for an unknown project. Raises Unreachable rather than give a part of the answer."""
+    """A project's files, each once. Raises Unreachable rather than give a part of the answer."""
     project = canonicalize_name(name)
     places, client = _connect(sources)
-    if (tie := assignment_of(project, sources)) and not sources.is_closed:
-        url = _address(tie, sources)
-        places = msgspec.structs.replace(places, index=url, extra_indexes=(), find_links=(url,) if tie.flat else ())
-        places = msgspec.structs.replace(places, no_index=places.no_index or tie.flat)
+    if (assignment := assignment_of(project, sources)) and not sources.is_closed:
+        url = _address(assignment, sources)
+        places = replace(places, index=url, extra_indexes=(), find_links=())
+        if assignment.flat:
+            places = replace(places, find_links=(url,), no_index=True)
     links = _from_indexes(project, places, client)
     for place in places.find_links:
         if is_local(place) or not places.offline:
@@ -59,38 +59,28 @@ def list_files(name: str, sources: Sources) -> list[WheelLink]:
 
 
 def open_wheel(link: WheelLink, sources: Sources) -> zipfile.ZipFile:
-    """Only what is read is fetched, so reading may raise Unreachable too. Use one wheel from one thread."""
+    """Open a wheel, for one thread. Only what is read is fetched, so reading may raise Unreachable too."""
     try:
         if is_local(link.url):
             return zipfile.ZipFile(local_path(link.url))
-        places, client = _connect(sources, link.url)
-        if places.offline:
-            raise Unreachable(f"{link.filename} is not on this machine.", "Drop --offline, or give --find-links.")
-        return zipfile.ZipFile(io.BufferedReader(RemoteFile(client, link.url, link.size), 1 << 16))
+        return zipfile.ZipFile(io.BufferedReader(RemoteFile(_client_for(link, sources), link), 1 << 16))
     except zipfile.BadZipFile:
         raise OngpuError(f"{without_credentials(link.url)} is not a wheel.", "Replace the damaged file.") from None
     except OSError as error:
-        raise unreachable(link.url, error) from None
+        raise FetchError(link.url, error) from None
 
 
 def download(link: WheelLink, sources: Sources, target: Path) -> None:
     if is_local(link.url):
         shutil.copyfile(local_path(link.url), target)
         return
-    places, client = _connect(sources, link.url)
-    if places.offline:
-        raise Unreachable(f"{link.filename} is not on this machine.", "Drop --offline, or give --find-links.")
-    with client.get(link.url, {}) as response, target.open("wb") as file:
-        while True:
-            try:
-                block = response.read(1 << 20)
-            except (OSError, HTTPException):
-                raise unreachable(link.url, "the download broke off") from None
-            if not block:
-                break
-            file.write(block)
-        if response.length:
-            raise unreachable(link.url, "the download broke off")
+    client = _client_for(link, sources)
+
+    def fetch() -> None:
+        with closing(client.get(link.url, {})) as response, target.open("wb") as file:
+            response.save(file, link.filename)
+
+    with_retries(fetch)
 
 
 def file_sha256(path: Path) -> str:
@@ -103,8 +93,11 @@ def file_sha256(path: Path) -> str:
 
 def local_copy(pattern: str, sources: Sources) -> Path | None:
     """A file of this name in a --find-links folder."""
-    folders = (local_path(place) for place in effective_settings(sources)[0].find_links if is_local(place))
-    return next((path for folder in folders for path in sorted(folder.glob(pattern))), None)
+    places, _ = effective_settings(sources)
+    for place in filter(is_local, places.find_links):
+        if found := sorted(local_path(place).glob(pattern)):
+            return found[0]
+    return None
 
 
 def reachable(url: str, sources: Sources) -> bool:
@@ -115,31 +108,38 @@ def reachable(url: str, sources: Sources) -> bool:
     if places.offline:
         return False
     try:
-        client.get(url, _LISTING_HEADERS, timeout=_PROBE_SECONDS).close()
+        with_retries(lambda: client.get(url, _LISTING_HEADERS, timeout=_PROBE_SECONDS)).close()
     except Unreachable:
         return False
     return True
 
 
-def _connect(sources: Sources, *urls: str) -> tuple[Places, Client]:
+def _client_for(link: WheelLink, sources: Sources) -> WebClient:
+    places, client = _connect(sources, link.url)
+    if places.offline:
+        raise Unreachable(f"{link.filename} is not on this machine.", "Drop --offline, or give --find-links.")
+    return client
+
+
+def _connect(sources: Sources, *urls: str) -> tuple[Places, WebClient]:
     places, connection = effective_settings(sources)
     known = (*urls, places.index or "", *places.extra_indexes, *places.find_links)
     assigned = [] if sources.is_closed else [_address(tie, sources) for tie in sources.assigned]
-    return places, Client(connection, [*known, *assigned])
+    return places, WebClient(connection, [*known, *assigned])
 
 
 def _address(tie: Assignment, sources: Sources) -> str:
     return with_named_login(tie.index, expanded(tie.url, sources.secrets))
 
 
-def _from_indexes(project: str, places: Places, client: Client) -> list[WheelLink]:
+def _from_indexes(project: str, places: Places, client: WebClient) -> list[WheelLink]:
     links: list[WheelLink] = []
     for extra in () if places.no_index else (*places.extra_indexes, None):
         index = extra or places.index
         if places.offline and not (index and is_local(index)):
             continue
         if index and is_missing(index):
-            raise unreachable(index, "no such folder")
+            raise FetchError(index, "no such folder")
         # An index kept in object storage answers 403 for a project that it lacks.
         absent = (403, 404, 410) if extra else (404, 410)
         links += _listing(f"{(index or default_index()).rstrip('/')}/{project}/", client, absent, is_index=True)
@@ -148,20 +148,19 @@ def _from_indexes(project: str, places: Places, client: Client) -> list[WheelLin
     return links
 
 
-def _listing(url: str, client: Client, absent: tuple[int, ...], is_index: bool = False) -> list[WheelLink]:
+def _listing(url: str, client: WebClient, absent: tuple[int, ...], is_index: bool = False) -> list[WheelLink]:
     try:
         if is_local(url):
             return _local_listing(url, is_index)
-        data, kind, page = _download(url, client)
-        return wheels_in_json(data, page) if "json" in kind else wheels_in_html(decode(data), page)
-    except Refused as refusal:
+        return with_retries(lambda: _remote_listing(url, client))
+    except StatusError as refusal:
         if refusal.status in absent:
             return []
         raise
-    except (msgspec.DecodeError, ValueError, zlib.error):
-        raise unreachable(url, "its answer is not a list of packages") from None
+    except (msgspec.DecodeError, ValueError):
+        raise FetchError(url, "its answer is not a list of packages") from None
     except OSError as error:
-        raise unreachable(url, error) from None
+        raise FetchError(url, error) from None
 
 
 def _local_listing(url: str, is_index: bool) -> list[WheelLink]:
@@ -172,23 +171,13 @@ def _local_listing(url: str, is_index: bool) -> list[WheelLink]:
     return wheels_in_folder(path) if os.path.isdir(path) else []
 
 
-def _download(url: str, client: Client) -> tuple[bytes, str, str]:
-    """A page's bytes, its type, and its URL after redirects."""
-    limit = _PAGE_LIMIT_MB << 20
-    pauses = list(RETRY_PAUSES)
-    while True:
-        with client.get(url, _LISTING_HEADERS) as response:
-            try:
-                data = response.read(limit + 1)
-                if len(data) > limit or not response.length:
-                    break
-            except (OSError, HTTPException):
-                pass
-        if not pauses:
-            raise unreachable(url, "the download broke off")
-        time.sleep(pauses.pop(0))
-    if response.headers.get("Content-Encoding") == "gzip":
-        data = zlib.decompressobj(wbits=31).decompress(data, limit + 1)
-    if len(data) > limit:
-        raise unreachable(url, f"its page is over {_PAGE_LIMIT_MB} MB")
-    return data, response.headers.get_content_type(), response.url
+def _remote_listing(url: str, client: WebClient) -> list[WheelLink]:
+    data = bytearray()
+    with closing(client.get(url, _LISTING_HEADERS)) as response:
+        while block := response.read(BLOCK):
+            data += block
+            if len(data) > _PAGE_LIMIT_MB << 20:
+                raise FetchError(url, f"its page is over {_PAGE_LIMIT_MB} MB")
+    if "json" in response.headers.get("Content-Type", "").lower():
+        return wheels_in_json(bytes(data), response.url)
+    return wheels_in_html(decode(bytes(data)), response.url)

@@ -3,15 +3,14 @@
 import io
 import re
 import tempfile
-import time
-from http.client import HTTPException, HTTPResponse
+from contextlib import ExitStack, closing
 from typing import IO, Any
 
-from ongpu._install.index.web import RETRY_PAUSES, Client, unreachable
+from ongpu._install.index.listings import WheelLink
+from ongpu._install.index.web import BLOCK, FetchError, Response, WebClient, with_retries
 from ongpu._model.errors import OngpuError
 
 _TAIL = 1 << 17  # Holds a zip's end record, and for most wheels the whole table of contents and the metadata.
-_BLOCK = 1 << 20  # Reading past a gap of this size is cheaper than a new request.
 
 
 class RemoteFile(io.RawIOBase):
@@ -20,14 +19,14 @@ class RemoteFile(io.RawIOBase):
     A server that ignores ranges has its file copied to a temporary one.
     """
 
-    def __init__(self, client: Client, url: str, size: int | None) -> None:
-        self._client, self._url = client, url
+    def __init__(self, client: WebClient, link: WheelLink) -> None:
+        self._client, self._url, self._name = client, link.url, link.filename
         self._position = self._stream_position = 0
-        self._stream: HTTPResponse | None = None
+        self._stream: Response | None = None
         self._copy: IO[bytes] | None = None
         self._tail = b""
         self._size = 0
-        self._start(max((size or 0) - _TAIL, 0))
+        with_retries(lambda: self._start(max((link.size or 0) - _TAIL, 0)))
         if self._copy is None:
             self.seek(max(self._size - _TAIL, 0))
             self._tail = self.readall()
@@ -47,7 +46,9 @@ class RemoteFile(io.RawIOBase):
         return position
 
     def readinto(self, buffer: Any) -> int:
-        data = self._next(min(len(buffer), self._size - self._position)) if self._position < self._size else b""
+        if self._position >= self._size:
+            return 0
+        data = self._next(min(len(buffer), self._size - self._position))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
@@ -62,27 +63,25 @@ class RemoteFile(io.RawIOBase):
         into_tail = self._position - (self._size - len(self._tail))
         if into_tail >= 0:
             return self._tail[into_tail : into_tail + count]
-        pauses = list(RETRY_PAUSES)
-        while True:
-            try:
-                return self._fetch(count)
-            except (OSError, HTTPException) as error:
-                self._drop_stream()
-                if not pauses:
-                    raise unreachable(self._url, error) from None
-                time.sleep(pauses.pop(0))
+        return with_retries(lambda: self._fetch(count))
 
     def _fetch(self, count: int) -> bytes:
-        if self._copy is None and (self._stream is None or not 0 <= self._position - self._stream_position <= _BLOCK):
+        gap = self._position - self._stream_position
+        is_near = self._stream is not None and 0 <= gap <= BLOCK  # To read past it is cheaper than a new request.
+        if self._copy is None and not is_near:
             self._start(self._position)
         if self._copy is not None:
             self._copy.seek(self._position)
             return self._copy.read(count)
         assert self._stream is not None
-        self._stream_position += len(self._stream.read(self._position - self._stream_position))
-        data = self._stream.read(count)
-        if self._stream_position != self._position or not data:
-            raise ConnectionError("the download broke off")
+        try:
+            self._stream_position += len(self._stream.read(self._position - self._stream_position))
+            data = self._stream.read(count)
+            if self._stream_position != self._position or not data:
+                raise FetchError(self._url, "the download broke off", is_transient=True)
+        except FetchError:
+            self._drop_stream()
+            raise
         self._stream_position += len(data)
         return data
 
@@ -99,27 +98,18 @@ class RemoteFile(io.RawIOBase):
             return
         self._stream, self._stream_position, self._size = response, offset, int(span[2])
 
-    def _download(self, response: HTTPResponse) -> None:
-        with response:
-            try:
-                self._copy = tempfile.TemporaryFile()  # noqa: SIM115 - closed with this file
-                while block := self._read_block(response):
-                    self._copy.write(block)
-            except OSError as error:
-                raise OngpuError(
-                    f"Cannot keep a download in {tempfile.gettempdir()}: {error.strerror}.",
-                    "Free some space, or set TMPDIR.",
-                ) from None
-        self._size = self._copy.tell()
-
-    def _read_block(self, response: HTTPResponse) -> bytes:
+    def _download(self, response: Response) -> None:
         try:
-            block = response.read(_BLOCK)
-        except (OSError, HTTPException) as error:
-            raise unreachable(self._url, error) from None
-        if not block and response.length:
-            raise unreachable(self._url, "the download broke off")
-        return block
+            with closing(response), ExitStack() as on_failure:
+                copy = on_failure.enter_context(tempfile.TemporaryFile())
+                response.save(copy, self._name)
+                on_failure.pop_all()
+        except OSError as error:
+            raise OngpuError(
+                f"Cannot keep a download in {tempfile.gettempdir()}: {error.strerror}.",
+                "Free some space, or set TMPDIR.",
+            ) from None
+        self._copy, self._size = copy, copy.tell()
 
     def _drop_stream(self) -> None:
         if self._stream is not None:
