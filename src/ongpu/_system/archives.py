@@ -1,17 +1,15 @@
-"""Unpack an archive that came from anywhere, so that nothing is written outside one folder."""
+"""Unpack an archive that came from anywhere. tarfile's `data` filter keeps it inside one folder."""
 
 import lzma
 import os
-import shutil
+import platform
 import stat
 import tarfile
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import IO, Literal, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from ongpu._model.errors import InputError, OngpuError
 
@@ -20,6 +18,7 @@ _MOST_GROWTH = 50  # Times the archive's size. Libraries pack to about a third.
 _ALWAYS_ALLOWED_BYTES = 256 << 20
 _LONGEST_LINK = 4096
 _FIRST_TIME = 400_000_000  # A wheel cannot hold a file from before 1980.
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, RuntimeError, ValueError)
 
 
 class Content(NamedTuple):
@@ -34,44 +33,39 @@ CUDNN = Content("NVIDIA, logged in with a browser", 10_000, (".a",))
 SOURCE_CODE = Content("the project", 500_000)
 
 
-class _Member(NamedTuple):
-    name: str
-    kind: Literal["file", "folder", "symlink", "hardlink", "special"]
-    size: int
-    target: str
-    open: Callable[[], IO[bytes] | None]
-    mode: int
-    time: float | None = None
-
-
 class _UnsafeError(Exception):
-    """Completes a sentence that starts with the archive's name."""
+    """What is wrong with an archive, beyond what the filter finds."""
 
 
 def unpack(archive: Path, folder: Path, content: Content = CUDNN) -> None:
-    """Into an empty folder, which the caller discards on failure."""
+    """Unpack into a folder that the caller discards on failure."""
+    if not hasattr(tarfile, "data_filter"):
+        raise OngpuError(
+            f"Python {platform.python_version()}, which runs ongpu, cannot unpack {archive.name} safely.",
+            "Install ongpu with Python 3.10.12, 3.11.4 or later, as by `uv tool install --python 3.12`.",
+        )
     again = f"Download it again from {content.origin}."
     try:
-        room = min(_MOST_BYTES, max(_ALWAYS_ALLOWED_BYTES, _MOST_GROWTH * archive.stat().st_size))
-        _write(_members(archive, again), folder.resolve(), room, content)
-    except _UnsafeError as error:
-        raise InputError(f"{archive} {error}, so it is not used.", again) from None
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, RuntimeError) as error:
+        extract = _extract_zip if _is_zip(archive, again) else _extract_tar
+        links = extract(archive, folder, _Limits(archive, content))
+        _make_links(links, folder)
+    except (tarfile.FilterError, _UnsafeError) as error:
+        raise InputError(f"{archive} is not safe to unpack, so it is not used: {error}.", again) from None
+    except (*_DAMAGE, KeyError, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # A decompressor's has none.
+            advice = "Check the file and the free space."
+            raise OngpuError(f"Cannot unpack {archive}: {error.strerror}.", advice) from None
         raise InputError(f"{archive} is cut short or damaged: {error}.", again) from None
-    except OSError as error:
-        if error.errno is None:  # From a decompressor.
-            raise InputError(f"{archive} is cut short or damaged: {error}.", again) from None
-        raise OngpuError(f"Cannot unpack {archive}: {error.strerror}.", "Check the file and the free space.") from None
 
 
-def _members(archive: Path, again: str) -> Iterator[_Member]:
-    """The kind is told by content: NVIDIA's site has served tar files under other endings."""
+def _is_zip(archive: Path, again: str) -> bool:
+    """Tell a zip from a tar file by content: NVIDIA's site has served tar files under other endings."""
     with archive.open("rb") as file:
         head = file.read(512)
     if head.startswith(b"PK"):
-        return _zip_members(archive)
+        return True
     if head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"BZh")) or head[257:262] == b"ustar":
-        return _tar_members(archive)
+        return False
     if head.startswith((b"!<arch>", b"\xed\xab\xee\xdb")):
         raise InputError(
             f"{archive} is a system package.", "Unpack it with `dpkg -x` or `rpm2cpio`, and give that folder."
@@ -81,86 +75,72 @@ def _members(archive: Path, again: str) -> Iterator[_Member]:
     raise InputError(f"{archive} is not a .tgz, .tar.xz or .zip archive.", "Give one of those, or a folder.")
 
 
-def _tar_members(archive: Path) -> Iterator[_Member]:
+class _Limits:
+    """Counts the members of an archive, each before it is written."""
+
+    def __init__(self, archive: Path, content: Content) -> None:
+        self._content = content
+        self._room = min(_MOST_BYTES, max(_ALWAYS_ALLOWED_BYTES, _MOST_GROWTH * archive.stat().st_size))
+        self._members = self._bytes = 0
+
+    def admit(self, name: str, size: int) -> bool:
+        """Whether the member is wanted. Raises once the archive is over a limit."""
+        self._members += 1
+        self._bytes += size
+        if self._members > self._content.most_members:
+            raise _UnsafeError(f"it holds over {self._content.most_members} files, the limit")
+        if self._bytes > self._room:
+            raise _UnsafeError(f"it unpacks to over {self._room >> 20} MB, the limit for an archive of its size")
+        return not name.endswith(self._content.left_out)
+
+
+def _extract_tar(archive: Path, folder: Path, limits: _Limits) -> list[tarfile.TarInfo]:
+    """Write all but the symbolic links, and return those."""
+    links = []
     with tarfile.open(archive) as tar:
-        for info in tar:
-            opener = partial(tar.extractfile, info)
-            member = _Member(info.name, "special", info.size, info.linkname, opener, info.mode, info.mtime)
-            if info.isreg() or info.isdir():
-                yield member._replace(kind="file" if info.isreg() else "folder")
-            elif info.issym() or info.islnk():
-                yield member._replace(kind="symlink" if info.issym() else "hardlink")
+        for member in tar:
+            if not limits.admit(member.name, member.size):
+                continue
+            if not _FIRST_TIME < member.mtime < time.time():  # Other times stay: make goes by which file is newer.
+                member.mtime = time.time()
+            if member.issym():
+                links.append(member)
             else:
-                yield member
+                tar.extract(member, folder, filter="data")
         if tar.fileobj:
             tar.fileobj.read(1 << 20)  # The checksum is compared only at the end of the stream.
+    return links
 
 
-def _zip_members(archive: Path) -> Iterator[_Member]:
+def _extract_zip(archive: Path, folder: Path, limits: _Limits) -> list[tarfile.TarInfo]:
+    """Write all but the symbolic links, and return those. zipfile knows neither links nor modes."""
+    links = []
     with zipfile.ZipFile(archive) as zipped:
         for info in zipped.infolist():
-            name, mode = info.filename.replace("\\", "/"), info.external_attr >> 16
-            member, kind = (
-                _Member(name, "file", info.file_size, "", partial(zipped.open, info), mode),
-                stat.S_IFMT(mode),
-            )
-            if kind == stat.S_IFLNK:
+            info.filename = info.filename.replace("\\", "/")
+            if not limits.admit(info.filename, info.file_size):
+                continue
+            member = tarfile.data_filter(tarfile.TarInfo(info.filename), str(folder))
+            mode = info.external_attr >> 16
+            if stat.S_ISLNK(mode):
                 with zipped.open(info) as link:
-                    yield member._replace(kind="symlink", target=os.fsdecode(link.read(_LONGEST_LINK)))
-            elif member.name.endswith("/"):
-                yield member._replace(kind="folder")
-            else:
-                yield member if kind in (0, stat.S_IFREG) else member._replace(kind="special")
+                    member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(link.read(_LONGEST_LINK))
+                links.append(member)
+                continue
+            path = Path(zipped.extract(info, folder))
+            if mode & stat.S_IXUSR:
+                path.chmod(path.stat().st_mode | 0o111)
+    return links
 
 
-def _write(members: Iterator[_Member], folder: Path, room: int, content: Content) -> None:
-    """Symbolic links are made last, so that no file is written through one."""
-    links, total = {}, 0
-    for count, member in enumerate(members, start=1):
-        path = _inside(folder, member.name)
-        total += member.size
-        if count > content.most_members:
-            raise _UnsafeError(f"holds over {content.most_members} files, the limit")
-        if total > room:
-            raise _UnsafeError(f"unpacks to over {room >> 20} MB, the limit for an archive of its size")
-        if member.kind == "special":
-            raise _UnsafeError(f"holds {member.name!r}, which is a device or a pipe")
-        if member.kind == "symlink":
-            links[path] = member.target
-        elif member.kind != "folder" and path.suffix not in content.left_out:
-            _write_file(member, path, folder)
-    _write_links(links, folder)
-
-
-def _inside(folder: Path, name: str) -> Path:
-    path = PurePosixPath(name)
-    if path.is_absolute() or ".." in path.parts or "\0" in name:
-        raise _UnsafeError(f"holds the path {name!r}, which leaves its folder")
-    return folder / path
-
-
-def _write_file(member: _Member, path: Path, folder: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    if member.kind == "hardlink":
-        os.link(_inside(folder, member.target), path)
-    elif source := member.open():
-        with source, path.open("xb") as copy:
-            shutil.copyfileobj(source, copy, 1 << 20)
-        if member.mode & stat.S_IXUSR:
-            path.chmod(path.stat().st_mode | 0o111)
-        if member.time and _FIRST_TIME < member.time < time.time():  # make goes by which file is newer.
-            os.utime(path, (member.time, member.time))
-
-
-def _write_links(links: dict[Path, str], folder: Path) -> None:
-    for path, target in links.items():
-        if not links.keys().isdisjoint(path.parents) or os.path.lexists(path) or not target or "\0" in target:
-            raise _UnsafeError(
-                f"holds the link {str(path.relative_to(folder))!r}, which conflicts with its other files"
-            )
+def _make_links(links: list[tarfile.TarInfo], folder: Path) -> None:
+    """Make symbolic links, after the files so that none is written through one."""
+    by_path = {folder / link.name.lstrip("/"): link for link in links}
+    for path, link in by_path.items():
+        tarfile.data_filter(link, str(folder))
+        if os.path.lexists(path) or not link.linkname or not by_path.keys().isdisjoint(path.parents):
+            raise _UnsafeError(f"the link {link.name!r} conflicts with its other files")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.symlink_to(target)
-    for path, target in links.items():  # Only now does a chain of links show where it ends.
-        if os.path.isabs(target) or not Path(os.path.realpath(path)).is_relative_to(folder):
-            raise _UnsafeError(f"holds a link to {target!r}, which leaves its folder")
+        path.symlink_to(link.linkname)
+    for link in by_path.values():  # Only now does a chain of links show where it ends.
+        tarfile.data_filter(link, str(folder))

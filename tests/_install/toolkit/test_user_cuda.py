@@ -11,7 +11,7 @@ from support.binaries import library_bytes
 from support.cli import ongpu
 
 from ongpu._install.toolkit.user_cuda import provide
-from ongpu._model.errors import InputError
+from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import ManualPart, Request
 
 HERE = platform.machine()
@@ -131,7 +131,8 @@ def test_every_part_that_was_not_given_is_named():
     [
         ("a.tgz", {"../../../out": b"x"}),
         ("a.zip", {"..\\..\\..\\out": b"x"}),
-        ("a.tgz", {"{here}/out": b"x"}),
+        ("a.tgz", {"chain": "d/top/..", "d/top": ".."}),
+        ("a.tgz", {"link": "/"}),
         ("a.tgz", {"up": "../../..", "up/out": b"x"}),
         ("a.zip", {"up": "../../.."}),
         ("a.tgz", {"d/top": "..", "chain": "d/top/.."}),
@@ -141,10 +142,21 @@ def test_every_part_that_was_not_given_is_named():
     ],
 )
 def test_an_unsafe_archive_leaves_nothing(name, members):
-    members = {path.format(here=Path.cwd()): content for path, content in members.items()}
     with pytest.raises(InputError, match="so it is not used"):
         provided({"cudnn": "2"}, cudnn=archive(name, {"libcudnn.so.6.5": library("libcudnn.so.6.5"), **members}))
     assert sorted(map(str, Path().rglob("*"))) == [name, "own"]
+
+
+def test_an_absolute_path_is_unpacked_inside():
+    given = archive("a.tgz", {"/libcudnn.so.6.5": library("libcudnn.so.6.5"), f"{Path.cwd()}/out": b"x"})
+    assert opens(provided({"cudnn": "2"}, cudnn=given), "libcudnn.so.6.5")
+    assert not Path("out").exists()
+
+
+def test_a_python_without_the_filter_is_named(monkeypatch):
+    monkeypatch.delattr(tarfile, "data_filter")
+    with pytest.raises(OngpuError, match=r"cannot unpack a\.tgz safely.*3\.11\.4"):
+        provided({"cudnn": "2"}, cudnn=archive("a.tgz", {"a": b"x"}))
 
 
 def test_a_bomb_is_refused_before_it_is_written():

@@ -1,6 +1,5 @@
 """What a wheel or a source archive requires."""
 
-import tarfile
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from ongpu._install.old_python.venvs import run_python
 from ongpu._model.errors import OngpuError
 from ongpu._probe.distributions import read_distributions
+from ongpu._system.archives import SOURCE_CODE, unpack
 
 # As pip does it: a setup.py that imports only distutils has no egg_info command.
 _EGG_INFO = "import setuptools; __file__ = 'setup.py'; exec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
@@ -25,7 +25,7 @@ def needs_of(file: Path, interpreter: Path, tools: Sequence[Path]) -> list[str]:
                     wheel.extractall(found, [name for name in wheel.namelist() if name.endswith("-info/METADATA")])
             else:
                 _write_egg_info(file, interpreter, tools, found)
-        except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
+        except (zipfile.BadZipFile, EOFError) as error:
             raise OngpuError(f"{file.name} is damaged: {error}.", "Replace that file.") from None
         return [line for one in read_distributions([str(found)]) for line in one["requires"]]
 
@@ -33,25 +33,10 @@ def needs_of(file: Path, interpreter: Path, tools: Sequence[Path]) -> list[str]:
 def _write_egg_info(file: Path, interpreter: Path, tools: Sequence[Path], into: Path) -> None:
     source, path = into.with_name("source"), into.with_name("tools")
     for tool in tools:
-        _unpack(tool, path)
-    _unpack(file, source)
+        unpack(tool, path, SOURCE_CODE)
+    unpack(file, source, SOURCE_CODE)
     setup = next(source.glob("*/setup.py"), None)
     if setup is None:
         raise OngpuError(f"{file.name} has no setup.py.", "Ask for an older version of it.")
     args = ["-c", _EGG_INFO, "egg_info", "--egg-base", str(into)]
     run_python(interpreter, args, f"Reading the needs of {file.name}", {"PYTHONPATH": str(path)}, setup.parent)
-
-
-def _unpack(file: Path, into: Path) -> None:
-    """Only plain files, and only inside the folder."""
-    if file.suffix in (".zip", ".whl"):
-        with zipfile.ZipFile(file) as zipped:
-            zipped.extractall(into)
-        return
-    with tarfile.open(file) as archive:
-        for member in archive:
-            target = into / member.name
-            if member.isfile() and target.resolve().is_relative_to(into.resolve()):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                content = archive.extractfile(member)
-                target.write_bytes(content.read() if content else b"")
