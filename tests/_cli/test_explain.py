@@ -32,7 +32,8 @@ def each_line(form):
 
 
 SAVED = {
-    **{name: LOG.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")},
+    **{name: LOG.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "utf-16, big end first": f"\ufeff{LOG}".encode("utf-16-be"),
     **{packer.__name__: packer.compress(LOG.encode()) for packer in (gzip, bz2, lzma)},
     "gzip cut short": gzip.compress(LOG.encode())[:-6],
     "CRLF": LOG.replace("\n", "\r\n").encode(),
@@ -58,6 +59,16 @@ def test_the_answer_is_the_same_however_the_log_was_saved(form):
     (finding,) = explained(SAVED[form]).findings
     assert finding.cause == "cuda-library-missing"
     assert (finding.lines[0].line, finding.lines[0].text) == (3, MISSING)
+
+
+def test_a_stray_byte_spoils_only_itself():
+    (finding,) = explained(b"\xe9 " + f"café {MISSING}\n".encode()).findings
+    assert finding.lines[0].text == f"\ufffd café {MISSING}"
+
+
+def test_a_character_is_whole_across_two_blocks():
+    (finding,) = explained(("\n" * (BLOCK - 4) + f"café {MISSING}\n").encode()).findings
+    assert finding.lines[0].text == f"café {MISSING}"
 
 
 def test_a_notebook_is_read_for_its_outputs_only():

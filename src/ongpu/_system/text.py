@@ -1,32 +1,11 @@
 """Turn bytes into text: UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it."""
 
-import codecs
 from pathlib import Path
 
 from ongpu._model.errors import InputError
 
 NOT_TEXT = "is not text in UTF-8, or in UTF-16 with a byte-order mark"
 _USUAL_SIZE = 1 << 16
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def encoding_of(head: bytes) -> str:
-    """The Unicode encoding that a file's first bytes suggest. UTF-16 with no mark is known by its zero bytes."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:4096:2], head[1:4096:2]
-    if odd.count(0) * 2 > len(odd) and even.count(0) * 8 < len(even):
-        return "utf-16-le"
-    if even.count(0) * 2 > len(even) and odd.count(0) * 8 < len(odd):
-        return "utf-16-be"
-    return "utf-8"
 
 
 def decode(data: bytes) -> str:

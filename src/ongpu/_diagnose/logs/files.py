@@ -1,6 +1,5 @@
 """Logs as people save them, as streams of text."""
 
-import codecs
 import importlib
 import io
 import re
@@ -13,7 +12,6 @@ from typing import BinaryIO
 
 from ongpu._diagnose.logs.explain import Log
 from ongpu._model.errors import InputError
-from ongpu._system.text import encoding_of
 
 BLOCK = 1 << 18
 STDIN = "-"
@@ -101,16 +99,18 @@ def _inflated(name: str, packer: str, file: _Rewound, remarks: list[str]) -> Ite
 
 
 def _decoded(name: str, blocks: Iterator[bytes]) -> Iterator[str]:
+    """The text, with line feeds as line ends. A byte that is not UTF-8 becomes U+FFFD and spoils nothing else."""
+    import webencodings  # type: ignore[import-untyped]
+
     head = next(blocks, b"")
-    codecs.register_error("ongpu-legacy", _as_legacy)
-    encoding = encoding_of(head)
-    decoder = codecs.getincrementaldecoder(encoding)("ongpu-legacy" if encoding.startswith("utf-8") else "replace")
-    text = decoder.decode(head, final=len(head) < BLOCK)
-    if head.startswith(_BINARY_MARKS) or _is_binary(text[:8192], is_all=len(head) < BLOCK):
+    is_all = len(head) < BLOCK
+    texts, _ = webencodings.iter_decode(chain([head], blocks), webencodings.UTF8)
+    first = next(texts, "")
+    if head.startswith(_BINARY_MARKS) or _is_binary(first[:8192], is_all=is_all):
         raise InputError(f"{name} is a binary file, not a log.", _NEXT_STEP)
-    line_end = "\r" if "\n" not in text and len(head) < BLOCK else "\r\n"
-    for block in chain([text], map(decoder.decode, blocks)):
-        yield block.replace(line_end, "\n") if "\r" in block else block
+    line_end = "\r" if is_all and "\n" not in first else "\r\n"
+    for text in chain([first], texts):
+        yield text.replace(line_end, "\n")
 
 
 def _is_binary(sample: str, *, is_all: bool) -> bool:
@@ -120,9 +120,3 @@ def _is_binary(sample: str, *, is_all: bool) -> bool:
         return is_all and bool(sample)
     odd = len(re.findall("[\x01-\x06\x0e-\x19\x1c-\x1f]", text))
     return odd > 3 and odd * 20 > len(text)
-
-
-def _as_legacy(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are read as Windows's Western page. The messages that matter are ASCII in any."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
