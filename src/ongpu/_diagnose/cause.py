@@ -49,9 +49,15 @@ class Cause(Struct, frozen=True, kw_only=True):
             fix=self.fix(facts),
         )
 
-    def fault(self, facts: Facts, summary: str, evidence: Iterable[str], effect: Effect, *, sure: bool = True) -> Fault:
-        """What keeps `facts.framework` off the GPU."""
-        confidence: Confidence = "possible" if effect == "doubt" else "certain" if sure else "likely"
+    def fault(
+        self, facts: Facts, summary: str, evidence: Iterable[str], effect: Effect | None, *, sure: bool = True
+    ) -> Fault:
+        """What keeps `facts.framework` off the GPU. With no effect only some operations fail, which is a warning."""
+        if effect is None:
+            return self.warning(facts, summary, evidence)
+        confidence: Confidence = "certain" if sure else "likely"
+        if effect == "doubt":
+            confidence = "possible"
         return Fault(self.found(facts, summary, evidence, "error", confidence), effect)
 
     def warning(self, facts: Facts, summary: str, evidence: Iterable[str]) -> Fault:

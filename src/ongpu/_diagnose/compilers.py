@@ -13,20 +13,21 @@ from ongpu._model.finding import Finding, Severity
 from ongpu._model.installation import Installation, Tool
 from ongpu._model.snapshot import Toolkit
 from ongpu._model.step import Step
-
-# These build torch extensions when they are first used.
-_EXTENSION_BUILDERS = ("deepspeed", "flashinfer-python", "gsplat", "nvdiffrast")
+from ongpu._packages.quirks import ExtensionBuilds, quirks_of
 
 
 class NvccUse(NamedTuple):
+    """A package that runs nvcc in this environment."""
+
     installation: Installation
     toolkit: Toolkit | None  # The one whose nvcc it finds.
     reason: str
     severity: Severity  # Of a fault in that nvcc.
+    extensions: ExtensionBuilds | None = None  # When it runs nvcc only to build those.
 
 
 def installations(case: Case) -> list[Installation]:
-    """None for a described machine, whose compilers are not known."""
+    """The packages that may compile here. None for a described machine, whose compilers are not known."""
     environment = case.snapshot.environment.value
     return environment.installations if environment and not case.is_described else []
 
@@ -48,8 +49,10 @@ def nvcc_uses(case: Case) -> Iterator[NvccUse]:
             folder = posixpath.dirname(posixpath.dirname(tool.path or ""))
             toolkit = Toolkit(path=folder, version=tool.version, has_nvcc=True) if tool.path else None
             yield NvccUse(installation, toolkit, f"{installation.name} compiles its kernels with nvcc", _severity(tool))
-        elif installation.name == "torch" and installation.has_gpu_code and (sign := _builds(case, installation)):
-            yield NvccUse(installation, _torch_toolkit(case), sign, "warning")
+            continue
+        builds = quirks_of(installation.name).extension_builds
+        if builds and installation.has_gpu_code and (reason := _shows_extension_builds(case, installation, builds)):
+            yield NvccUse(installation, _usual_toolkit(case), reason, "warning", builds)
 
 
 def toolkits(case: Case) -> list[Toolkit]:
@@ -71,17 +74,19 @@ def _severity(tool: Tool) -> Severity:
     return "warning" if tool.need == "some" else "error"
 
 
-def _builds(case: Case, torch: Installation) -> str | None:
-    """The sign that extensions are built here."""
+def _shows_extension_builds(case: Case, framework: Installation, builds: ExtensionBuilds) -> str | None:
     environment = case.snapshot.environment.value
-    if builder := next((name for name in _EXTENSION_BUILDERS if environment and environment.find(name)), None):
-        return f"{builder} compiles torch extensions when they are first used"
-    used = (cache.path for cache in torch.caches if cache.entries and "extensions" in cache.path)
-    return next((f"{path} shows that torch extensions are compiled here" for path in used), None)
+    for builder in builds.builders:
+        if environment and environment.find(builder):
+            return f"{builder} compiles {framework.name} extensions when they are first used"
+    for cache in framework.caches:
+        if cache.entries and builds.cache_word in cache.path:
+            return f"{cache.path} shows that {framework.name} extensions are compiled here"
+    return None
 
 
-def _torch_toolkit(case: Case) -> Toolkit | None:
-    """torch takes CUDA_HOME or CUDA_PATH, then the nvcc on PATH, then /usr/local/cuda."""
+def _usual_toolkit(case: Case) -> Toolkit | None:
+    """The toolkit that a build takes: CUDA_HOME or CUDA_PATH, then the nvcc on PATH, then /usr/local/cuda."""
     variables, known = case.snapshot.variables, toolkits(case)
     home = variables.get("CUDA_HOME") or variables.get("CUDA_PATH")
     if not home and (on_path := next((toolkit for toolkit in known if toolkit.on_path), None)):

@@ -31,6 +31,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     unwanted: tuple[str, ...] = ()  # Distributions to remove.
     folders: tuple[str, ...] = ()  # Where the missing files are.
     setting: Setting | None = None
+    setting_value: str | None = None  # What it should be.
     library: str | None = None
     found_by: str | None = None
     file: str | None = None

@@ -9,6 +9,7 @@ from ongpu._diagnose.steps import by_hand, is_plain_path, is_plain_word
 from ongpu._model.environment import Environment
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
+from ongpu._packages.quirks import quirks_of
 from ongpu._packages.registry import framework_of
 
 if TYPE_CHECKING:
@@ -69,12 +70,18 @@ def pip_uninstall(facts: Facts, reason: str, names: Sequence[str]) -> list[Step]
 def reinstall(facts: Facts, reason: str) -> list[Step]:
     """`facts.requirements` again, and nothing else. A variant such as +cu126 is on its makers' index only."""
     options = ["--force-reinstall", "--no-deps", "--no-cache-dir"]
-    variants = {match[1] for line in facts.requirements if (match := re.match(r"torch\w*==.*\+(cu[0-9]+)$", line))}
+    variants = set(filter(None, map(_variant_on_own_index, facts.requirements)))
     if len(variants) == 1:
         from ongpu._install.index.settings import vendor_index_url
 
         options += _index_option(vendor_index_url(variants.pop()))
     return pip_install(facts, reason, facts.requirements, *options)
+
+
+def _variant_on_own_index(pin: str) -> str | None:
+    match = re.fullmatch(r"([\w.-]+)==.*\+(cu[0-9]+)", pin)
+    owner = framework_of(match[1]) if match else None
+    return match[2] if match and owner and quirks_of(owner.name).has_own_index else None
 
 
 def pins(environment: Environment, names: Sequence[str | None]) -> tuple[str, ...]:

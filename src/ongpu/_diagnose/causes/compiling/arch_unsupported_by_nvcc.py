@@ -21,7 +21,7 @@ def check(case: Case) -> Iterator[Finding]:
         toolkit = use.toolkit
         if not toolkit or not toolkit.version or not capabilities or _knows_any(toolkit.version, capabilities):
             continue
-        if use.installation.name == "torch" and case.snapshot.variables.get("TORCH_CUDA_ARCH_LIST"):
+        if use.extensions and case.snapshot.variables.get(use.extensions.targets_variable):
             continue  # Then it does not compile for this GPU's own capability.
         fitting = next((one.path for one in toolkits(case) if _knows_any(one.version, capabilities)), None)
         summary = f"nvcc {toolkit.version} cannot compile for the {case.gpu_name}"

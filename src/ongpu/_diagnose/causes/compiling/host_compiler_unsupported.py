@@ -13,9 +13,11 @@ from ongpu._model.installation import Setting
 from ongpu._model.snapshot import Compiler
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.quirks import quirks_of
+from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import Sign, any_of, guess
 
-_CLANG, _MARCH = "/usr/bin/clang", "-march=corei7"
+_APPLE_CLANG = "/usr/bin/clang"
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -32,30 +34,42 @@ def check(case: Case) -> Iterator[Finding]:
         yield concerning(installation, found)
     for use in nvcc_uses(case):
         yield from _too_new(case, use)
-        yield from _theano_settings(case, use)
+        yield from _named_but_missing(case, use)
+        yield from _macos_settings(case, use)
 
 
-def _setting(use: NvccUse, name: str) -> Setting | None:
-    return next((one for one in use.installation.settings if one.name == name), None)
+def _title(name: str | None) -> str:
+    framework = frameworks().get(name or "")
+    return framework.title if framework else "the package"
 
 
-def _theano_settings(case: Case, use: NvccUse) -> Iterator[Finding]:
-    bindir, flags = _setting(use, "compiler_bindir"), _setting(use, "cxxflags")
-    if bindir is None:
+def _compiler_setting(use: NvccUse) -> Setting | None:
+    name = quirks_of(use.installation.name).compiler_setting
+    return next((setting for setting in use.installation.settings if setting.name == name), None)
+
+
+def _facts(case: Case, use: NvccUse, **about: object) -> Facts:
+    return case.facts.about(framework=use.installation.name, **about)
+
+
+def _named_but_missing(case: Case, use: NvccUse) -> Iterator[Finding]:
+    setting = _compiler_setting(use)
+    if setting is None or not setting.is_dangling:
         return
-    is_mac = case.facts.os == "macos"
-    if bindir.is_dangling:
-        facts = case.facts.about(setting=bindir, file=_CLANG if is_mac else _newest(case, "gcc", _limit(use, "gcc")))
-        evidence = [use.reason, f"compiler_bindir={bindir.value}, set in {bindir.source}, is not there"]
-        yield concerning(use.installation, CAUSE.found(facts, "Theano gives nvcc a missing compiler", evidence))
-    elif is_mac and not bindir.value:
-        facts = case.facts.about(setting=bindir, file=_CLANG)
-        evidence = [use.reason, "compiler_bindir is not set, and nvcc needs clang on macOS"]
-        found = CAUSE.found(facts, "Theano does not give nvcc clang", evidence, "warning", "likely")
-        yield concerning(use.installation, found)
-    if is_mac and flags and "-march=" not in flags.value:
-        evidence = ["cxxflags has no -march, so Theano passes flags for this CPU that Apple's tools may refuse"]
-        found = CAUSE.found(case.facts.about(setting=flags), "Theano names no CPU", evidence, "warning", "possible")
+    wanted = _APPLE_CLANG if case.facts.os == "macos" else _newest(case, "gcc", _limit(use, "gcc"))
+    facts = _facts(case, use, setting=setting, setting_value=wanted)
+    summary = f"{_title(use.installation.name)} gives nvcc a missing compiler"
+    evidence = [use.reason, f"{setting.name}={setting.value}, set in {setting.source}, is not there"]
+    yield concerning(use.installation, CAUSE.found(facts, summary, evidence))
+
+
+def _macos_settings(case: Case, use: NvccUse) -> Iterator[Finding]:
+    faults_in = quirks_of(use.installation.name).macos_faults
+    if faults_in is None or case.facts.os != "macos":
+        return
+    for fault in faults_in({setting.name: setting for setting in use.installation.settings}):
+        facts = _facts(case, use, setting=fault.setting, setting_value=fault.wanted)
+        found = CAUSE.found(facts, fault.summary, [use.reason, fault.evidence], "warning", fault.confidence)
         yield concerning(use.installation, found)
 
 
@@ -67,8 +81,10 @@ def _too_new(case: Case, use: NvccUse) -> Iterator[Finding]:
     limit = _limit(use, family)
     if not limit or _is_within(chosen, limit):
         return
-    bindir = _setting(use, "compiler_bindir")
-    facts = case.facts.about(file=_newest(case, family, limit), state=f"{family} {limit}", setting=bindir)
+    newest = _newest(case, family, limit)
+    facts = _facts(
+        case, use, file=newest, state=f"{family} {limit}", setting=_compiler_setting(use), setting_value=newest
+    )
     summary = f"nvcc {toolkit.version} refuses {family} {chosen.version}"
     evidence = [use.reason, f"nvcc would call {chosen.path}", f"it accepts {family} up to {limit}"]
     # Never an error: a build's own flags may name another compiler.
@@ -94,13 +110,16 @@ def _newest(case: Case, family: str, limit: str | None) -> str | None:
 
 
 def _chosen(case: Case, use: NvccUse) -> Compiler | None:
-    """None when a setting overrides nvcc's choice or its check."""
+    """The compiler that nvcc would call. None when a flag overrides nvcc's choice or its check."""
     variables = case.snapshot.variables
     flags = variables.get("NVCC_PREPEND_FLAGS", "") + variables.get("NVCC_APPEND_FLAGS", "")
     if any(flag in flags for flag in ("-ccbin", "-compiler-bindir", "-allow-unsupported-compiler")):
         return None
-    bindir = _setting(use, "compiler_bindir")
-    own = bindir.value if bindir else use.installation.name == "torch" and variables.get("CC")
+    own = None
+    if setting := _compiler_setting(use):
+        own = setting.value
+    elif use.extensions:
+        own = variables.get(use.extensions.compiler_variable)
     named = own or variables.get("NVCC_CCBIN") or "gcc"
     names = {named, posixpath.join(named, "gcc")}  # nvcc takes a folder too.
     return next((one for one in case.snapshot.compilers.value or [] if names & {one.name, one.path}), None)
@@ -119,14 +138,17 @@ _ADVICE = {
 }
 
 
+def _install_accepted(facts: Facts, where: str) -> Step:
+    wanted = f"{facts.state} or earlier" if facts.state else "a gcc that this CUDA accepts"
+    return by_hand(f"Install {wanted}, with its C++ compiler, and name it in {where}.")
+
+
 def _mend(setting: Setting, facts: Facts) -> Step:
-    name = f"{setting.section}.{setting.name}"
-    value = f"{setting.value} {_MARCH}".strip() if setting.name == "cxxflags" else facts.file
+    name, value = f"{setting.section}.{setting.name}", facts.setting_value
     if value is None:
-        wanted = f"{facts.state} or earlier" if facts.state else "a gcc that this CUDA accepts"
-        return by_hand(f"Install {wanted}, with its C++ compiler, and name it in Theano's {name}.")
+        return _install_accepted(facts, f"{_title(facts.framework)}'s {name}")
     if setting.origin in ("variable", "up"):
-        return by_hand(f"Set {name}={value} in THEANO_FLAGS.")
+        return by_hand(f"Set {name}={value} in {quirks_of(facts.framework).flags_variable or setting.source}.")
     return set_keys(f"Set {name} to {value}.", setting.source, {setting.section or "global": {setting.name: value}})
 
 
@@ -146,13 +168,13 @@ def fix(facts: Facts) -> list[Step]:
     if facts.file and is_plain_path(facts.file):
         env = {"CC": facts.file, "NVCC_CCBIN": facts.file}
         return [Step(reason="Give nvcc this one. An old nvcc needs it in -ccbin or compiler_bindir.", env=env)]
-    wanted = f"{facts.state} or earlier" if facts.state else "a gcc that this CUDA accepts"
-    return [by_hand(f"Install {wanted}, with its C++ compiler, and name it in CC, CUDAHOSTCXX or nvcc's -ccbin.")]
+    return [_install_accepted(facts, "CC, CUDAHOSTCXX or nvcc's -ccbin")]
 
 
 def _below_gcc(clue: Clue) -> ClueReading:
-    *start, last = version_key(clue.groups["first"])
-    most = ".".join(map(str, (*start, last - 1))) if last else str(start[0] - 1 if start else 0)
+    """Name the release before the first that is refused: 4.8 for 4.9, and 5 for 6 or 6.0."""
+    major, _, minor = clue.groups["first"].partition(".")
+    most = f"{major}.{int(minor) - 1}" if int(minor or 0) else str(max(int(major) - 1, 0))
     return ClueReading(facts=clue.facts.about(state=f"gcc {most}"))
 
 

@@ -8,6 +8,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, set_aside
 from ongpu._model.finding import Finding
 from ongpu._model.step import BACKUP_SUFFIX, Step
+from ongpu._packages.quirks import all_quirks
 from ongpu._packages.signs import Sign
 
 
@@ -17,7 +18,7 @@ def check(case: Case) -> Iterator[Finding]:
     }
     for installation, cache in caches.values():
         evidence = [*cache.stale, *([] if cache.writable else ["this user may not write to it"])]
-        if evidence and BACKUP_SUFFIX not in cache.path:  # Theano's pattern also fits one that was set aside.
+        if evidence and BACKUP_SUFFIX not in cache.path:  # A cache's pattern may also fit one that was set aside.
             summary = f"{installation.name}'s compile cache {cache.path} no longer fits"
             found = CAUSE.found(case.facts.about(file=cache.path), summary, evidence, "warning", "likely")
             yield concerning(installation, found)
@@ -33,17 +34,13 @@ def fix(facts: Facts) -> list[Step]:
 
 def _names_folder(clue: Clue) -> ClueReading:
     """The path is only a log's word, so the step moves this user's own cache of that kind."""
-    folder = clue.groups["cache"].lower()
-    return ClueReading(
-        facts=clue.facts.about(file=next((path for name, path in _FOLDERS.items() if name in folder), None))
-    )
+    for quirks in all_quirks():
+        for word, folder in quirks.cache_folders.items():
+            if word in clue.groups["cache"].lower():
+                return ClueReading(facts=clue.facts.about(file=folder))
+    return ClueReading()
 
 
-_FOLDERS = {
-    "torch_extensions": "~/.cache/torch_extensions",
-    "triton": "~/.triton/cache",
-    "flashinfer": "~/.cache/flashinfer",
-}
 _CACHE = "(?P<cache><COMPILE_CACHE>)"
 
 SIGNS = (

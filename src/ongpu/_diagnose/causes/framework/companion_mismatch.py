@@ -8,6 +8,7 @@ from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Unmet
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import Sign, any_of
 
 
@@ -18,9 +19,12 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 
 def is_between_companions(subject: Subject, unmet: Unmet) -> bool:
-    framework = subject.framework
+    """Whether the requirement is on the subject's own family or its base. Plugins in lockstep are judged apart."""
+    framework, lockstep = subject.framework, quirks_of(subject.name).lockstep
+    if lockstep and unmet.name.startswith(lockstep.plugin_prefix):
+        return False
     family = (*framework.distributions, *framework.plugins) if framework else ()
-    return unmet.name in (*family, subject.installation.runs_on) and not unmet.name.startswith("jax-cuda")
+    return unmet.name in (*family, subject.installation.runs_on)
 
 
 def _declared(subject: Subject) -> Iterator[Fault]:
@@ -34,20 +38,24 @@ def _declared(subject: Subject) -> Iterator[Fault]:
 
 
 def _plugins(subject: Subject) -> Iterator[Fault]:
-    """A JAX plugin does not declare its jaxlib. JAX compares their versions at start-up."""
-    jaxlib = subject.packages.get("jaxlib")
-    plugins = [one for name, one in subject.packages.items() if name.startswith("jax-cuda")]
-    if jaxlib is None or not plugins:
+    """Plugins that do not declare their core's version, which the framework compares with theirs at start-up."""
+    framework, lockstep = subject.framework, quirks_of(subject.name).lockstep
+    if framework is None or lockstep is None:
+        return
+    core = subject.packages.get(lockstep.core)
+    plugins = [package for name, package in subject.packages.items() if name.startswith(lockstep.plugin_prefix)]
+    if core is None or not plugins:
         return
     for unmet in subject.installation.unmet:
-        if unmet.name.startswith("jax-cuda") and unmet.installed is None:
-            facts = subject.facts(requirements=(f"{unmet.name}=={jaxlib.version}",))
+        if unmet.name.startswith(lockstep.plugin_prefix) and unmet.installed is None:
+            facts = subject.facts(requirements=(f"{unmet.name}=={core.version}",), state=core.name)
+            summary = f"Half of {framework.title}'s CUDA plugin is missing"
             evidence = [f"{plugins[0].name} is installed, and {unmet.name} is not"]
-            yield CAUSE.fault(facts, "Half of JAX's CUDA plugin is missing", evidence, "kernel-fails", sure=False)
-    if odd := [one for one in plugins if version_key(one.version)[:3] != version_key(jaxlib.version)[:3]]:
-        summary = f"JAX's CUDA plugin {odd[0].version} does not go with jaxlib {jaxlib.version}"
-        evidence = [f"{one.name} is {one.version}" for one in [jaxlib, *plugins]]
-        facts = subject.facts(requirements=tuple(f"{one.name}=={jaxlib.version}" for one in odd))
+            yield CAUSE.fault(facts, summary, evidence, "kernel-fails", sure=False)
+    if odd := [plugin for plugin in plugins if version_key(plugin.version)[:3] != version_key(core.version)[:3]]:
+        facts = subject.facts(requirements=tuple(f"{plugin.name}=={core.version}" for plugin in odd), state=core.name)
+        summary = f"{framework.title}'s CUDA plugin {odd[0].version} does not go with {core.name} {core.version}"
+        evidence = [f"{package.name} is {package.version}" for package in [core, *plugins]]
         yield CAUSE.fault(facts, summary, evidence, "kernel-fails", sure=False)
 
 
@@ -68,7 +76,7 @@ def fix(facts: Facts) -> list[Step]:
         reason = "Install the extension's build for this framework and CUDA, or compile it again here"
         return [by_hand(f"{reason}: pip install --force-reinstall --no-deps --no-build-isolation --no-cache-dir NAME.")]
     if facts.requirements:
-        return pip_install(facts, "Install the plugin that goes with this jaxlib.", facts.requirements)
+        return pip_install(facts, f"Install the plugin that goes with this {facts.state}.", facts.requirements)
     return fitting_build(facts)
 
 

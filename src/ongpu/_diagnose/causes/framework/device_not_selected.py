@@ -5,34 +5,45 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, is_plain_word, set_keys
 from ongpu._diagnose.subject import Fault, Subject
+from ongpu._model.installation import Setting
 from ongpu._model.step import Step
+from ongpu._packages.quirks import GpuSetting, advice_for, quirks_of
 from ongpu._packages.signs import Sign, any_of
-
-_FLAG_VARIABLES = ("THEANO_FLAGS", "PYTENSOR_FLAGS")
 
 
 def check(subject: Subject) -> Iterator[Fault]:
     for setting in subject.installation.settings:
+        wanted = _gpu_setting(subject, setting.name)
+        facts = subject.facts(setting=setting, setting_value=wanted.value if wanted else None)
         if setting.selects_cpu:
-            where = "which is the default" if setting.origin == "default" else f"set in {setting.source}"
-            is_whole = setting.origin == "variable" and setting.source not in _FLAG_VARIABLES
-            evidence = f"{setting.name}={setting.value}" + ("" if is_whole else f", {where}")
-            state = "gpu" if subject.name == "theano" and subject.is_before("0.9") else None
-            facts = subject.facts(setting=setting, state=state)
-            yield CAUSE.fault(facts, f"{subject.label} is set to compute on the CPU", [evidence], "no-device")
-        elif setting.name == "floatX" and setting.value == "float64" and subject.is_before("0.9"):
-            summary = f"{subject.label} sends only float32 to the GPU, so work in its default type stays on the CPU"
-            yield CAUSE.warning(subject.facts(setting=setting), summary, ["floatX=float64"])
+            summary = f"{subject.label} is set to compute on the CPU"
+            yield CAUSE.fault(facts, summary, [_evidence(subject, setting)], "no-device")
+        elif wanted and setting.value in wanted.warnings:
+            summary = f"{subject.label} {wanted.warnings[setting.value]}"
+            yield CAUSE.warning(facts, summary, [f"{setting.name}={setting.value}"])
+
+
+def _gpu_setting(subject: Subject, name: str) -> GpuSetting | None:
+    for wanted in quirks_of(subject.name).gpu_settings:
+        if wanted.name == name and (wanted.before is None or subject.is_before(wanted.before)):
+            return wanted
+    return None
+
+
+def _evidence(subject: Subject, setting: Setting) -> str:
+    assignment = f"{setting.name}={setting.value}"
+    if setting.origin == "default":
+        return f"{assignment}, which is the default"
+    if setting.origin == "variable" and setting.source != quirks_of(subject.name).flags_variable:
+        return assignment
+    return f"{assignment}, set in {setting.source}"
 
 
 def fix(facts: Facts) -> list[Step]:
-    setting = facts.setting
+    setting, wanted = facts.setting, facts.setting_value
     if setting is None:
-        return [
-            Step(reason="For JAX, let it choose the GPU.", unset=["JAX_PLATFORMS", "JAX_PLATFORM_NAME"]),
-            by_hand('Otherwise ask for the GPU in the program, as with model.to("cuda") in PyTorch.'),
-        ]
-    wanted = {"device": facts.state or "cuda", "mode": "JAX", "floatX": "float32"}.get(setting.name)
+        ask = by_hand('Otherwise ask for the GPU in the program, as with model.to("cuda") in PyTorch.')
+        return [*advice_for(CAUSE.name), ask]
     if setting.origin == "up":
         return fitting_build(facts)
     if wanted is None:
@@ -41,7 +52,7 @@ def fix(facts: Facts) -> list[Step]:
     reason = f"Set {setting.name} to {wanted}."
     if setting.origin != "variable":
         return [set_keys(reason, setting.source, {setting.section or "global": {setting.name: wanted}})]
-    if setting.source not in _FLAG_VARIABLES:
+    if setting.source != quirks_of(facts.framework).flags_variable:
         return [by_hand(reason)]
     flags = facts.variables.get(setting.source, "").split(",")
     kept = [flag for flag in flags if flag.strip() and flag.partition("=")[0].strip() != setting.name]

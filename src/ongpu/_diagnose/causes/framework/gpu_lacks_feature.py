@@ -8,16 +8,23 @@ from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
+from ongpu._packages.quirks import advice_for, quirks_of
 from ongpu._packages.signs import Sign, any_of, guess
 
-_OLDEST_FOR_TRITON = "7.0"
+
+def _refused_gpus(subject: Subject) -> Iterator[Fault]:
+    quirks = quirks_of(subject.name)
+    if quirks.oldest_capability is None:
+        return
+    who = f"{subject.label}, and so {quirks.serves}," if quirks.serves else subject.label
+    for gpu in subject.target.gpus:
+        if Capability.parse(gpu.capability) < Capability.parse(quirks.oldest_capability) and subject.is_default(gpu):
+            summary = f"{who} needs capability {quirks.oldest_capability} or later"
+            yield CAUSE.fault(subject.facts(), summary, [f"the {gpu.name} is {gpu.capability}"], "kernel-fails")
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    for gpu in subject.target.gpus if subject.name == "triton" else ():
-        if Capability.parse(gpu.capability) < Capability.parse(_OLDEST_FOR_TRITON) and subject.is_default(gpu):
-            summary = f"{subject.label}, and so torch.compile, needs capability {_OLDEST_FOR_TRITON} or later"
-            yield CAUSE.fault(subject.facts(), summary, [f"the {gpu.name} is {gpu.capability}"], "kernel-fails")
+    yield from _refused_gpus(subject)
     is_served = not any(gaps(subject, "too-old")) and not any(gaps(subject, "too-new"))
     for gap in (
         [*gaps(subject, "too-old", essential=False), *gaps(subject, "too-new", essential=False)] if is_served else ()
@@ -30,10 +37,10 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 
 def fix(facts: Facts) -> list[Step]:
-    eager = Step(reason="Have torch.compile run the code as it is.", env={"TORCH_COMPILE_DISABLE": "1"}, manual=True)
-    if facts.framework == "triton":
-        return [eager]
-    return [by_hand("Use float16 or float32 in place of bfloat16, and the framework's own attention."), eager]
+    if own := quirks_of(facts.framework).advice.get(CAUSE.name):
+        return list(own)
+    plainer = by_hand("Use float16 or float32 in place of bfloat16, and the framework's own attention.")
+    return [plainer, *advice_for(CAUSE.name)]
 
 
 SIGNS = (

@@ -8,9 +8,8 @@ from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Package
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import Sign
-
-_CPU_BUILDS = ("onnxruntime", "tensorflow-cpu")
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -24,7 +23,7 @@ def check(subject: Subject) -> Iterator[Fault]:
             unwanted=tuple(one.name for one in others), requirements=(f"{kept.name}=={kept.version}",)
         )
         winner = next((one for one in others if one.name == collision.winner), None)
-        has_cpu_build = any(one.name in _CPU_BUILDS for one in others)
+        has_cpu_build = any(one.name in quirks_of(subject.name).cpu_distributions for one in others)
         if has_cpu_build and (winner or subject.installation.has_gpu_code is False):
             yield CAUSE.fault(facts, summary, evidence, "no-device")
         elif winner and _unfitness(subject, winner) > _unfitness(subject, kept):
@@ -34,7 +33,7 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 
 def _unfitness(subject: Subject, package: Package) -> int:
-    if package.name in _CPU_BUILDS:
+    if package.name in quirks_of(subject.name).cpu_distributions:
         return 2
     return int(wheel_major(package.name) not in (None, subject.cuda_major))
 

@@ -12,6 +12,7 @@ from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of, is_nv
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
+from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import Sign, any_of, guess
 from ongpu._system.words import first_few
 
@@ -54,8 +55,8 @@ def _facts(subject: Subject, missing: list[Library]) -> Facts:
     installed = pins(subject.environment, list(known))
     if installed and len(installed) == len(known):
         return subject.facts(state="gutted", requirements=installed, folders=folders)
-    needs_wiring = subject.name != "torch" and subject.framework is not None and subject.framework.builds is not None
-    if known and needs_wiring:
+    is_installed_by_up = subject.framework is not None and subject.framework.builds is not None
+    if known and is_installed_by_up and not quirks_of(subject.name).finds_wheels:
         return subject.facts(state="other-build")
     return subject.facts(requirements=tuple(known.values()), folders=folders)
 

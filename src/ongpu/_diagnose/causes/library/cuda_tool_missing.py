@@ -11,6 +11,7 @@ from ongpu._model.installation import Tool
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
+from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import Sign, any_of, guess
 
 _WHEEL_OF_TOOL = {"ptxas": "cuda-nvcc", "libdevice": "cuda-nvcc", "nvvm": "cuda-nvcc", "nvrtc": "cuda-nvrtc"}
@@ -62,10 +63,10 @@ def _facts(subject: Subject, tool: Tool) -> Facts:
         return subject.facts(folders=folders_of(tool.elsewhere[:1]), state=tool.name)
     if tool.elsewhere:
         return subject.facts(folders=(tool.elsewhere[0].path.partition("/nvvm/")[0],), state="toolkit")
-    if subject.name == "numba":
+    if requirement := quirks_of(subject.name).tools_requirement:
         major = subject.cuda_major or version_key(cuda.driver_cuda(subject.target) or "12")[0]
         major = major if all(cuda.knows(f"{major}.9", gpu.capability) for gpu in subject.target.gpus) else 12
-        return subject.facts(requirements=(f"numba-cuda[cu{major}]",))
+        return subject.facts(requirements=(requirement.format(major=major),))
     part, built = _WHEEL_OF_TOOL.get(tool.name), subject.cuda_major
     if part and built and built >= WHEEL_MAJORS[0]:
         installed = pins(subject.environment, [wheel_name(part, built)])
@@ -93,7 +94,7 @@ def _name_toolkit(facts: Facts, folder: str) -> list[Step]:
     reason = f"Tell it that the toolkit is in {folder}."
     if not is_plain_path(folder):
         return [by_hand(reason)]
-    if facts.framework not in ("tensorflow", "jax"):
+    if not quirks_of(facts.framework).compiles_with_xla:
         return [Step(reason=reason, env={"CUDA_HOME": folder})]
     flags = [flag for flag in facts.variables.get("XLA_FLAGS", "").split() if "xla_gpu_cuda_data_dir" not in flag]
     return [Step(reason=reason, env={"XLA_FLAGS": " ".join([*flags, f"--xla_gpu_cuda_data_dir={folder}"])})]

@@ -1,6 +1,7 @@
 """The log lines of Theano."""
 
 from ongpu._model.step import SetKeys, Step
+from ongpu._packages.known.theano.quirks import CLANG, KNOWN_CPU
 from ongpu._packages.signs import Mention, Sign, also, any_of, noise
 
 MENTION = Mention(r"theano", rank=60)
@@ -14,7 +15,7 @@ _USE_CLANG = Step(
     reason="Give nvcc clang, and name a CPU that it knows.",
     action=SetKeys(
         path="~/.theanorc",
-        sections={"gcc": {"cxxflags": "-march=corei7"}, "nvcc": {"compiler_bindir": "/usr/bin/clang"}},
+        sections={"gcc": {"cxxflags": KNOWN_CPU}, "nvcc": {"compiler_bindir": CLANG}},
     ),
     grade="changes-environment",
 )

@@ -1,6 +1,6 @@
 """The log lines of PyTorch."""
 
-from ongpu._model.step import Step
+from ongpu._packages.known.triton.quirks import RUN_EAGERLY
 from ongpu._packages.signs import Mention, Sign, also, any_of, guess, noise
 
 MENTION = Mention(r"packages[\\/]torch[\\/]|pytorch|torch\.cuda|import torch|libtorch", rank=10)
@@ -36,7 +36,6 @@ _WRONG_GPU = (
     *(Sign(pattern, _NO_CODE, reader="by_list") for pattern in _AGAINST_A_LIST),
     Sign(_NOT_COMPATIBLE, _NO_CODE, "likely", unless=_AGAINST_A_LIST[0], reader="by_named_gpu"),
 )
-_EAGER = Step(reason="Have torch.compile run the code as it is.", env={"TORCH_COMPILE_DISABLE": "1"}, manual=True)
 
 SIGNS = {
     "companion-mismatch": (
@@ -198,7 +197,7 @@ SIGNS = {
                 r"Triton (?:support is only enabled|requires).{0,60}?(?:Ampere|compute capability)",
             ),
             "Triton, and so torch.compile, needs a newer GPU.",
-            fix=(_EAGER,),
+            fix=(RUN_EAGERLY,),
             odds=60,
         ),
         also("number-type", r"Device does not support bfloat16"),
