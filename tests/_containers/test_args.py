@@ -15,8 +15,8 @@ from support.snapshots import DEVICE, healthy, nodes
 from ongpu._collect.machines import load_machines
 from ongpu._containers.engines.access import AccessRequest, arguments
 from ongpu._containers.engines.engine import Host
+from ongpu._containers.engines.options import read_options
 from ongpu._containers.engines.registry import ENGINES
-from ongpu._jobs.container.run import read_options
 from ongpu._model.container import Grant
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fact import present

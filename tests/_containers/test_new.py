@@ -14,8 +14,9 @@ from ongpu._collect.machines import load_machines
 from ongpu._containers.files.dockerfile import Dockerfile
 from ongpu._containers.files.source import Source
 from ongpu._containers.writing.formats import Layer, Recipe, as_definition, as_dockerfile
+from ongpu._containers.writing.new_files import new_files, write_files
 from ongpu._jobs.container.check import check
-from ongpu._jobs.container.new import locked, new_files, planned, write_files
+from ongpu._jobs.container.new import locked, planned
 from ongpu._jobs.plan import make_plan
 from ongpu._model.errors import InputError
 from ongpu._model.lock import LOCK_FORMAT, Lock, LockedPackage

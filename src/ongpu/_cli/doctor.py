@@ -97,7 +97,7 @@ def _diagnose(
     frameworks: Sequence[str], python: str | None, machines: "list[Machine]", image: str | None, engine: str | None
 ) -> "list[Diagnosis]":
     if image is not None:
-        from ongpu._jobs.container.inside import Inside
+        from ongpu._containers.inside import Inside
 
         return Inside(image, engine).diagnose(frameworks, python, machines)
     from ongpu._jobs.doctor import doctor

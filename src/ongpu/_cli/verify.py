@@ -49,7 +49,7 @@ def command(
     if image is None:
         verification = verify(find_interpreter(python), frameworks, or_cpu=or_cpu, timeout=timeout, progress=progress)
     else:
-        from ongpu._jobs.container.inside import Inside
+        from ongpu._containers.inside import Inside
 
         inside = Inside(image, engine)
         progress(f"Proving in {image} ({inside.access.in_words})")

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
-from ongpu._model.snapshot import Snapshot
+from ongpu._model.snapshot import Gpu, Snapshot
 from ongpu._model.step import Step
 
 
@@ -18,6 +18,12 @@ def on_host(image: Snapshot, host: Snapshot) -> Snapshot:
         compilers=image.compilers,
         toolkits=image.toolkits,
     )
+
+
+def knowing_host(snapshot: Snapshot, host_gpus: list[Gpu]) -> Snapshot:
+    """A container that sees no GPU, even on the bus, is still on a host that has one."""
+    unseen = [replace(gpu, visible=False) for gpu in host_gpus]
+    return replace(snapshot, gpus=snapshot.gpus or unseen)
 
 
 def for_image(findings: list[Finding], image: str) -> list[Finding]:

@@ -7,7 +7,8 @@ import click
 
 from ongpu._cli.options import Described, emit, json_option, python_option, target_options
 from ongpu._cli.request_options import request_options
-from ongpu._jobs.container.new import locked, new_files, planned, write_files
+from ongpu._containers.writing.new_files import new_files, write_files
+from ongpu._jobs.container.new import locked, planned
 from ongpu._jobs.plan import python_version
 from ongpu._render.container_files import new_lines
 from ongpu._render.findings import finding_lines

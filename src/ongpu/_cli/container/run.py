@@ -64,7 +64,8 @@ def command(
       ongpu container run trainer --cpu -- pytest
     """
     from ongpu._containers.engines.access import AccessRequest
-    from ongpu._jobs.container.run import prepare, read_options, wait_for
+    from ongpu._containers.engines.options import read_options
+    from ongpu._jobs.container.run import prepare, wait_for
     from ongpu._render.container_start import launch_lines
     from ongpu._render.json_output import json_line
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from ongpu._cli.fleet.output import fleet_options, present
-from ongpu._jobs.fleet.report import passed_over, report
+from ongpu._clusters.saved import passed_over
+from ongpu._jobs.fleet.report import report
 from ongpu._render.terminal import progress
 
 

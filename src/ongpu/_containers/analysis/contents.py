@@ -59,6 +59,10 @@ class Contents(Struct, kw_only=True):
     platform: Word | None = None
     unread: list[Word] = field(default_factory=list)
 
+    @property
+    def labels(self) -> list[str]:
+        return [self.base.shown, *(part.label for part in self.parts)]
+
 
 def pin(version: str | None) -> str:
     """The specifier for a version in a tag or a file's name, where 1.4 stands for 1.4.0."""

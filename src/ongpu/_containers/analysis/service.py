@@ -10,7 +10,7 @@ from ongpu._model.finding import Finding
 
 _ENOUGH_SHARED_MEMORY = 256 << 20
 _CAPABILITIES = {*["gpu", "nvidia", "compute", "compat32", "graphics", "utility", "video", "display", "all"], UNKNOWN}
-_NO_ACCESS = "container-no-gpu-access"
+NO_ACCESS = "container-no-gpu-access"
 RESERVE = "Add the lines that `ongpu container args --for compose` prints to the service."
 
 
@@ -36,18 +36,18 @@ def service_findings(name: str, service: Value, *, names_gpus: bool, uses_loader
     here = Word.given(name, service.place)
     if not asks_for_gpu(service):
         why = "It starts without one, unless NVIDIA's runtime is the engine's default."
-        yield found_at(here, _NO_ACCESS, f"The service {name} reserves no GPU", why, fix=RESERVE)
+        yield found_at(here, NO_ACCESS, f"The service {name} reserves no GPU", why, fix=RESERVE)
     elif service.get("runtime").text == "nvidia" and not (names_gpus or _requests(service)):
         summary = f"The service {name} has NVIDIA's runtime, and names no GPU for it"
         fix = "Set NVIDIA_VISIBLE_DEVICES=all and NVIDIA_DRIVER_CAPABILITIES=compute,utility in its environment."
-        yield found_at(here, _NO_ACCESS, summary, fix=fix, confidence="likely")
+        yield found_at(here, NO_ACCESS, summary, fix=fix, confidence="likely")
     elif _has_only_nodes(service):
         summary = f"The service {name} gets the GPU's device nodes, and not the driver's libraries"
-        yield found_at(here, _NO_ACCESS, summary, fix=RESERVE, confidence="likely")
+        yield found_at(here, NO_ACCESS, summary, fix=RESERVE, confidence="likely")
     for request in _requests(service):
         if fault := _request_fault(request, implies_gpu=request in service.get("gpus").items):
             where = Word.given(name, request.place)
-            yield found_at(where, _NO_ACCESS, f"The GPU reservation of {name} {fault}", fix=RESERVE)
+            yield found_at(where, NO_ACCESS, f"The GPU reservation of {name} {fault}", fix=RESERVE)
     size = _shared_memory(service)
     if size is not None and size < _ENOUGH_SHARED_MEMORY:
         yield found_at(

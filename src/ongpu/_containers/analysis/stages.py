@@ -54,7 +54,7 @@ def stage_contents(dockerfile: Dockerfile, stage: Stage) -> Contents:
     if any(part.rules.loads_cuda and part.origin != "archive" for part in contents.parts):
         for part in contents.parts:
             part.brings_cuda |= part.rules.borrows_cuda
-    log.debug("Stage %s holds %s", stage.name, [contents.base.shown, *(part.label for part in contents.parts)])
+    log.debug("Stage %s holds %s", stage.name, contents.labels)
     return contents
 
 

@@ -1,6 +1,6 @@
 """All that can be said of one image from the files that describe it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import baked_in_findings, setting_findings
@@ -12,14 +12,17 @@ from ongpu._containers.analysis.losses import loss_findings
 from ongpu._containers.analysis.source_builds import source_build_findings
 from ongpu._containers.files.dockerfile import Stage
 from ongpu._containers.files.source import Word
-from ongpu._model.finding import Finding
+from ongpu._diagnose.readiness import readiness
+from ongpu._diagnose.steps import by_hand
+from ongpu._model.finding import Finding, has_error
+from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 
 
 def judge(
     contents: Contents, stage: Stage | None, settings: Mapping[str, Word], targets: Sequence[Target], shelf: Releases
 ) -> list[Finding]:
-    """`settings` are the variables that its containers start with."""
+    """Find all that is wrong with an image. `settings` are the variables that its containers start with."""
     builds = Builds(targets, contents, shelf)
     commands = stage.commands if stage else []
     findings = [
@@ -35,3 +38,26 @@ def judge(
         fix = "Build or pull the image, and give its name to `ongpu container check`."
         findings.append(found_at(contents.base, "could-not-check", summary, fix=fix, severity="warning"))
     return findings
+
+
+def machine_findings(machines: Sequence[Machine]) -> Iterator[Finding]:
+    """What is not known of the machines, and what was assumed."""
+    for target in map(Target.of, machines):
+        if not (target.gpus and target.driver):
+            lack = "driver" if target.gpus else "GPU"
+            yield Finding(
+                cause="could-not-check",
+                severity="warning",
+                summary=f"No {lack} is known for {target.name}, so nothing was judged against one",
+                fix=[by_hand("Name the machine that it is for, with --gpu and --driver or with --machine.")],
+            )
+    if described := [machine for machine in machines if machine.snapshot.origin == "described"]:
+        yield from (finding for finding in readiness(described).findings if finding.cause == "driver-assumed")
+
+
+def fits(findings: Sequence[Finding]) -> bool | None:
+    """Whether the image fits. None when something that matters could not be checked."""
+    if has_error(findings):
+        return False
+    is_unsure = any(finding.cause == "could-not-check" and finding.severity == "warning" for finding in findings)
+    return None if is_unsure else True

@@ -65,7 +65,9 @@ def is_compose(source: Source) -> bool:
 
 
 def read_services(paths: list[Path]) -> dict[str, Value]:
-    """Later files override earlier ones. One with a usual name brings its override file, as in Compose."""
+    """The services of these files, of which later ones override. One with a usual name brings its override file."""
+    if not paths[0].is_file():
+        raise InputError("A Compose file names others by its own place.", "Give its path, and not a pipe.")
     if len(paths) == 1 and re.fullmatch(_USUAL_NAME, paths[0].name):
         beside = (paths[0].with_suffix(f".override.{suffix}") for suffix in ("yaml", "yml"))
         paths = [*paths, *[one for one in beside if one.is_file()][:1]]

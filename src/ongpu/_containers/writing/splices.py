@@ -24,15 +24,17 @@ class Rewrite(NamedTuple):
     is_of_archive: bool = False
 
     @property
-    def edits(self) -> list[Edit | None]:
-        return [one.word.splice(one.start, one.end, one.new) for one in self.splices]
+    def edits(self) -> list[Edit]:
+        """An edit for each splice that has a place in the file."""
+        return [edit for word, start, end, new in self.splices if (edit := word.splice(start, end, new))]
 
     @property
     def in_words(self) -> str:
         word = self.splices[0].word
         value = word.value
-        for one in sorted((one for one in self.splices if one.word is word), key=lambda one: -one.start):
-            value = value[: one.start] + one.new + value[one.end :]
+        for splice in sorted(self.splices, key=lambda splice: -splice.start):
+            if splice.word is word:
+                value = value[: splice.start] + splice.new + value[splice.end :]
         return f"{word.shown} becomes {Word.given(value, '').shown}"
 
 
@@ -45,9 +47,14 @@ class Obstacle(Exception):  # noqa: N818 - reads as what happened
 
 
 def replacing(words: Iterable[Word], pattern: str, new: str) -> list[Splice]:
-    """Each match in each word, or its group if it has one."""
-    found = ((word, one) for word in words for one in re.finditer(pattern, word.value))
-    return [Splice(word, *one.span(one.lastindex or 0), new) for word, one in found if one[one.lastindex or 0] != new]
+    """Replace each match in each word, or its group if it has one."""
+    splices = []
+    for word in words:
+        for match in re.finditer(pattern, word.value):
+            group = match.lastindex or 0
+            if match[group] != new:
+                splices.append(Splice(word, *match.span(group), new))
+    return splices
 
 
 def becoming(word: Word, new: str) -> list[Splice]:

@@ -14,6 +14,7 @@ from ongpu._diagnose.environment import diagnose, system_words
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._model.diagnosis import Diagnosis
+from ongpu._model.environment import Environment
 from ongpu._model.fact import present, unknown
 from ongpu._model.finding import Finding
 from ongpu._model.fleet import Node
@@ -33,8 +34,17 @@ class Reading(Struct, kw_only=True):
     devices: list[NvmlDevice] = []
 
 
-def read_node(name: str, snapshot: Snapshot, *, snapshots: str | None = None) -> Reading:
-    """`snapshots` is where a fix that changes a shared environment finds all the machines that it must fit."""
+class SharedEnvironment(Struct):
+    """An environment that all nodes mount."""
+
+    environment: Environment
+    snapshots: str  # The folder of the nodes' snapshots. A fix names it, so that it fits them all.
+
+
+def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = None) -> Reading:
+    """Diagnose a node, with the shared environment in place of its own if there is one."""
+    if shared:
+        snapshot = replace(snapshot, environment=present(shared.environment))
     case = Case(snapshot=snapshot)
     findings = [_as_fault(one) if one.cause == gpu_lost.CAUSE.name else one for one in diagnose_machine(snapshot)]
     if _has_no_allotment(case, findings):
@@ -52,7 +62,7 @@ def read_node(name: str, snapshot: Snapshot, *, snapshots: str | None = None) ->
         system=system_words(snapshot),
     )
     if snapshot.environment.value:
-        diagnosis = _diagnose_once(msgspec.json.encode(_at_rest(snapshot)), snapshots)
+        diagnosis = _diagnose_once(msgspec.json.encode(_at_rest(snapshot)), shared.snapshots if shared else None)
         node.frameworks = [one for one in diagnosis.frameworks if one.counts]
         findings += [one for one in diagnosis.findings if one.frameworks or snapshot.environment.value.failure]
     cpu = snapshot.system.cpu.value

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ongpu._diagnose.fleet.node import Reading
+from ongpu._clusters.visit import Visit
+from ongpu._diagnose.fleet.node import Reading, SharedEnvironment, read_node
 from ongpu._diagnose.performance import diagnose_performance
 from ongpu._diagnose.proofs import explain_driver
 from ongpu._diagnose.steps import by_hand
@@ -13,6 +14,7 @@ from ongpu._model.bench import GpuBench
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.fleet import Absence, Bandwidth, Node
 from ongpu._model.proof import Proof
+from ongpu._model.snapshot import Snapshot
 
 _ABSENCES: dict[Absence, tuple[str, str]] = {
     "unreachable": ("Unreachable", "Check that it is on, and that its sshd or slurmd lets you in."),
@@ -33,14 +35,25 @@ _ABSENCES: dict[Absence, tuple[str, str]] = {
 
 
 def absent_node(name: str, absence: Absence, detail: str) -> Reading:
-    """What was not checked never counts as fine."""
+    """A node that gave no snapshot. What was not checked never counts as fine."""
     summary, advice = _ABSENCES[absence]
     finding = Finding(cause=UNCHECKED, summary=summary, evidence=[detail] if detail else [], fix=[by_hand(advice)])
     return Reading(node=Node(name=name, status=absence, detail=detail), findings=[finding])
 
 
+def visited_node(
+    name: str, snapshot: Snapshot, visit: Visit, shared: SharedEnvironment | None, *, prove: bool
+) -> Reading:
+    reading = read_node(name, snapshot, shared)
+    if shared and visit.interpreter_fault:
+        _add_interpreter_fault(reading, shared.environment.executable, visit.interpreter_fault)
+    if prove:
+        add_proofs(reading, [result.as_proof() for result in visit.proofs], visit.measured.gpus, visit.measured.error)
+    return reading
+
+
 def add_proofs(reading: Reading, proofs: Sequence[Proof], measured: Sequence[GpuBench], error: str) -> None:
-    """`error` is why no GPU could be measured."""
+    """Add the proofs and the measurements. `error` is why no GPU could be measured."""
     node = reading.node
     node.proofs = list(proofs)
     failures = [f"with the {one.device}, {one.detail}" if one.device else one.detail for one in proofs if not one.ok]
@@ -60,7 +73,7 @@ def add_proofs(reading: Reading, proofs: Sequence[Proof], measured: Sequence[Gpu
         ]
 
 
-def add_interpreter_fault(reading: Reading, interpreter: str, fault: str) -> None:
+def _add_interpreter_fault(reading: Reading, interpreter: str, fault: str) -> None:
     """Whatever the environment's files say, nothing in it runs on this node."""
     finding = Finding(
         cause="not-installed",

@@ -1,40 +1,21 @@
-"""What runs inside an image, under the lent Python. It reads a request on stdin, and answers on a line of stdout."""
+"""What runs inside an image, under the host's Python. It reads a request on stdin, and answers on a line of stdout."""
 
 import os
-import re
 import shutil
 import sys
-from typing import Literal
 
 import msgspec
 
 from ongpu._collect.snapshot import take_snapshot
+from ongpu._containers.guest_messages import MARKER, Answer, Request
+from ongpu._containers.image_glibc import image_glibc
+from ongpu._diagnose.images import knowing_host
 from ongpu._model.errors import InputError, OngpuError
-from ongpu._model.fact import Fact, absent, present, unknown
-from ongpu._model.proof import TIME_LIMIT, Verification
-from ongpu._model.snapshot import Gpu, Machine, Snapshot
-from ongpu._probe import loader
+from ongpu._model.fact import unknown
+from ongpu._model.proof import Verification
+from ongpu._model.snapshot import Machine, Snapshot
 from ongpu._probe.child import LENT, run_child
-from ongpu._probe.facts import Tree
 from ongpu._system.progress import silent
-
-MARKER = "ongpu-answer "
-
-
-class Request(msgspec.Struct, kw_only=True):
-    job: Literal["machine", "environment", "verify"]  # Each takes in the one before.
-    host_gpus: list[Gpu] = []
-    python: str | None = None
-    frameworks: list[str] = []
-    or_cpu: bool = False
-    timeout: float = TIME_LIMIT
-
-
-class Answer(msgspec.Struct, kw_only=True):
-    snapshot: Snapshot | None = None
-    verification: Verification | None = None
-    refusal: tuple[str, str] | None = None  # The message and next step of an InputError.
-    is_on_musl: bool = False
 
 
 def main() -> None:
@@ -47,19 +28,13 @@ def main() -> None:
     print(f"\n{MARKER}{msgspec.json.encode(answer).decode()}")
 
 
-def knowing_host(snapshot: Snapshot, host_gpus: list[Gpu]) -> Snapshot:
-    """A container that sees no GPU, even on the bus, is still on a host that has one."""
-    unseen = [msgspec.structs.replace(gpu, visible=False) for gpu in host_gpus]
-    return msgspec.structs.replace(snapshot, gpus=snapshot.gpus or unseen)
-
-
 def _answer(request: Request) -> Answer:
     # The image's own Python, where it is fit to, loads the driver exactly as the image's programs will.
     own = shutil.which("python3")
     if own and run_child([own, "-I", "-S", "-c", "import ctypes; f''"], 10).status == 0:
         sys.executable = os.path.abspath(own)
     snapshot = knowing_host(take_snapshot(), request.host_gpus)
-    snapshot.system.glibc = _glibc()
+    snapshot.system.glibc = image_glibc()
     # The lent Python brings a glibc, so that it can load the driver says nothing for such an image.
     is_shown_to_load = not sys.executable.startswith(LENT) and snapshot.driver.cuda.value
     if snapshot.system.glibc.is_absent and not is_shown_to_load:
@@ -94,11 +69,3 @@ def _verify(request: Request, snapshot: Snapshot) -> Verification:
         timeout=request.timeout,
         progress=silent,
     )
-
-
-def _glibc() -> Fact[str]:
-    """The image's, where this process has the host's."""
-    for hit in loader.search("libc.so.6", os.environ)[:1]:
-        if banner := re.search(rb"release version ([0-9]+\.[0-9]+)", Tree().read_bytes(hit["path"]) or b""):
-            return present(banner[1].decode())
-    return absent("the C library is musl") if Tree().glob("/lib/ld-musl-*") else unknown("no C library was found")

@@ -9,22 +9,24 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ongpu._containers.engines.access import AccessRequest
+from ongpu._containers.guest_messages import Request
+from ongpu._containers.inside import Inside, NotSeen
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.verdicts import could_not_check
-from ongpu._jobs.container.guest import Request
-from ongpu._jobs.container.inside import Inside, NotSeen
-from ongpu._model.container import Launch, Mount, Options
-from ongpu._model.errors import InputError, OngpuError
+from ongpu._model.container import Launch, Options
+from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
 from ongpu._model.run_report import NOT_ON_GPU
 from ongpu._probe.child import Program
 
-_VOLUME_OPTION = r"(?:r[ow]|[zZUO]|cached|delegated|consistent|nocopy|r?(?:shared|slave|private)|no(?:exec|suid|dev))"
 _DECIDES_ACCESS = r"CUDA_VISIBLE|NVIDIA_|LD_LIBRARY_PATH|^(?:--(?:env-file|runtime|gpus|user|userns)|-u)(?:=|$)"
 
 
 def prepare(image: str, argv: Sequence[str], engine: str | None, wish: AccessRequest, options: Options) -> Launch:
-    """`options.args` go to the job's container alone: the first one could not share a name or a port with it."""
+    """Work out the job's command, and check in a first container that the GPU arrives.
+
+    `options.args` go to the job's container alone: the first one could not share a name or a port with it.
+    """
     inside = Inside(image, engine, wish, options)
     for_job = inside.options()
     for_job.args += options.args
@@ -62,7 +64,7 @@ def _check(inside: Inside) -> tuple[list[str], list[Finding]]:
 
 
 def wait_for(argv: Sequence[str]) -> int:
-    """Its code, as a shell gives it. The engine passes signals on to the container."""
+    """Run the engine, and return its exit code as a shell gives it. The engine passes signals on to the container."""
     if sys.platform == "linux":  # Each signal then arrives once: a second Ctrl-C would cut a checkpoint short.
         from ongpu._watch.command import locate
         from ongpu._watch.output import Output
@@ -77,33 +79,3 @@ def wait_for(argv: Sequence[str]) -> int:
             signal.signal(signal.SIGTERM, lambda *_: engine.terminate())
             code = engine.wait()
     return 128 - code if code < 0 else code
-
-
-def read_options(volumes: Sequence[str], variables: Sequence[str], workdir: str | None, args: Sequence[str]) -> Options:
-    """As Docker takes them. A variable with no value gets the one that it has here."""
-    settings = [text.partition("=") for text in variables]
-    if any(not name for name, _, _ in settings):
-        raise InputError("--env has no name before its =.", "Give NAME=VALUE, or NAME to pass a variable on.")
-    return Options(
-        args=list(args),
-        env={name: value for name, is_given, value in settings if is_given},
-        inherited=[name for name, is_given, _ in settings if not is_given and name in os.environ],
-        mounts=list(map(_read_volume, volumes)),
-        workdir=workdir,
-    )
-
-
-def _read_volume(text: str) -> Mount:
-    paths = text.removesuffix(":ro").removesuffix(":rw")
-    source, found, target = paths.rpartition(":/")
-    if not (source and found):
-        raise InputError(
-            f"--volume {text[:200]!r} is not SOURCE:/TARGET.", "Give one such as .:/work or data:/data:ro."
-        )
-    if re.search(rf":{_VOLUME_OPTION}(?:,{_VOLUME_OPTION})*$", target):
-        raise InputError(
-            f"--volume {text[:200]!r} has options other than ro and rw.", "Give it as --engine-arg=--volume=..."
-        )
-    if not os.path.exists(source):  # Docker would make an empty folder, owned by root.
-        raise InputError(f"There is no {source} to mount.", "Check the path. A named volume goes in --engine-arg.")
-    return Mount(source=os.path.abspath(source), target=f"/{target}", read_only=text.endswith(":ro"))

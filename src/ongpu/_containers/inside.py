@@ -10,10 +10,10 @@ from ongpu._collect.snapshot import snapshot_of
 from ongpu._containers.engines.access import AccessRequest, find_access
 from ongpu._containers.engines.mounted_runtime import GUEST_COMMAND, lent_mounts
 from ongpu._containers.engines.registry import find_image
+from ongpu._containers.guest_messages import MARKER, Answer, Request
 from ongpu._diagnose.causes.container.container_no_gpu_access import despite_arguments
 from ongpu._diagnose.environment import diagnose
-from ongpu._diagnose.images import for_image, on_host, on_musl
-from ongpu._jobs.container.guest import MARKER, Answer, Request, knowing_host
+from ongpu._diagnose.images import for_image, knowing_host, on_host, on_musl
 from ongpu._model.container import Grant, Options
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.errors import InputError, OngpuError

@@ -9,11 +9,11 @@ from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import Contents, Part, found_at
 from ongpu._containers.files.source import Word
+from ongpu._containers.guest_messages import Request
 from ongpu._containers.image_names import ImageFacts
+from ongpu._containers.inside import Inside, NotSeen
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.images import for_image, on_host
-from ongpu._jobs.container.guest import Request
-from ongpu._jobs.container.inside import Inside, NotSeen
 from ongpu._model.container import Grant
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.finding import Finding
