@@ -14,7 +14,7 @@ from support.snapshots import DEVICE, healthy, nodes
 
 from ongpu._collect.machines import load_machines
 from ongpu._containers.engines.access import AccessRequest, arguments
-from ongpu._containers.engines.engine import Host
+from ongpu._containers.engines.engine import EngineHost
 from ongpu._containers.engines.options import read_options
 from ongpu._containers.engines.registry import ENGINES
 from ongpu._model.container import Grant
@@ -105,7 +105,7 @@ def test_docker_is_asked(monkeypatch, info, engines, way):
     Path("docker").write_text(f"#!/bin/sh\n[ $1 = --version ] && echo 'Docker version 28.2.2' || echo '{answer}'\n")
     Path("docker").chmod(0o755)
     monkeypatch.setenv("PATH", os.getcwd())
-    ways = ENGINES["docker"].offer(Host(snapshot=machine(**engines).snapshot, is_here=True)).ways
+    ways = ENGINES["docker"].offer(EngineHost(snapshot=machine(**engines).snapshot, is_here=True)).ways
     assert next((name for name, grant in ways.items() if isinstance(grant, Grant)), None) == way
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ongpu._containers.files.dockerfile import Dockerfile
 from ongpu._containers.files.instructions import read_instructions
-from ongpu._containers.files.source import Source
+from ongpu._containers.files.source import SourceFile
 from ongpu._model.errors import InputError
 
 INSTRUCTIONS = [
@@ -26,7 +26,7 @@ INSTRUCTIONS = [
 
 
 def parse(text):
-    return Dockerfile(Source("Dockerfile", text.encode()))
+    return Dockerfile(SourceFile("Dockerfile", text.encode()))
 
 
 @settings(max_examples=60)
@@ -34,7 +34,7 @@ def parse(text):
 def test_instructions_start_where_buildkit_says(parts, line_end):
     buildkit = pytest.importorskip("dockerfile")
     text = "\n".join(["FROM first", *parts, ""]).replace("\n", line_end)
-    source = Source("Dockerfile", text.encode())
+    source = SourceFile("Dockerfile", text.encode())
     ours = [
         (one.keyword, source.line_number(one.start), tuple(one.flags.value.split()))
         for one in read_instructions(source)

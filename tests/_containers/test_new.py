@@ -12,8 +12,8 @@ from support.upping import isolate, tool, up
 
 from ongpu._collect.machines import load_machines
 from ongpu._containers.files.dockerfile import Dockerfile
-from ongpu._containers.files.source import Source
-from ongpu._containers.writing.formats import Layer, Recipe, as_definition, as_dockerfile
+from ongpu._containers.files.source import SourceFile
+from ongpu._containers.writing.formats import ImageRecipe, Layer, as_definition, as_dockerfile
 from ongpu._containers.writing.new_files import new_files, write_files
 from ongpu._jobs.container.check import check
 from ongpu._jobs.container.new import locked, planned
@@ -54,8 +54,10 @@ def test_what_is_written_passes_the_check(specs, gpu, driver, wanted):
 
 def test_a_users_words_stay_words():
     layer = Layer("Print them.", [["printf", r"%s\n", *ODD]])
-    recipe = Recipe(title="x\nRUN touch hit", base="a", python="python3", variables={"V": "".join(ODD)}, layers=[layer])
-    stage = Dockerfile(Source("Dockerfile", as_dockerfile(recipe).encode())).stages[0]
+    recipe = ImageRecipe(
+        title="x\nRUN touch hit", base="a", python="python3", variables={"V": "".join(ODD)}, layers=[layer]
+    )
+    stage = Dockerfile(SourceFile("Dockerfile", as_dockerfile(recipe).encode())).stages[0]
     assert ([one.argv[2:] for one in stage.commands], stage.variables["V"].value) == ([ODD], "".join(ODD))
     definition = as_definition(recipe, Path())
     post = re.search(r"(?s)%post\n(.*)%runscript", definition)[1]

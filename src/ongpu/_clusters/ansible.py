@@ -46,7 +46,7 @@ _REPORT = """ongpu-host {{ {
 } | to_json | b64encode }}"""
 
 
-class _Outcome(Struct):
+class _HostReport(Struct):
     host: str
     unreachable: bool
     has_ended: bool
@@ -80,7 +80,7 @@ class Ansible(Struct, kw_only=True):
             progress(f"Checking {folded(hosts)} through Ansible")
             result = run_child(argv, _TIME_TO_START + timeout * -(-len(hosts) // parallel), env)
         reports = map(base64.b64decode, re.findall(r"msg\"?: \"?ongpu-host ([\w+/=]+)", result.stdout))
-        outcomes = {one.host: one for one in (msgspec.json.decode(report, type=_Outcome) for report in reports)}
+        outcomes = {one.host: one for one in (msgspec.json.decode(report, type=_HostReport) for report in reports)}
         for host in hosts:
             if outcome := outcomes.get(host):
                 yield Reply(node=host, absence=outcome.absence, output=outcome.output, complaint=outcome.complaint)

@@ -10,7 +10,7 @@ from ongpu._model.snapshot import Gpu, Snapshot
 MARKER = "ongpu-answer "
 
 
-class Request(msgspec.Struct, kw_only=True):
+class GuestRequest(msgspec.Struct, kw_only=True):
     job: Literal["machine", "environment", "verify"]  # Each takes in the one before.
     host_gpus: list[Gpu] = []
     python: str | None = None
@@ -19,7 +19,7 @@ class Request(msgspec.Struct, kw_only=True):
     timeout: float = TIME_LIMIT
 
 
-class Answer(msgspec.Struct, kw_only=True):
+class GuestAnswer(msgspec.Struct, kw_only=True):
     snapshot: Snapshot | None = None
     verification: Verification | None = None
     refusal: tuple[str, str] | None = None  # The message and next step of an InputError.

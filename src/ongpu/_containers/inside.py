@@ -10,7 +10,7 @@ from ongpu._collect.snapshot import snapshot_of
 from ongpu._containers.engines.access import AccessRequest, find_access
 from ongpu._containers.engines.mounted_runtime import GUEST_COMMAND, lent_mounts
 from ongpu._containers.engines.registry import find_image
-from ongpu._containers.guest_messages import MARKER, Answer, Request
+from ongpu._containers.guest_messages import MARKER, GuestAnswer, GuestRequest
 from ongpu._diagnose.causes.container.container_no_gpu_access import despite_arguments
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.images import for_image, knowing_host, on_host, on_musl
@@ -38,21 +38,21 @@ class Inside:
     """An image, its engine, and the way that they have to the GPU. `options` are the user's own."""
 
     def __init__(
-        self, image: str, engine: str | None = None, wish: AccessRequest | None = None, options: Options | None = None
+        self, image: str, engine: str | None = None, wanted: AccessRequest | None = None, options: Options | None = None
     ) -> None:
         try:
             self.runner, self.image = find_image(image, engine)
         except OngpuError as error:
             error.findings = _causes_in(error.message)
             raise
-        self.access = find_access(self.runner, wish or AccessRequest())
+        self.access = find_access(self.runner, wanted or AccessRequest())
         self._own = options or Options()
 
     def options(self, grant: Grant | None = None) -> Options:
         """Those that give the GPU, and then the user's."""
         return replace(self._own, args=self.runner.arguments(grant or self.access.grant))
 
-    def snapshot(self, request: Request, grant: Grant | None = None) -> Snapshot:
+    def snapshot(self, request: GuestRequest, grant: Grant | None = None) -> Snapshot:
         """Where ongpu cannot be lent, the image's own Python runs the probe, and the environment stays unknown."""
         try:
             snapshot = self._ask(request, grant, _TIME_LIMIT).snapshot
@@ -68,7 +68,7 @@ class Inside:
         self, frameworks: Sequence[str], python: str | None, machines: Sequence[Machine] = ()
     ) -> list[Diagnosis]:
         """As its containers run here, or one diagnosis for each of `machines`."""
-        request = Request(job="environment", python=python)
+        request = GuestRequest(job="environment", python=python)
         if machines or self.access.faults:  # The image is read without a GPU, and judged for that machine's.
             seen = self.snapshot(request, Grant())
             hosts = [one.snapshot for one in machines] or [self.access.host.snapshot]
@@ -81,7 +81,7 @@ class Inside:
         return [replace(diagnosis, system=system, findings=self.explained(diagnosis.findings))]
 
     def verify(self, frameworks: Sequence[str], python: str | None, *, or_cpu: bool, timeout: float) -> Verification:
-        request = Request(job="verify", python=python, frameworks=list(frameworks), or_cpu=or_cpu, timeout=timeout)
+        request = GuestRequest(job="verify", python=python, frameworks=list(frameworks), or_cpu=or_cpu, timeout=timeout)
         kinds = len({gpu.name for gpu in self.access.host.snapshot.gpus}) or 1
         limit = _TIME_LIMIT + timeout * kinds * len(named(frameworks) or provable())
         grant = Grant() if self.access.faults else None
@@ -109,7 +109,7 @@ class Inside:
         ways = [way for way, one in access.offer.ways.items() if isinstance(one, Grant) and way != access.grant.way]
         return [despite_arguments(first, self.runner.text(self.options().args), ways), *findings[1:]]
 
-    def _ask(self, request: Request, grant: Grant | None, timeout: float) -> Answer:
+    def _ask(self, request: GuestRequest, grant: Grant | None, timeout: float) -> GuestAnswer:
         mounts = None if self.access.offer.is_remote else lent_mounts()
         if mounts is None:
             raise NotSeen(f"ongpu cannot lend its Python to {self.access.offer.engine}.", _SHARE_A_MACHINE)
@@ -121,7 +121,7 @@ class Inside:
         child = self.runner.run_in(self.image, GUEST_COMMAND, options, stdin=stdin, timeout=timeout)
         if not (said := last_report(child.stdout, MARKER)):
             raise NotSeen(f"ongpu did not run in {self.image.name}: {_last_words(child)}", _SHARE_A_MACHINE)
-        answer = msgspec.convert(said, Answer)
+        answer = msgspec.convert(said, GuestAnswer)
         if answer.refusal:
             raise InputError(f"In {self.image.name}: {answer.refusal[0]}", answer.refusal[1])
         if answer.is_on_musl:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ongpu._containers.analysis.base_image import has_geforce
 from ongpu._containers.analysis.contents import found_at
-from ongpu._containers.files.dockerfile import Stage
+from ongpu._containers.files.dockerfile import BuildStage
 from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._model.finding import Finding
@@ -31,12 +31,12 @@ def system_packages(command: Command) -> Sequence[Word]:
     return command.words if is_install else ()
 
 
-def baked_in_findings(stage: Stage, settings: Mapping[str, Word]) -> Iterator[Finding]:
+def baked_in_findings(stage: BuildStage, settings: Mapping[str, Word]) -> Iterator[Finding]:
     yield from _drivers(stage)
     yield from _stubs(stage, settings)
 
 
-def _drivers(stage: Stage) -> Iterator[Finding]:
+def _drivers(stage: BuildStage) -> Iterator[Finding]:
     cause, why = "driver-version-mismatch", "It must match the host's kernel module to the last digit."
     for command in stage.commands:
         for word in system_packages(command):
@@ -60,7 +60,7 @@ def _driver_installer(command: Command) -> Word | None:
     return next((word for word in command.words[:2] if re.search(r"NVIDIA-Linux-.{0,80}\.run$", word.value)), None)
 
 
-def _stubs(stage: Stage, settings: Mapping[str, Word]) -> Iterator[Finding]:
+def _stubs(stage: BuildStage, settings: Mapping[str, Word]) -> Iterator[Finding]:
     """A stub does harm once the loader finds it as libcuda.so.1, a name that the toolkit does not give it."""
     path = settings.get("LD_LIBRARY_PATH")
     folders = [posixpath.normpath(one) for one in value_of(path).split(":")]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ongpu._catalog import cuda
 from ongpu._catalog.images import cuda_images, tables
 from ongpu._containers.analysis.builds import Builds
-from ongpu._containers.analysis.contents import Contents, Part, found_at, pin
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, pin
 from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts, read_image
 from ongpu._model.finding import Finding
@@ -22,10 +22,10 @@ from ongpu._resolve.problem import Misfit
 _PROCESSORS = {"amd64": "x86_64", "x86_64": "x86_64", "arm64": "aarch64", "aarch64": "aarch64"}
 
 
-class Need(NamedTuple):
+class CudaNeed(NamedTuple):
     """What a framework takes from the base image."""
 
-    part: Part
+    part: ImagePart
     cuda: str
     cudnn: str | None
     compiler: bool = False
@@ -43,7 +43,7 @@ class Need(NamedTuple):
         return is_alike and has_tools and self.cudnn in (None, image.cudnn)
 
 
-def needs_of(contents: Contents, builds: Builds) -> list[Need]:
+def needs_of(contents: ImageContents, builds: Builds) -> list[CudaNeed]:
     if contents.adds_cuda:
         return []
     needs = []
@@ -53,11 +53,11 @@ def needs_of(contents: Contents, builds: Builds) -> list[Need]:
         if part.is_cpu or part.is_opaque or part.is_alternative or (part.brings_cuda and not needs_compiler):
             continue
         if (build := builds.installed(part)) and build.cuda:
-            needs.append(Need(part, build.cuda, _cudnn_of(part, build), needs_compiler))
+            needs.append(CudaNeed(part, build.cuda, _cudnn_of(part, build), needs_compiler))
     return needs
 
 
-def _cudnn_of(part: Part, build: Build) -> str | None:
+def _cudnn_of(part: ImagePart, build: Build) -> str | None:
     """The major version of the cuDNN that it needs."""
     if not part.rules.needs_cudnn:
         return None
@@ -96,7 +96,7 @@ def has_geforce(target: Target) -> bool:
     return any(re.search(r"(?i)geforce|titan", gpu.name) for gpu in target.gpus)
 
 
-def fitting_base(image: ImageFacts, needs: Sequence[Need], targets: Sequence[Target]) -> str | None:
+def fitting_base(image: ImageFacts, needs: Sequence[CudaNeed], targets: Sequence[Target]) -> str | None:
     """A listed nvidia/cuda image on the same Ubuntu: the nearest to what is needed, or to what is there."""
     flavour = image.flavour or "runtime"
     if any(need.compiler for need in needs):
@@ -117,7 +117,7 @@ def fitting_base(image: ImageFacts, needs: Sequence[Need], targets: Sequence[Tar
     return names[-1] if names else None
 
 
-def base_findings(contents: Contents, builds: Builds, settings: Mapping[str, Word]) -> Iterator[Finding]:
+def base_findings(contents: ImageContents, builds: Builds, settings: Mapping[str, Word]) -> Iterator[Finding]:
     image, base, targets = contents.image, contents.base, builds.targets
     needs = needs_of(contents, builds)
     better = fitting_base(image, needs, targets)
@@ -156,17 +156,17 @@ def _emulated(platform: Word, targets: Sequence[Target]) -> Iterator[Finding]:
         yield found_at(platform, "python-unsupported", summary, fix="Build or pull it for the target's platform.")
 
 
-def provided(contents: Contents, builds: Builds) -> ImageFacts:
+def provided(contents: ImageContents, builds: Builds) -> ImageFacts:
     """The base image, with the CUDA that an official GPU image may hold and not name."""
     image = contents.image
     if image.kind != "official" or not image.package or image.cuda or image.gpu_suffix_at is not None:
         return image
-    own = Part(framework=image.package, origin="image", word=contents.base, specifier=pin(image.version))
+    own = ImagePart(framework=image.package, origin="image", word=contents.base, specifier=pin(image.version))
     build = builds.installed(own)
     return replace(image, cuda=build.cuda, cudnn=_cudnn_of(own, build)) if build else replace(image, kind="unknown")
 
 
-def _unmet(need: Need, contents: Contents, builds: Builds, better: str | None) -> Iterator[Finding]:
+def _unmet(need: CudaNeed, contents: ImageContents, builds: Builds, better: str | None) -> Iterator[Finding]:
     image, part = provided(contents, builds), need.part
     if image.kind == "unknown":
         summary = f"{part.label} needs {need} from the base image, of which nothing is known"

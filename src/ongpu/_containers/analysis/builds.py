@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ongpu._catalog.releases import Releases
-from ongpu._containers.analysis.contents import Contents, Part
+from ongpu._containers.analysis.contents import ImageContents, ImagePart
 from ongpu._model.snapshot import OperatingSystem
 from ongpu._model.target import Target
 from ongpu._packages.builds import Build
@@ -21,7 +21,7 @@ def variant_of(build: Build) -> str:
 
 
 class Builds:
-    def __init__(self, targets: Sequence[Target], contents: Contents, shelf: Releases) -> None:
+    def __init__(self, targets: Sequence[Target], contents: ImageContents, shelf: Releases) -> None:
         # The C library is the image's own, and a container is Linux wherever it runs.
         self.targets = [replace(one, glibc=None, has_glibc=True, os=_container_os(one)) for one in targets]
         self._python = contents.python
@@ -35,7 +35,7 @@ class Builds:
             vendor_index_url="{}",
         )
 
-    def offered(self, part: Part) -> list[Build]:
+    def offered(self, part: ImagePart) -> list[Build]:
         """The GPU builds that answer to its name, the preferred first."""
         want = Want(name=part.framework, specifier=part.specifier, companions=part.companions)
         builds = [one for one in offered(want, self._problem) if not one.recipe]
@@ -43,7 +43,7 @@ class Builds:
         python = self._python if part.origin == "pip" else None
         return [one for one in builds if python in one.pythons] or builds
 
-    def installed(self, part: Part) -> Build | None:
+    def installed(self, part: ImagePart) -> Build | None:
         """The one that a build of the image gets today. For a CPU build, its nearest kin."""
         builds = [one for one in self.offered(part) if part.cuda_major in (None, one.cuda_major)]
         wanted = [one for one in builds if part.variant == variant_of(one)]
@@ -65,10 +65,10 @@ class Builds:
         libraries = verdict.libraries if isinstance(verdict, Stack) and self._is_alone else ()
         return [one for one in libraries if one.skipped and not one.is_assumed]
 
-    def first_fitting(self, part: Part) -> Build | None:
+    def first_fitting(self, part: ImagePart) -> Build | None:
         return next((one for one in self.offered(part) if not self.misfit(one)), None)
 
-    def lacks_python(self, part: Part, build: Build) -> bool:
+    def lacks_python(self, part: ImagePart, build: Build) -> bool:
         return part.origin == "pip" and self._python is not None and self._python not in build.pythons
 
 

@@ -12,7 +12,7 @@ from ongpu._model.step import Step
 from ongpu._packages.images import ImageRules, rules_for
 
 
-class Part(Struct, kw_only=True):
+class ImagePart(Struct, kw_only=True):
     """One framework in an image."""
 
     framework: str
@@ -45,11 +45,11 @@ class Part(Struct, kw_only=True):
         return self.word.shown.rpartition("/")[2] if self.origin == "archive" else self.word.shown
 
 
-class Contents(Struct, kw_only=True):
+class ImageContents(Struct, kw_only=True):
     base: Word
     image: ImageFacts
     python: str | None = None
-    parts: list[Part] = field(default_factory=list)
+    parts: list[ImagePart] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)  # Requirements on NVIDIA's wheels.
     adds_cuda: bool = False  # It installs CUDA's libraries in some way of its own.
     adds_nvcc: bool = False

@@ -7,7 +7,7 @@ from itertools import combinations
 from msgspec.structs import replace
 
 from ongpu._containers.analysis.builds import Builds, variant_of
-from ongpu._containers.analysis.contents import Contents, Part, found_at
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Confidence, Finding
 from ongpu._model.step import Step
@@ -15,7 +15,7 @@ from ongpu._packages.builds import Build
 from ongpu._resolve.problem import Misfit
 
 
-def framework_findings(contents: Contents, builds: Builds) -> Iterator[Finding]:
+def framework_findings(contents: ImageContents, builds: Builds) -> Iterator[Finding]:
     for part in contents.parts:
         for finding in _findings(part, contents, builds):
             yield replace(finding, frameworks=[part.framework])
@@ -28,7 +28,7 @@ def framework_findings(contents: Contents, builds: Builds) -> Iterator[Finding]:
         yield found_at(word, "could-not-check", summary, severity="note" if contents.parts else "warning")
 
 
-def _findings(part: Part, contents: Contents, builds: Builds) -> Iterator[Finding]:
+def _findings(part: ImagePart, contents: ImageContents, builds: Builds) -> Iterator[Finding]:
     build = None if part.is_opaque else builds.installed(part)
     if part.is_alternative:
         summary = f"The file chooses between builds of {part.framework} as it is built, and none was judged"
@@ -58,7 +58,7 @@ def _findings(part: Part, contents: Contents, builds: Builds) -> Iterator[Findin
             yield found_at(part.word, misfit.cause, summary, fix=fix, confidence="likely")
 
 
-def _clashes(contents: Contents, builds: Builds) -> Iterator[Finding]:
+def _clashes(contents: ImageContents, builds: Builds) -> Iterator[Finding]:
     """Frameworks that each bring NVIDIA's wheels must agree on them."""
     fitting = []
     for part in contents.parts:
@@ -79,7 +79,7 @@ def _clashes(contents: Contents, builds: Builds) -> Iterator[Finding]:
             )
 
 
-def _cpu_build(part: Part, contents: Contents) -> Finding:
+def _cpu_build(part: ImagePart, contents: ImageContents) -> Finding:
     finding = found_at(part.word, "cpu-only-build", f"This build of {part.framework} has no CUDA support")
     marks = [word for word in part.words if "cpu" in word.value and word != part.word]
     finding.evidence += [f"{word.place}: {word.shown}" for word in marks[:2]]
@@ -93,7 +93,7 @@ def _cpu_build(part: Part, contents: Contents) -> Finding:
     return finding
 
 
-def _misfit(part: Part, build: Build, misfit: Misfit, builds: Builds) -> Finding:
+def _misfit(part: ImagePart, build: Build, misfit: Misfit, builds: Builds) -> Finding:
     # An archive or a conda package is judged by the wheel of the same release.
     confidence: Confidence = "certain" if part.is_pinned and part.origin in ("pip", "image") else "likely"
     better = builds.first_fitting(part) or builds.first_fitting(replace(part, specifier="", companions={}))
@@ -104,7 +104,7 @@ def _misfit(part: Part, build: Build, misfit: Misfit, builds: Builds) -> Finding
     return found_at(part.word, misfit.cause, summary, *misfit.evidence, fix=fix, confidence=confidence)
 
 
-def _named(part: Part, build: Build) -> str:
+def _named(part: ImagePart, build: Build) -> str:
     release = f"{build.packages[0].name} {build.version.partition('+')[0]}"
     if part.rules.variants:
         return f"{release}+{variant_of(build)}"

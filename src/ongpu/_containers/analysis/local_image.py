@@ -7,9 +7,9 @@ from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import FROM_HOST, setting_findings
 from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
-from ongpu._containers.analysis.contents import Contents, Part, found_at
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at
 from ongpu._containers.files.source import Word
-from ongpu._containers.guest_messages import Request
+from ongpu._containers.guest_messages import GuestRequest
 from ongpu._containers.image_names import ImageFacts
 from ongpu._containers.inside import Inside, NotSeen
 from ongpu._diagnose.environment import diagnose
@@ -30,7 +30,7 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
     findings = list(setting_findings(settings, targets))
     frameworks: dict[str, str] = {}
     try:
-        seen = inside.snapshot(Request(job="environment"), Grant(env={"NVIDIA_VISIBLE_DEVICES": "void"}))
+        seen = inside.snapshot(GuestRequest(job="environment"), Grant(env={"NVIDIA_VISIBLE_DEVICES": "void"}))
     except NotSeen as error:
         findings.append(
             found_at(here, "could-not-check", "Only its configuration was read", str(error), severity="warning")
@@ -60,12 +60,12 @@ def _about_frameworks(diagnosis: Diagnosis, here: Word) -> Iterator[Finding]:
             yield found_at(here, "could-not-check", summary, *diagnosis.unchecked, severity="warning")
 
 
-def _contents(here: Word, env: Mapping[str, str], frameworks: Sequence[str]) -> Contents:
+def _contents(here: Word, env: Mapping[str, str], frameworks: Sequence[str]) -> ImageContents:
     """NVIDIA's images, and all that are built on them, name their CUDA in a variable."""
     required = re.search(r"cuda>=(\d+\.\d+)", env.get("NVIDIA_REQUIRE_CUDA", ""))
     cuda = required[1] if required else minor_version(env.get("CUDA_VERSION", ""))
-    parts = [Part(framework=name, origin="image", word=here, is_opaque=True) for name in frameworks]
-    return Contents(base=here, image=ImageFacts(kind="cuda", cuda=cuda) if cuda else ImageFacts(), parts=parts)
+    parts = [ImagePart(framework=name, origin="image", word=here, is_opaque=True) for name in frameworks]
+    return ImageContents(base=here, image=ImageFacts(kind="cuda", cuda=cuda) if cuda else ImageFacts(), parts=parts)
 
 
 def _own_drivers(seen: Snapshot, here: Word) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ongpu._containers.analysis.contents import Contents, found_at
+from ongpu._containers.analysis.contents import ImageContents, found_at
 from ongpu._containers.analysis.packages import with_dependencies
 from ongpu._containers.files.shell import Command
 from ongpu._model.finding import Finding
@@ -12,12 +12,12 @@ from ongpu._packages.registry import frameworks
 from ongpu._packages.wants import name_in
 
 
-def loss_findings(contents: Contents, commands: Sequence[Command]) -> Iterator[Finding]:
+def loss_findings(contents: ImageContents, commands: Sequence[Command]) -> Iterator[Finding]:
     yield from _missing_plugins(contents)
     yield from _removed_libraries(contents, commands)
 
 
-def _missing_plugins(contents: Contents) -> Iterator[Finding]:
+def _missing_plugins(contents: ImageContents) -> Iterator[Finding]:
     """A framework that comes unnamed, as a dependency, comes without its CUDA plugin."""
     if contents.image.kind == "unknown" or contents.unread:
         return
@@ -38,7 +38,7 @@ def _missing_plugins(contents: Contents) -> Iterator[Finding]:
             )
 
 
-def _removed_libraries(contents: Contents, commands: Sequence[Command]) -> Iterator[Finding]:
+def _removed_libraries(contents: ImageContents, commands: Sequence[Command]) -> Iterator[Finding]:
     for at, command in enumerate(commands):
         if "uninstall" not in command.argv:
             continue

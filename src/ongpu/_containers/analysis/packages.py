@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ongpu._catalog.markers import marker_environment
-from ongpu._containers.analysis.contents import Part
+from ongpu._containers.analysis.contents import ImagePart
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._model.errors import InputError
@@ -33,7 +33,7 @@ class _Mention(NamedTuple):
     is_opaque: bool = False
 
 
-def parts_of(install: Install) -> Iterator[Part]:
+def parts_of(install: Install) -> Iterator[ImagePart]:
     read = _conda_package if install.tool == "conda" else _pip_package
     mentions: dict[str, list[_Mention]] = {}
     for word in install.packages:
@@ -62,7 +62,7 @@ def with_dependencies(installs: Iterable[Install]) -> Iterator[tuple[Word, Insta
                 yield word, install
 
 
-def unnamed_parts(installs: Iterable[Install]) -> Iterator[Part]:
+def unnamed_parts(installs: Iterable[Install]) -> Iterator[ImagePart]:
     """The frameworks that come as other packages' dependencies, and bring their CUDA along."""
     packages = list(with_dependencies(installs))
     for name, rules in image_rules().items():
@@ -77,7 +77,7 @@ def unnamed_parts(installs: Iterable[Install]) -> Iterator[Part]:
                 taking.append((word, install))
         if pinning or taking:
             word, install = (pinning or taking)[0]
-            yield Part(
+            yield ImagePart(
                 framework=name, origin="pip", word=word, brings_cuda=True, is_opaque=bool(pinning), install=install
             )
 
@@ -115,7 +115,7 @@ def _conda_package(word: Word) -> _Mention | None:
     return _Mention(word, wheel_name(spec.name), pip_specifier(spec) or "", spec.build)
 
 
-def _part(name: str, mentions: list[_Mention], install: Install) -> Part | None:
+def _part(name: str, mentions: list[_Mention], install: Install) -> ImagePart | None:
     """The framework, if the command names it or its own index: that is named for its sake alone."""
     words = [mention.word for mention in mentions]
     if variants := rules_for(name).variants:
@@ -125,7 +125,7 @@ def _part(name: str, mentions: list[_Mention], install: Install) -> Part | None:
     if not words:
         return None
     framework = frameworks()[name]
-    part = Part(framework=name, origin=install.tool, word=words[0], words=words, install=install)
+    part = ImagePart(framework=name, origin=install.tool, word=words[0], words=words, install=install)
     part.is_opaque = any(mention.is_opaque for mention in mentions)
     part.companions = {mention.name: mention.specifier for mention in mentions if mention.name in framework.companions}
     if distributions := [mention for mention in mentions if mention.name in framework.distributions]:
@@ -134,7 +134,7 @@ def _part(name: str, mentions: list[_Mention], install: Install) -> Part | None:
     return part
 
 
-def _read_variant(part: Part, variants: Variants, mentions: list[_Mention], install: Install) -> None:
+def _read_variant(part: ImagePart, variants: Variants, mentions: list[_Mention], install: Install) -> None:
     for word in part.words:
         if found := re.search(variants.pattern, word.value):
             part.variant, part.is_cpu = found[0], not found[0].startswith("cu")
@@ -146,7 +146,7 @@ def _read_variant(part: Part, variants: Variants, mentions: list[_Mention], inst
     part.brings_cuda = part.rules.loads_cuda
 
 
-def _read_wheel_build(part: Part, mentions: list[_Mention]) -> None:
+def _read_wheel_build(part: ImagePart, mentions: list[_Mention]) -> None:
     text = " ".join(f"{mention.name}[{mention.extras}] {mention.word.value}" for mention in mentions).lower()
     if major := re.search(r"cuda(1\d)", text):
         part.cuda_major = int(major[1])
@@ -156,7 +156,7 @@ def _read_wheel_build(part: Part, mentions: list[_Mention]) -> None:
         part.is_cpu = part.rules.is_cpu_build(NamedWheel(part.name, part.specifier, text, part.is_opaque))
 
 
-def _read_conda_build(part: Part, mentions: list[_Mention], install: Install) -> None:
+def _read_conda_build(part: ImagePart, mentions: list[_Mention], install: Install) -> None:
     """conda brings CUDA along. Which build it picks is known only where the command says."""
     words = [mention.word for mention in mentions]
     cpu_marks = [word for word in words if "cpu" in word.value]

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from ongpu._catalog.images import tables
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import value_of
-from ongpu._containers.analysis.contents import Contents
+from ongpu._containers.analysis.contents import ImageContents
 from ongpu._containers.analysis.service import NO_ACCESS, RESERVE, asks_for_gpu, numbering_findings, service_findings
 from ongpu._containers.analysis.stages import image_contents, stage_contents
 from ongpu._containers.analysis.verdict import judge
-from ongpu._containers.files.compose import Value, service_settings
-from ongpu._containers.files.dockerfile import Dockerfile, Stage
-from ongpu._containers.files.source import UNKNOWN, Source, Word
+from ongpu._containers.files.compose import YamlValue, service_settings
+from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
+from ongpu._containers.files.source import UNKNOWN, SourceFile, Word
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
@@ -28,12 +28,12 @@ log = logging.getLogger(__name__)
 
 class _Service(NamedTuple):
     name: str
-    keys: Value
-    contents: Contents
-    stage: Stage | None  # Set when its image is built.
+    keys: YamlValue
+    contents: ImageContents
+    stage: BuildStage | None  # Set when its image is built.
 
 
-def judge_services(services: Mapping[str, Value], targets: Sequence[Target]) -> tuple[list[str], list[Finding]]:
+def judge_services(services: Mapping[str, YamlValue], targets: Sequence[Target]) -> tuple[list[str], list[Finding]]:
     """What was judged, and the findings."""
     every = [_Service(name, keys, *_service_image(keys)) for name, keys in services.items()]
     reserving = [service for service in every if asks_for_gpu(service.keys)]
@@ -81,14 +81,14 @@ def _start_findings(service: _Service, settings: Mapping[str, Word]) -> list[Fin
     return list(service_findings(service.name, service.keys, names_gpus=names_gpus, uses_loaders=uses_loaders))
 
 
-def _is_for_gpu(contents: Contents) -> bool:
+def _is_for_gpu(contents: ImageContents) -> bool:
     name = contents.base.value
     if name.startswith(tuple(tables().gpu_publishers)) or re.search(r"(?<![a-z])(?:gpu|cuda|cu1\d\d)(?![a-z])", name):
         return True
     return any(not part.is_cpu for part in contents.parts)
 
 
-def _may_use_loaders(contents: Contents) -> bool:
+def _may_use_loaders(contents: ImageContents) -> bool:
     """Whether it may hold data loaders, which pass their batches through shared memory."""
     if contents.parts:
         return any(part.rules.needs_shared_memory for part in contents.parts)
@@ -97,16 +97,16 @@ def _may_use_loaders(contents: Contents) -> bool:
     return contents.image.kind != "unknown" or is_named_so
 
 
-def _service_image(service: Value) -> tuple[Contents, Stage | None]:
+def _service_image(service: YamlValue) -> tuple[ImageContents, BuildStage | None]:
     build = service.get("build")
     if not (build.text or build.fields):
         return image_contents(service.get("image").word), None
     context = build.folder / (build.text or build.get("context").text or ".")
     path = context / (build.get("dockerfile").text or "Dockerfile")
     if inline := build.get("dockerfile_inline").text:
-        source = Source(f"{build.place} (inline)", inline.replace(UNKNOWN, "$UNSET").encode(errors="replace"))
+        source = SourceFile(f"{build.place} (inline)", inline.replace(UNKNOWN, "$UNSET").encode(errors="replace"))
     elif UNKNOWN not in str(path) and os.path.isfile(path):
-        source = Source.read(path, "a Dockerfile")
+        source = SourceFile.read(path, "a Dockerfile")
     else:
         missing = Word.given(str(path), build.place)
         return replace(image_contents(service.get("image").word), unread=[missing]), None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ongpu._containers.analysis.contents import found_at
-from ongpu._containers.files.compose import Value
+from ongpu._containers.files.compose import YamlValue
 from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._model.finding import Finding
 
@@ -14,11 +14,11 @@ NO_ACCESS = "container-no-gpu-access"
 RESERVE = "Add the lines that `ongpu container args --for compose` prints to the service."
 
 
-def _requests(service: Value) -> list[Value]:
+def _requests(service: YamlValue) -> list[YamlValue]:
     return [*service.get("deploy", "resources", "reservations", "devices").items, *service.get("gpus").items]
 
 
-def asks_for_gpu(service: Value) -> bool:
+def asks_for_gpu(service: YamlValue) -> bool:
     """In any of the ways that engines have had, rightly spelled or not."""
     devices = [one.text or one.get("source").text or "" for one in service.get("devices").items]
     swarm = service.get("deploy", "resources", "reservations", "generic_resources").items
@@ -31,7 +31,7 @@ def asks_for_gpu(service: Value) -> bool:
     )
 
 
-def service_findings(name: str, service: Value, *, names_gpus: bool, uses_loaders: bool) -> Iterator[Finding]:
+def service_findings(name: str, service: YamlValue, *, names_gpus: bool, uses_loaders: bool) -> Iterator[Finding]:
     """With `names_gpus`, the image or the service may set NVIDIA_VISIBLE_DEVICES."""
     here = Word.given(name, service.place)
     if not asks_for_gpu(service):
@@ -60,7 +60,7 @@ def service_findings(name: str, service: Value, *, names_gpus: bool, uses_loader
         )
 
 
-def numbering_findings(name: str, service: Value, settings: Mapping[str, Word]) -> Iterator[Finding]:
+def numbering_findings(name: str, service: YamlValue, settings: Mapping[str, Word]) -> Iterator[Finding]:
     """A container's GPUs are numbered from 0, whichever they are on the host."""
     setting = settings.get("CUDA_VISIBLE_DEVICES")
     first = re.match(r"\w+=(\d{1,4})\b", setting.value) if setting else None
@@ -74,7 +74,7 @@ def numbering_findings(name: str, service: Value, settings: Mapping[str, Word]) 
             yield found_at(setting, "gpu-index-out-of-range", summary, fix="Remove this setting.")
 
 
-def _has_only_nodes(service: Value) -> bool:
+def _has_only_nodes(service: YamlValue) -> bool:
     def sources(key: str) -> str:
         return " ".join(one.text or one.get("source").text or "" for one in service.get(key).items)
 
@@ -85,7 +85,7 @@ def _has_only_nodes(service: Value) -> bool:
     return "/dev/nvidia" in sources("devices") and not (has_other_way or may_bring_driver)
 
 
-def _request_fault(request: Value, *, implies_gpu: bool) -> str | None:
+def _request_fault(request: YamlValue, *, implies_gpu: bool) -> str | None:
     capabilities = {one.text for one in request.get("capabilities").items} | ({"gpu"} if implies_gpu else set())
     if (driver := request.get("driver").text or "nvidia") not in ("nvidia", "cdi") and UNKNOWN not in driver:
         return "names another `driver` than nvidia"
@@ -102,7 +102,7 @@ def _request_fault(request: Value, *, implies_gpu: bool) -> str | None:
     return None
 
 
-def _shared_memory(service: Value) -> int | None:
+def _shared_memory(service: YamlValue) -> int | None:
     """None when it is another's, or is not known."""
     mounts = [*service.get("volumes").items, *service.get("tmpfs").items, service.get("tmpfs")]
     is_mounted = any("/dev/shm" in (one.text or one.get("target").text or "") for one in mounts)

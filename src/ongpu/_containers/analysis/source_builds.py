@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ongpu._containers.analysis.contents import Contents, found_at
+from ongpu._containers.analysis.contents import ImageContents, found_at
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, Word
@@ -19,7 +19,7 @@ from ongpu._resolve import fit
 
 
 def source_build_findings(
-    contents: Contents, commands: Sequence[Command], targets: Sequence[Target]
+    contents: ImageContents, commands: Sequence[Command], targets: Sequence[Target]
 ) -> Iterator[Finding]:
     """Judge what is compiled in the image. `commands` are those of the last stage."""
     by_pip = [(install, image) for install, image in contents.installs if install.tool == "pip"]
@@ -47,7 +47,7 @@ def _too_old(word: Word, extension: SourceOnly, targets: Sequence[Target]) -> It
 
 
 def _without_cuda(
-    word: Word, extension: SourceOnly, install: Install, image: ImageFacts, contents: Contents
+    word: Word, extension: SourceOnly, install: Install, image: ImageFacts, contents: ImageContents
 ) -> Iterator[Finding]:
     variables = install.command.variables
     switch = extension.variables.get("CMAKE_ARGS")

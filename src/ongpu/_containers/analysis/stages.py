@@ -8,9 +8,9 @@ from packaging.specifiers import SpecifierSet
 
 from ongpu._catalog.images import tables
 from ongpu._containers.analysis.baked_in import system_packages
-from ongpu._containers.analysis.contents import Contents, Part, pin
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, pin
 from ongpu._containers.analysis.packages import library_pins, parts_of, unnamed_parts
-from ongpu._containers.files.dockerfile import Copy, Dockerfile, Stage
+from ongpu._containers.files.dockerfile import BuildStage, CopyInstruction, Dockerfile
 from ongpu._containers.files.installs import Install, installs_of
 from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._containers.image_names import ImageFacts, read_image
@@ -28,10 +28,10 @@ _CUDA_DOWNLOAD = r"cuda_[\d._]{1,40}linux|cudnn-.{0,40}linux"
 _INSTALLED = r"^/$|lib|env|-packages|^/usr(?:/local)?/?$|conda|\.local|wheel|^/install|^/opt/?$"
 
 
-def image_contents(base: Word) -> Contents:
+def image_contents(base: Word) -> ImageContents:
     """What the name of an image tells by itself."""
     image = read_image(base.value)
-    contents = Contents(base=base, image=image, python=image.python)
+    contents = ImageContents(base=base, image=image, python=image.python)
     if part := _image_part(base, image):
         contents.parts.append(part)
     elif re.search(r"(?<![a-z])cpu(?![a-z])", base.value):
@@ -39,7 +39,7 @@ def image_contents(base: Word) -> Contents:
     return contents
 
 
-def stage_contents(dockerfile: Dockerfile, stage: Stage) -> Contents:
+def stage_contents(dockerfile: Dockerfile, stage: BuildStage) -> ImageContents:
     contents = image_contents(stage.base)
     contents.platform = stage.platform
     contents.compiles = any(command.program == "cmake" for command in stage.commands)
@@ -58,7 +58,7 @@ def stage_contents(dockerfile: Dockerfile, stage: Stage) -> Contents:
     return contents
 
 
-def _add_stage(contents: Contents, dockerfile: Dockerfile, stage: Stage) -> None:
+def _add_stage(contents: ImageContents, dockerfile: Dockerfile, stage: BuildStage) -> None:
     contents.parts += _archives(stage)
     for install in installs_of(dockerfile, stage):
         contents.installs.append((install, read_image(stage.base.value)))
@@ -69,7 +69,7 @@ def _add_stage(contents: Contents, dockerfile: Dockerfile, stage: Stage) -> None
     contents.adds_nvcc |= any(re.search(r"cuda-(?:nvcc|compiler)", word.value) for word in stage.words)
 
 
-def _brings_python(stage: Stage) -> bool:
+def _brings_python(stage: BuildStage) -> bool:
     """Whether it may install or use another Python than its base image's."""
     for command in stage.commands:
         for word in (*system_packages(command), *command.words[:2]):
@@ -78,7 +78,7 @@ def _brings_python(stage: Stage) -> bool:
     return False
 
 
-def _takes_packages(copy: Copy, donor: Stage) -> bool:
+def _takes_packages(copy: CopyInstruction, donor: BuildStage) -> bool:
     """Whether it copies from a usual place for packages, or from an environment that the donor made."""
     if any(re.search(_INSTALLED, word.value) for word in copy.sources):
         return True
@@ -87,11 +87,11 @@ def _takes_packages(copy: Copy, donor: Stage) -> bool:
     return any(environment.startswith(folders) for environment in environments)
 
 
-def _image_part(base: Word, image: ImageFacts) -> Part | None:
+def _image_part(base: Word, image: ImageFacts) -> ImagePart | None:
     """The package whose official image this is."""
     if not image.package or not (images := rules_for(image.package).images):
         return None
-    part = Part(framework=image.package, origin="image", word=base)
+    part = ImagePart(framework=image.package, origin="image", word=base)
     if image.kind == "official":
         part.specifier, part.is_cpu, part.brings_cuda = pin(image.version), image.gpu_suffix_at is not None, True
         part.variant = image.cuda and "cu" + image.cuda.replace(".", "")
@@ -103,7 +103,7 @@ def _image_part(base: Word, image: ImageFacts) -> Part | None:
     return None
 
 
-def _archives(stage: Stage) -> Iterator[Part]:
+def _archives(stage: BuildStage) -> Iterator[ImagePart]:
     for name, rules in image_rules().items():
         if not (archive := rules.archive):
             continue
@@ -113,7 +113,7 @@ def _archives(stage: Stage) -> Iterator[Part]:
         text = " ".join(word.value for word in words)
         version = re.search(r"(?:versions/|x86_64-|deps-)(\d+\.\d+\.\d+)", text)
         builds = set(re.findall(archive.build, text))
-        yield Part(
+        yield ImagePart(
             framework=name,
             origin="archive",
             word=words[0],
@@ -127,7 +127,7 @@ def _archives(stage: Stage) -> Iterator[Part]:
         )
 
 
-def _add_install(contents: Contents, install: Install) -> None:
+def _add_install(contents: ImageContents, install: Install) -> None:
     contents.unread += install.unread
     contents.libraries += library_pins(install)
     for word in install.packages:
@@ -138,7 +138,7 @@ def _add_install(contents: Contents, install: Install) -> None:
         _add_part(contents, part, install)
 
 
-def _add_part(contents: Contents, part: Part, install: Install) -> None:
+def _add_part(contents: ImageContents, part: ImagePart, install: Install) -> None:
     """Do as the installer does with a framework that may be there already."""
     installed = [there for there in contents.parts if there.framework == part.framework and there.origin != "archive"]
     if not installed:
@@ -158,7 +158,7 @@ def _add_part(contents: Contents, part: Part, install: Install) -> None:
         contents.parts[contents.parts.index(earlier)] = part
 
 
-def _add_dependencies(contents: Contents) -> None:
+def _add_dependencies(contents: ImageContents) -> None:
     """Add what comes unnamed, and note what --no-deps keeps out. All that is installed must be known."""
     installs = [install for install, _ in contents.installs]
     unnamed, named = list(unnamed_parts(installs)), {part.framework for part in contents.parts}
@@ -176,7 +176,7 @@ def _add_dependencies(contents: Contents) -> None:
             part.lacks_dependencies = all(install.is_bare for install in naming_it)
 
 
-def _is_satisfied(earlier: Part, later: Part, install: Install) -> bool:
+def _is_satisfied(earlier: ImagePart, later: ImagePart, install: Install) -> bool:
     """Whether the installer finds the later requirement met, and changes nothing."""
     has_companions = earlier.origin == "image" or later.companions.keys() <= earlier.companions.keys()
     turns_to_cpu = later.is_cpu and not earlier.is_cpu

@@ -6,11 +6,11 @@ from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import baked_in_findings, setting_findings
 from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
-from ongpu._containers.analysis.contents import Contents, found_at
+from ongpu._containers.analysis.contents import ImageContents, found_at
 from ongpu._containers.analysis.frameworks import framework_findings
 from ongpu._containers.analysis.losses import loss_findings
 from ongpu._containers.analysis.source_builds import source_build_findings
-from ongpu._containers.files.dockerfile import Stage
+from ongpu._containers.files.dockerfile import BuildStage
 from ongpu._containers.files.source import Word
 from ongpu._diagnose.readiness import readiness
 from ongpu._diagnose.steps import by_hand
@@ -20,7 +20,11 @@ from ongpu._model.target import Target
 
 
 def judge(
-    contents: Contents, stage: Stage | None, settings: Mapping[str, Word], targets: Sequence[Target], shelf: Releases
+    contents: ImageContents,
+    stage: BuildStage | None,
+    settings: Mapping[str, Word],
+    targets: Sequence[Target],
+    shelf: Releases,
 ) -> list[Finding]:
     """Find all that is wrong with an image. `settings` are the variables that its containers start with."""
     builds = Builds(targets, contents, shelf)

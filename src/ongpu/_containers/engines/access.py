@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ongpu._collect.devices import VISIBLE, parse_devices
 from ongpu._collect.snapshot import take_snapshot
-from ongpu._containers.engines.engine import Engine, Host, Offer
+from ongpu._containers.engines.engine import Engine, EngineHost, Offer
 from ongpu._containers.engines.registry import ENGINES
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.causes.container import (
@@ -32,7 +32,7 @@ class AccessRequest(Struct, kw_only=True):
 
 
 class Access(Struct, kw_only=True):
-    host: Host
+    host: EngineHost
     offer: Offer
     grant: Grant
     passed_over: dict[Way, str]
@@ -66,11 +66,11 @@ class Access(Struct, kw_only=True):
         return [container_toolkit_missing.CAUSE.found(facts, summary, self.reasons)]
 
 
-def arguments(engine_name: str, wish: AccessRequest, machine: Machine | None = None) -> Arguments:
+def arguments(engine_name: str, request: AccessRequest, machine: Machine | None = None) -> Arguments:
     """For this machine, or for `machine`. A fault in the host's driver is an error among the findings."""
     engine = ENGINES[engine_name]
-    access = find_access(engine, wish, machine)
-    if access.grant.way is None and not wish.cpu:
+    access = find_access(engine, request, machine)
+    if access.grant.way is None and not request.cpu:
         raise OngpuError(f"No arguments give {engine.name}'s containers the GPU here.", findings=access.obstacles())
     args = engine.arguments(access.grant)
     return Arguments(
@@ -78,16 +78,18 @@ def arguments(engine_name: str, wish: AccessRequest, machine: Machine | None = N
         way=access.grant.way,
         args=args,
         text=engine.text(args),
-        passed_over={} if wish.cpu else access.passed_over,
-        findings=[] if wish.cpu else [*access.faults, *access.engine_findings()],
+        passed_over={} if request.cpu else access.passed_over,
+        findings=[] if request.cpu else [*access.faults, *access.engine_findings()],
     )
 
 
-def find_access(engine: Engine, wish: AccessRequest, machine: Machine | None = None) -> Access:
-    wanted = [] if wish.devices is None or wish.devices.strip().lower() == "all" else parse_devices(wish.devices)
+def find_access(engine: Engine, request: AccessRequest, machine: Machine | None = None) -> Access:
+    wanted = (
+        [] if request.devices is None or request.devices.strip().lower() == "all" else parse_devices(request.devices)
+    )
     # What this shell hides from CUDA is not hidden from a container.
     snapshot = machine.snapshot if machine else take_snapshot({k: v for k, v in os.environ.items() if k != VISIBLE})
-    host = Host(snapshot=snapshot, is_here=machine is None, wanted=wanted)
+    host = EngineHost(snapshot=snapshot, is_here=machine is None, wanted=wanted)
     offer = engine.offer(host)
     if not offer.is_remote:
         _check_numbers(host)
@@ -95,8 +97,8 @@ def find_access(engine: Engine, wish: AccessRequest, machine: Machine | None = N
             offer.ways = dict.fromkeys(offer.ways, "on a Mac, containers run in a virtual machine that has no GPU")
             offer.advice = "Point DOCKER_HOST at a Linux machine that has the GPU."
     faults = [] if offer.is_remote else _faults(snapshot, offer)
-    grant, passed_over = _choose(offer, wish.via)
-    if wish.cpu:
+    grant, passed_over = _choose(offer, request.via)
+    if request.cpu:
         # The driver still goes in where it can, because a program that is linked to it does not start without.
         grant = Grant() if faults else grant
         grant = replace(grant, env={**grant.env, VISIBLE: "-1"})
@@ -125,7 +127,7 @@ def _faults(snapshot: Snapshot, offer: Offer) -> list[Finding]:
     return [one for one in diagnose_machine(snapshot) if one.severity == "error" and one.cause not in excused]
 
 
-def _check_numbers(host: Host) -> None:
+def _check_numbers(host: EngineHost) -> None:
     there = {str(gpu.index): gpu.name for gpu in host.snapshot.gpus if gpu.index is not None}
     absent = [name for name in host.wanted if name.isdigit() and name not in there]
     if absent and there and not host.is_described:

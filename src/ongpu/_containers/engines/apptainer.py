@@ -5,21 +5,21 @@ import shutil
 from collections.abc import Sequence
 
 from ongpu._containers.engines import ways
-from ongpu._containers.engines.engine import Host, Offer, Ways
+from ongpu._containers.engines.engine import EngineHost, Offer, Ways
 from ongpu._containers.engines.oci import bind_fields, csv_line
-from ongpu._containers.engines.runner import Runner
+from ongpu._containers.engines.runner import ImageRunner
 from ongpu._model.container import Grant, Image, Options
 from ongpu._probe.child import ChildResult, run_child
 
 
-class Apptainer(Runner):
+class Apptainer(ImageRunner):
     name = "apptainer"
 
     @property
     def program(self) -> str:
         return "singularity" if shutil.which("singularity") and not shutil.which("apptainer") else "apptainer"
 
-    def offer(self, host: Host) -> Offer:
+    def offer(self, host: EngineHost) -> Offer:
         grant = Grant(way="nv", env=ways.selecting(host.wanted))
         mounts = ways.by_mounts(host)
         if isinstance(mounts, Grant):

@@ -1,24 +1,24 @@
 """Compose, whose arguments are lines of a service."""
 
 from ongpu._containers.engines import ways
-from ongpu._containers.engines.docker import PODMANS_SERVICE, Docker
-from ongpu._containers.engines.engine import Engine, Host, Offer
+from ongpu._containers.engines.docker import PODMANS_SERVICE, DockerEngine
+from ongpu._containers.engines.engine import Engine, EngineHost, Offer
 from ongpu._containers.engines.podman import Podman
 from ongpu._model.container import Grant
 
 
-class _WithoutClient(Docker):
+class _WithoutClient(DockerEngine):
     """Compose calls the daemon itself."""
 
-    def on_podmans_service(self, host: Host, *, is_rootless: bool) -> Offer:
+    def on_podmans_service(self, host: EngineHost, *, is_rootless: bool) -> Offer:
         return Offer(engine=PODMANS_SERVICE, ways={"mounts": ways.by_mounts(host)})
 
 
 class Compose(Engine):
     name = "compose"
 
-    def offer(self, host: Host) -> Offer:
-        has_only_podman = host.is_here and Podman().is_installed and not Docker().is_installed
+    def offer(self, host: EngineHost) -> Offer:
+        has_only_podman = host.is_here and Podman().is_installed and not DockerEngine().is_installed
         return (Podman() if has_only_podman else _WithoutClient()).offer(host)
 
     def arguments(self, grant: Grant) -> list[str]:

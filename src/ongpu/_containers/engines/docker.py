@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ongpu._containers.engines import ways
-from ongpu._containers.engines.engine import Host, Offer, Ways
+from ongpu._containers.engines.engine import EngineHost, Offer, Ways
 from ongpu._containers.engines.oci import OciRunner
 from ongpu._containers.engines.podman import Podman
 from ongpu._model.container import Grant, Mount
@@ -34,10 +34,10 @@ class _Daemon(msgspec.Struct, rename="pascal"):
         return "name=rootless" in (self.security_options or ())
 
 
-class Docker(OciRunner):
+class DockerEngine(OciRunner):
     name = "docker"
 
-    def offer(self, host: Host) -> Offer:
+    def offer(self, host: EngineHost) -> Offer:
         if not (host.is_here and self.is_installed):
             return _offer(host, _Daemon(server_version=host.engines.versions.get("docker", "")))
         banner = self._ask("--version")
@@ -53,7 +53,7 @@ class Docker(OciRunner):
         client = re.search(r"version ([0-9.]+)", banner)
         return _offer(host, daemon if daemon.server_version else _Daemon(server_version=client[1] if client else ""))
 
-    def on_podmans_service(self, host: Host, *, is_rootless: bool) -> Offer:
+    def on_podmans_service(self, host: EngineHost, *, is_rootless: bool) -> Offer:
         """That drops --gpus without a word, and Docker's client refuses to send it a --device."""
         grant = ways.by_mounts(host) if is_rootless else "Docker's client sends this service no device"
         if isinstance(grant, Grant):  # No cgroup guards a rootless container's nodes, so they can go in as files.
@@ -66,7 +66,7 @@ class Docker(OciRunner):
         return run_child([self.program, *args], _TIME_LIMIT).stdout
 
 
-def _offer(host: Host, daemon: _Daemon) -> Offer:
+def _offer(host: EngineHost, daemon: _Daemon) -> Offer:
     engine = f"Docker {daemon.server_version}".strip()
     kind = host.engines.docker.kind if host.engines.docker else None
     if kind == "desktop" or daemon.operating_system == "Docker Desktop":
@@ -90,7 +90,7 @@ def _offer(host: Host, daemon: _Daemon) -> Offer:
     return Offer(engine=engine, ways=found)
 
 
-def _by_hook(host: Host, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
+def _by_hook(host: EngineHost, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
     if daemon.server_version and version_key(daemon.server_version) < _GPUS_FROM:
         return "it came with Docker 19.03"
     if not host.engines.has_hook:
@@ -100,7 +100,7 @@ def _by_hook(host: Host, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
     return _cgroups_fault(host, is_rootless=is_rootless) or ways.by_hook(host)
 
 
-def _by_runtime(host: Host, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
+def _by_runtime(host: EngineHost, daemon: _Daemon, *, is_rootless: bool) -> Grant | str:
     is_usual = host.is_described or host.is_jetson or (host.engines.docker and host.engines.docker.kind == "snap")
     if not (is_usual if daemon.runtimes is None else "nvidia" in daemon.runtimes):
         return "Docker names no runtime nvidia"
@@ -108,14 +108,14 @@ def _by_runtime(host: Host, daemon: _Daemon, *, is_rootless: bool) -> Grant | st
     return (uses_hook and _cgroups_fault(host, is_rootless=is_rootless)) or ways.by_runtime(host)
 
 
-def _by_cdi(host: Host, daemon: _Daemon) -> Grant | str:
+def _by_cdi(host: EngineHost, daemon: _Daemon) -> Grant | str:
     is_on_by_default = host.is_described or version_key(daemon.server_version) >= _CDI_ON_FROM
     if host.engines.cdi_specs and not (is_on_by_default if daemon.runtimes is None else daemon.cdi_folders):
         return "it is not turned on in this Docker"
     return ways.by_cdi(host, "docker")
 
 
-def _cgroups_fault(host: Host, *, is_rootless: bool) -> str:
+def _cgroups_fault(host: EngineHost, *, is_rootless: bool) -> str:
     """The hook may not touch the cgroup of a rootless container, and must open that of any other."""
     if host.engines.no_cgroups == is_rootless or host.is_wsl:
         return ""

@@ -12,7 +12,7 @@ from ongpu._model.snapshot import Engines, Snapshot
 Ways = dict[Way, Grant | str]  # The best first. For one that does not work, the reason.
 
 
-class Host(Struct, kw_only=True):
+class EngineHost(Struct, kw_only=True):
     snapshot: Snapshot
     is_here: bool  # Its engines can be asked.
     wanted: list[str] = []  # GPUs by nvidia-smi's numbers or by UUID. Empty for all.
@@ -47,7 +47,7 @@ class Engine(ABC):
     name: str
 
     @abstractmethod
-    def offer(self, host: Host) -> Offer: ...
+    def offer(self, host: EngineHost) -> Offer: ...
 
     @abstractmethod
     def arguments(self, grant: Grant) -> list[str]: ...

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ongpu._containers.engines.runner import Runner
+from ongpu._containers.engines.runner import ImageRunner
 from ongpu._model.container import Grant, Image, Mount, Options
 from ongpu._model.errors import OngpuError
 from ongpu._probe.child import ChildResult, run_child
@@ -25,7 +25,7 @@ class _Inspected(msgspec.Struct, rename="pascal"):
     config: _Config | None = None
 
 
-class OciRunner(Runner):
+class OciRunner(ImageRunner):
     def arguments(self, grant: Grant) -> list[str]:
         args = [
             *(["--gpus", _gpus_value(grant.gpus)] if grant.way == "gpus" else []),

@@ -2,19 +2,19 @@
 
 from ongpu._containers.engines.apptainer import Apptainer, is_image
 from ongpu._containers.engines.compose import Compose
-from ongpu._containers.engines.docker import Docker
+from ongpu._containers.engines.docker import DockerEngine
 from ongpu._containers.engines.engine import Engine
 from ongpu._containers.engines.podman import Podman
-from ongpu._containers.engines.runner import Runner
-from ongpu._containers.engines.stack import Stack
+from ongpu._containers.engines.runner import ImageRunner
+from ongpu._containers.engines.stack import HaskellStack
 from ongpu._model.container import Image
 from ongpu._model.errors import InputError, OngpuError
 
-RUNNERS: dict[str, Runner] = {one.name: one for one in (Docker(), Podman(), Apptainer())}
-ENGINES: dict[str, Engine] = {one.name: one for one in (*RUNNERS.values(), Compose(), Stack())}
+RUNNERS: dict[str, ImageRunner] = {one.name: one for one in (DockerEngine(), Podman(), Apptainer())}
+ENGINES: dict[str, Engine] = {one.name: one for one in (*RUNNERS.values(), Compose(), HaskellStack())}
 
 
-def find_image(name: str, engine: str | None = None) -> tuple[Runner, Image]:
+def find_image(name: str, engine: str | None = None) -> tuple[ImageRunner, Image]:
     """With no `engine`, the first that is installed and has the image. Nothing is pulled."""
     if not name.strip() or not name.isprintable():
         raise InputError(f"{name[:80]!r} is not an image's name.", "Give one such as pytorch/pytorch:latest.")

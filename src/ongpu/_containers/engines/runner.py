@@ -9,7 +9,7 @@ from ongpu._model.container import Image, Options
 from ongpu._probe.child import ChildResult
 
 
-class Runner(Engine):
+class ImageRunner(Engine):
     @property
     def program(self) -> str:
         return self.name

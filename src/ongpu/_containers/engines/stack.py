@@ -2,19 +2,19 @@
 
 import re
 
-from ongpu._containers.engines.docker import Docker
-from ongpu._containers.engines.engine import Engine, Host, Offer
+from ongpu._containers.engines.docker import DockerEngine
+from ongpu._containers.engines.engine import Engine, EngineHost, Offer
 from ongpu._model.container import Grant
 
 
-class Stack(Engine):
+class HaskellStack(Engine):
     name = "stack"
 
-    def offer(self, host: Host) -> Offer:
-        return Docker().offer(host)
+    def offer(self, host: EngineHost) -> Offer:
+        return DockerEngine().offer(host)
 
     def arguments(self, grant: Grant) -> list[str]:
-        return Docker().arguments(grant)
+        return DockerEngine().arguments(grant)
 
     def text(self, arguments: list[str]) -> str:
         return " ".join(map(_quoted, arguments))

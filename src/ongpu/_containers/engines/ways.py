@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from ongpu._containers.engines.engine import Host
+from ongpu._containers.engines.engine import EngineHost
 from ongpu._diagnose import cdi
 from ongpu._model.container import Grant, Mount
 
@@ -19,19 +19,19 @@ def selecting(gpus: list[str]) -> dict[str, str]:
     return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
 
 
-def by_hook(host: Host) -> Grant:
+def by_hook(host: EngineHost) -> Grant:
     if host.is_wsl:  # It has one device node for all GPUs.
         return Grant(way="gpus", env=selecting(host.wanted))
     return Grant(way="gpus", gpus=host.wanted)
 
 
-def by_runtime(host: Host) -> Grant:
+def by_runtime(host: EngineHost) -> Grant:
     hook = by_hook(host)
     env = {"NVIDIA_VISIBLE_DEVICES": ",".join(hook.gpus) or "all", "NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}
     return Grant(way="runtime", env=env | hook.env)
 
 
-def by_cdi(host: Host, engine: str) -> Grant | str:
+def by_cdi(host: EngineHost, engine: str) -> Grant | str:
     named, env = (["all"], selecting(host.wanted)) if host.is_wsl else (host.wanted or ["all"], {})
     if not host.is_described:
         spec = cdi.spec_in_use(engine, host.engines)
@@ -45,7 +45,7 @@ def by_cdi(host: Host, engine: str) -> Grant | str:
     return Grant(way="cdi", devices=[f"{cdi.KIND}={name}" for name in named], env=env, unlabelled=host.engines.selinux)
 
 
-def by_mounts(host: Host) -> Grant | str:
+def by_mounts(host: EngineHost) -> Grant | str:
     """The device nodes and the driver's own files, which is all that the toolkit adds for computing."""
     files = host.engines.driver_files
     if host.is_described:
@@ -65,7 +65,7 @@ def by_mounts(host: Host) -> Grant | str:
     return replace(_nodes(host), mounts=mounts, unlabelled=host.engines.selinux)
 
 
-def _nodes(host: Host) -> Grant:
+def _nodes(host: EngineHost) -> Grant:
     """nvidia-smi's number for a GPU need not be that of its node."""
     driver = host.snapshot.driver
     gpus = driver.nvml.value.devices if driver.nvml.value else []

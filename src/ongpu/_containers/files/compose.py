@@ -10,7 +10,7 @@ import yaml
 from msgspec import Struct
 
 from ongpu._containers.files.shell import last_settings, script_commands
-from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
+from ongpu._containers.files.source import UNKNOWN, SourceFile, Text, Word
 from ongpu._containers.files.words import Splitter
 from ongpu._model.errors import InputError
 from ongpu._system.text import read_text
@@ -22,21 +22,21 @@ _MOST_FILES = 20
 _USUAL_NAME = r"(docker-)?compose\.ya?ml"
 
 
-class Value(Struct, frozen=True, kw_only=True):
+class YamlValue(Struct, frozen=True, kw_only=True):
     """A YAML value with its place."""
 
     place: str
     folder: Path  # What its paths are relative to.
     text: str | None = None
-    fields: "dict[str, Value]" = {}
-    items: "list[Value]" = []
+    fields: "dict[str, YamlValue]" = {}
+    items: "list[YamlValue]" = []
     replaces: bool = False  # It has the tag !reset or !override.
 
-    def get(self, *keys: str) -> "Value":
+    def get(self, *keys: str) -> "YamlValue":
         """An empty value stands for one that is missing."""
         if not keys:
             return self
-        return self.fields.get(keys[0], Value(place=self.place, folder=self.folder)).get(*keys[1:])
+        return self.fields.get(keys[0], YamlValue(place=self.place, folder=self.folder)).get(*keys[1:])
 
     @property
     def word(self) -> Word:
@@ -50,29 +50,29 @@ class Value(Struct, frozen=True, kw_only=True):
             pairs.append((name, value if has_value else None, one))
         return {name: Word.given(f"{name}={UNKNOWN if text is None else text}", one.place) for name, text, one in pairs}
 
-    def merged(self, over: "Value") -> "Value":
+    def merged(self, over: "YamlValue") -> "YamlValue":
         if over.replaces or over.text is not None:
             return over
         both = {name: self.fields[name].merged(one) for name, one in over.fields.items() if name in self.fields}
         fields = self.fields | over.fields | both
-        return Value(place=self.place, folder=self.folder, fields=fields, items=[*self.items, *over.items])
+        return YamlValue(place=self.place, folder=self.folder, fields=fields, items=[*self.items, *over.items])
 
 
-def is_compose(source: Source) -> bool:
+def is_compose(source: SourceFile) -> bool:
     has_services = re.search(r"""(?m)(?:^|[{,\ufeff])\s{0,8}["']?(?:services|include)["']? *:""", source.text)
     has_from = re.search(r"(?im)^\ufeff?FROM\s+\S", source.text)
     return not has_from and bool(has_services or source.name.lower().endswith((".yml", ".yaml")))
 
 
-def read_services(paths: list[Path]) -> dict[str, Value]:
+def read_services(paths: list[Path]) -> dict[str, YamlValue]:
     """The services of these files, of which later ones override. One with a usual name brings its override file."""
     if not paths[0].is_file():
         raise InputError("A Compose file names others by its own place.", "Give its path, and not a pipe.")
     if len(paths) == 1 and re.fullmatch(_USUAL_NAME, paths[0].name):
         beside = (paths[0].with_suffix(f".override.{suffix}") for suffix in ("yaml", "yml"))
         paths = [*paths, *[one for one in beside if one.is_file()][:1]]
-    reader = _Reader(paths[0].parent)
-    services: dict[str, Value] = {}
+    reader = _ComposeReader(paths[0].parent)
+    services: dict[str, YamlValue] = {}
     for path in paths:
         for name, service in reader.services(path):
             services[name] = services[name].merged(service) if name in services else service
@@ -81,7 +81,7 @@ def read_services(paths: list[Path]) -> dict[str, Value]:
     return services
 
 
-def service_settings(service: Value) -> dict[str, Word]:
+def service_settings(service: YamlValue) -> dict[str, Word]:
     """Those of its `env_file`, its `environment` and its own command, each as NAME=VALUE."""
     settings = {}
     files = service.get("env_file")
@@ -92,19 +92,19 @@ def service_settings(service: Value) -> dict[str, Word]:
     settings |= service.get("environment").settings()
     for start in (service.get("entrypoint"), service.get("command")):
         script = Text.given(start.text or shlex.join(one.text or "" for one in start.items))
-        settings |= last_settings(script_commands(Splitter(Source(start.place, b"")), script, {}))
+        settings |= last_settings(script_commands(Splitter(SourceFile(start.place, b"")), script, {}))
     return settings
 
 
-class _Reader:
+class _ComposeReader:
     def __init__(self, project: Path) -> None:
         variables = _variables_in(project / ".env") | dict(os.environ)
         self._variables = {name: Text.given(value) for name, value in variables.items()}
-        self._documents: dict[Path, Value] = {}
+        self._documents: dict[Path, YamlValue] = {}
         self._included: set[Path] = set()
         self._count = 0
 
-    def services(self, path: Path) -> Iterator[tuple[str, Value]]:
+    def services(self, path: Path) -> Iterator[tuple[str, YamlValue]]:
         self._included.add(path.resolve())
         for entry in self._document(path).get("include").items:
             for one in entry.get("path").items or [entry.fields.get("path", entry)]:
@@ -114,14 +114,14 @@ class _Reader:
         for name in self._listed(path):
             yield name, self._service(path, name, 0)
 
-    def _listed(self, path: Path) -> Mapping[str, Value]:
+    def _listed(self, path: Path) -> Mapping[str, YamlValue]:
         """The first format had its services at the top."""
         top = self._document(path).fields
         if "services" in top:
             return top["services"].fields
         return {name: one for name, one in top.items() if {"image", "build"} & one.fields.keys()}
 
-    def _service(self, path: Path, name: str, depth: int) -> Value:
+    def _service(self, path: Path, name: str, depth: int) -> YamlValue:
         service = self._listed(path)[name]
         extends = service.get("extends")
         if not (parent := extends.text or extends.get("service").text):
@@ -131,7 +131,7 @@ class _Reader:
             raise InputError(f"{extends.place}: this service extends itself, or one that is not there.", "Correct it.")
         return self._service(other, parent, depth + 1).merged(service)
 
-    def _document(self, path: Path) -> Value:
+    def _document(self, path: Path) -> YamlValue:
         if path not in self._documents:
             if len(self._documents) == _MOST_FILES:
                 raise InputError(f"{path} is one of over {_MOST_FILES} Compose files, the limit.", "Merge some.")
@@ -142,7 +142,7 @@ class _Reader:
                 raise InputError(f"{path} has an anchor that holds itself.", "Remove the alias within it.") from None
         return self._documents[path]
 
-    def _value(self, node: yaml.Node, path: Path, line: int) -> Value:
+    def _value(self, node: yaml.Node, path: Path, line: int) -> YamlValue:
         self._count += 1
         if self._count > _MOST_VALUES:
             raise InputError(f"{path} expands to over {_MOST_VALUES} values, the limit.", "Use fewer aliases.")
@@ -156,12 +156,12 @@ class _Reader:
         elif not node.tag.endswith(":null"):
             text = self._interpolated(node.value, path)
         replaces = node.tag in ("!reset", "!override")
-        return Value(
+        return YamlValue(
             place=f"{path}:{line}", folder=path.parent, text=text, fields=fields, items=items, replaces=replaces
         )
 
-    def _fields(self, node: yaml.MappingNode, path: Path) -> dict[str, Value]:
-        fields: dict[str, Value] = {}
+    def _fields(self, node: yaml.MappingNode, path: Path) -> dict[str, YamlValue]:
+        fields: dict[str, YamlValue] = {}
         for key, child in node.value:
             value = self._value(child, path, key.start_mark.line + 1)
             if key.value == "<<":
@@ -172,7 +172,7 @@ class _Reader:
         return fields
 
     def _interpolated(self, text: str, path: Path) -> str:
-        splitter = Splitter(Source(str(path), b""))
+        splitter = Splitter(SourceFile(str(path), b""))
         parts = text.replace(UNKNOWN, "").split("$$")
         return "$".join(splitter.filled(Text.given(one), self._variables).value if "$" in one else one for one in parts)
 

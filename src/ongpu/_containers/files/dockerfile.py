@@ -16,21 +16,21 @@ from ongpu._containers.files.shell import (
     script_commands,
     with_inner_commands,
 )
-from ongpu._containers.files.source import Source, Text, Word
+from ongpu._containers.files.source import SourceFile, Text, Word
 from ongpu._containers.files.words import Splitter
 from ongpu._model.errors import InputError
 
 _MOST_STAGES = 100
 
 
-class Copy(Struct, frozen=True):
+class CopyInstruction(Struct, frozen=True):
     sources: tuple[Word, ...]
     target: Word
-    stage: "Stage | None" = None  # Set for `COPY --from` an earlier stage.
+    stage: "BuildStage | None" = None  # Set for `COPY --from` an earlier stage.
     has_checksum: bool = False
 
 
-class Stage(Struct, kw_only=True, eq=False):
+class BuildStage(Struct, kw_only=True, eq=False):
     """A stage that starts from another begins with all that the other has."""
 
     name: str
@@ -40,7 +40,7 @@ class Stage(Struct, kw_only=True, eq=False):
     variables: dict[str, Text] = field(default_factory=dict)  # ENV and ARG.
     starts: dict[str, dict[str, Word]] = field(default_factory=dict)  # What CMD and ENTRYPOINT set.
     commands: list[Command] = field(default_factory=list)
-    copies: list[Copy] = field(default_factory=list)
+    copies: list[CopyInstruction] = field(default_factory=list)
     inline_files: dict[str, Text] = field(default_factory=dict)  # Those that heredocs write, by base name.
     words: list[Word] = field(default_factory=list)  # Every word of the above.
 
@@ -56,12 +56,12 @@ class Stage(Struct, kw_only=True, eq=False):
 
 class Dockerfile:
     def __init__(
-        self, source: Source, build_args: Mapping[str, str] | None = None, context: Path | None = None
+        self, source: SourceFile, build_args: Mapping[str, str] | None = None, context: Path | None = None
     ) -> None:
         """`context` is the folder that COPY reads from."""
         self.source, self.build_args, self.context = source, build_args or {}, context
         self._splitter = Splitter(source, escape_of(source))
-        self.stages: list[Stage] = []
+        self.stages: list[BuildStage] = []
         self.from_words: list[Word] = []  # What each FROM names: an image or a stage.
         self._globals: dict[str, Text] = {}
         for instruction in read_instructions(source):
@@ -69,20 +69,20 @@ class Dockerfile:
         if not self.stages:
             raise InputError(f"{source.name} has no FROM line.", "Give the path of a Dockerfile.")
 
-    def stage(self, name: str | None) -> Stage:
+    def stage(self, name: str | None) -> BuildStage:
         """The one that a build makes: the last, unless another is named."""
         stage = self._earlier(name) if name else self.stages[-1]
         if stage is None:
             raise InputError(f"{self.source.name} has no stage {name!r}.", "Give a name that follows AS in a FROM.")
         return stage
 
-    def results(self) -> list[Stage]:
+    def results(self) -> list[BuildStage]:
         """The stages that are meant to be run: no other starts from them or copies from them."""
         used = {copy.stage for one in self.stages for copy in one.copies}
         used |= {self._earlier(word.value) for word in self.from_words}
         return [one for one in self.stages if one not in used or one is self.stages[-1]]
 
-    def _earlier(self, name: str) -> Stage | None:
+    def _earlier(self, name: str) -> BuildStage | None:
         return next((one for one in reversed(self.stages) if one.name == name.lower()), None)
 
     def _read(self, instruction: Instruction) -> None:
@@ -115,10 +115,10 @@ class Dockerfile:
         self.from_words.append(words[0])
         is_named = len(words) > 2 and words[1].value.lower() == "as"
         name = words[2].value.lower() if is_named else str(len(self.stages))
-        parent = self._earlier(words[0].value) or Stage(name="", base=words[0])
+        parent = self._earlier(words[0].value) or BuildStage(name="", base=words[0])
         flags = self._splitter.words(instruction.flags, self._globals)
         self.stages.append(
-            Stage(
+            BuildStage(
                 name=name,
                 base=parent.base,
                 platform=next((one for one in flags if one.value.startswith("--platform=")), parent.platform),
@@ -144,7 +144,7 @@ class Dockerfile:
             if value is not None and not (stage and name in stage.settings):
                 scope[name] = value
 
-    def _set(self, instruction: Instruction, stage: Stage) -> None:
+    def _set(self, instruction: Instruction, stage: BuildStage) -> None:
         words = self._splitter.words(instruction.arguments, stage.variables)
         if words and not assignment(words[0]):  # The old form, ENV NAME VALUE.
             text = instruction.arguments
@@ -156,7 +156,7 @@ class Dockerfile:
                 stage.variables[found[0]], stage.settings[found[0]] = found[1], word
         stage.words += words
 
-    def _run(self, instruction: Instruction, stage: Stage) -> None:
+    def _run(self, instruction: Instruction, stage: BuildStage) -> None:
         for command in self._commands(instruction, stage):
             stage.commands.append(command)
             stage.words += [*command.assignments, *command.words, *command.outputs]
@@ -165,7 +165,7 @@ class Dockerfile:
             for inner in re.finditer(r"\$\(([^()]*)\)", script.value):
                 stage.words += self._splitter.words(script.cut(*inner.span(1)), stage.variables)
 
-    def _commands(self, instruction: Instruction, stage: Stage) -> Iterator[Command]:
+    def _commands(self, instruction: Instruction, stage: BuildStage) -> Iterator[Command]:
         if (strings := instruction.exec_form()) is not None:
             words = tuple(self._as_word(one) for one in strings if one.value)
             yield from with_inner_commands(self._splitter, Command(words=words, variables=dict(stage.variables)))
@@ -181,7 +181,7 @@ class Dockerfile:
                 names = [word.value for one in commands for word in one.outputs] or ["stdin"]
                 self._keep_inline(names[0], body, stage)
 
-    def _copy(self, instruction: Instruction, stage: Stage) -> None:
+    def _copy(self, instruction: Instruction, stage: BuildStage) -> None:
         words = self._arguments(instruction, stage)
         if len(words) < 2:
             return
@@ -194,14 +194,14 @@ class Dockerfile:
         by_number = dict(zip(map(str, range(len(self.stages))), self.stages, strict=True))
         other = self._earlier(origin) or by_number.get(origin)
         stage.copies.append(
-            Copy(tuple(words[:-1]), words[-1], None if other is stage else other, "--checksum" in flags)
+            CopyInstruction(tuple(words[:-1]), words[-1], None if other is stage else other, "--checksum" in flags)
         )
 
-    def _keep_inline(self, name: str, body: Text, stage: Stage) -> None:
+    def _keep_inline(self, name: str, body: Text, stage: BuildStage) -> None:
         stage.inline_files[posixpath.basename(name)] = body
         stage.words += self._splitter.words(body, stage.variables)
 
-    def _arguments(self, instruction: Instruction, stage: Stage) -> list[Word]:
+    def _arguments(self, instruction: Instruction, stage: BuildStage) -> list[Word]:
         if (strings := instruction.exec_form()) is None:
             return self._splitter.words(instruction.arguments, stage.variables)
         return [word for one in strings for word in self._splitter.words(one, stage.variables, whole=True)]

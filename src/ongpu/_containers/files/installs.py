@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from ongpu._containers.files.dockerfile import Dockerfile, Stage
+from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
 from ongpu._containers.files.shell import Command
-from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
+from ongpu._containers.files.source import UNKNOWN, SourceFile, Text, Word
 from ongpu._model.errors import InputError
 from ongpu._requests.pip_file import logical_lines
 from ongpu._requests.pip_options import split_options
@@ -51,7 +51,7 @@ class Install(Struct, kw_only=True):
     unread: list[Word] = field(default_factory=list)  # Files and variables that name further packages.
 
 
-def installs_of(dockerfile: Dockerfile, stage: Stage) -> Iterator[Install]:
+def installs_of(dockerfile: Dockerfile, stage: BuildStage) -> Iterator[Install]:
     configured: list[Index] = []
     written = dict(stage.inline_files)
     for command in stage.commands:
@@ -103,7 +103,7 @@ class _Line(NamedTuple):
 
     logical: str  # As pip reads it: without comments, and with its continuations joined.
     written: Text
-    source: Source
+    source: SourceFile
 
     def word(self, value: str) -> Word:
         """A part of the line, with its place in the file. Only a build knows what its ${VARIABLES} are."""
@@ -116,7 +116,9 @@ class _Line(NamedTuple):
 
 
 class _InstallReader:
-    def __init__(self, dockerfile: Dockerfile, stage: Stage, install: Install, written: Mapping[str, Text]) -> None:
+    def __init__(
+        self, dockerfile: Dockerfile, stage: BuildStage, install: Install, written: Mapping[str, Text]
+    ) -> None:
         """Fill in `install`. `written` has the files that the Dockerfile itself holds."""
         self._dockerfile, self._stage, self._install, self._written = dockerfile, stage, install, written
         self._files_read = 0
@@ -153,7 +155,7 @@ class _InstallReader:
         inline = self._written.get("stdin" if name.value == "-" else posixpath.basename(name.value))
         path = None if inline else self._in_context(name.value, folder)
         try:
-            source = Source.read(path, "a requirements file") if path else self._dockerfile.source
+            source = SourceFile.read(path, "a requirements file") if path else self._dockerfile.source
         except InputError:
             path = None
         if not (inline or path) or self._files_read > _MOST_FILES:
@@ -210,7 +212,7 @@ def _is_inside(path: Path, context: Path) -> bool:
         return False
 
 
-def _requirement_lines(source: Source, text: Text) -> Iterator[_Line]:
+def _requirement_lines(source: SourceFile, text: Text) -> Iterator[_Line]:
     starts = [0, *(line_end.end() for line_end in re.finditer(r"\r\n?|\n", text.value))]
     logical = list(logical_lines(re.sub(r"\r\n?", "\n", text.value)))
     offsets = [starts[number - 1] for number, _ in logical]

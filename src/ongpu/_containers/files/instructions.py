@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ongpu._containers.files.source import Source, Text
+from ongpu._containers.files.source import SourceFile, Text
 from ongpu._model.errors import InputError
 
 _KEYWORDS = (
@@ -36,7 +36,7 @@ class Instruction(Struct, frozen=True, kw_only=True):
         return [_unescaped(self.arguments.cut(*span)) for span in spans]
 
 
-def escape_of(source: Source) -> str:
+def escape_of(source: SourceFile) -> str:
     """The character that continues a line. Directives count only at the very top."""
     for line in source.lines():
         directive = re.fullmatch(r"(?i)\s*#\s*(syntax|escape|check)\s*=\s*(\S.*)", line.value.rstrip())
@@ -47,7 +47,7 @@ def escape_of(source: Source) -> str:
     return "\\"
 
 
-def read_instructions(source: Source) -> Iterator[Instruction]:
+def read_instructions(source: SourceFile) -> Iterator[Instruction]:
     escape, lines = escape_of(source), source.lines()
     for line in filter(_is_code, lines):
         whole = _continued(line, lines, escape)

@@ -46,7 +46,7 @@ class Edit(NamedTuple):
     text: str
 
 
-class Source:
+class SourceFile:
     """A file, decoded so that encoding it again gives the same bytes."""
 
     def __init__(self, name: str, data: bytes) -> None:
@@ -59,7 +59,7 @@ class Source:
         self._line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
 
     @classmethod
-    def read(cls, path: Path, what: str) -> "Source":
+    def read(cls, path: Path, what: str) -> "SourceFile":
         return cls(str(path), read_bytes(path, what, _LIMIT_MB))
 
     def lines(self) -> Iterator[Text]:
@@ -74,27 +74,27 @@ class Source:
     def place(self, offset: int) -> str:
         return f"{self.name}:{self.line_number(offset)}" if self.text else self.name
 
-    def edited(self, edits: Iterable[Edit]) -> "Source":
+    def edited(self, edits: Iterable[Edit]) -> "SourceFile":
         """The edits must not overlap."""
         parts, done = [], 0
         for start, end, text in sorted(set(edits)):
             parts += [self.text[done:start], text]
             done = end
-        return Source(self.name, self._file.encode("".join([*parts, self.text[done:]])))
+        return SourceFile(self.name, self._file.encode("".join([*parts, self.text[done:]])))
 
 
 class Word(Struct, frozen=True):
     """A word without its quotes, and with its variables filled in."""
 
     text: Text
-    source: Source
+    source: SourceFile
     start: int  # Where it is used. Its characters may come from the variables' definitions.
     end: int
 
     @classmethod
     def given(cls, value: str, place: str) -> "Word":
         """One that stands in no file that is being edited."""
-        return cls(Text.given(value), Source(place, b""), 0, 0)
+        return cls(Text.given(value), SourceFile(place, b""), 0, 0)
 
     @property
     def value(self) -> str:

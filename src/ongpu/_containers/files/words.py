@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from ongpu._containers.files.source import UNKNOWN, Source, Text, Word
+from ongpu._containers.files.source import UNKNOWN, SourceFile, Text, Word
 from ongpu._model.errors import InputError
 
 _MOST_CHARACTERS = 4 << 20  # Variables that are defined by each other can grow without bound.
@@ -15,7 +15,7 @@ _OPERATOR = r"(?P<operator>[0-9]?[<>]+[&|-]?|&>+|[;&|()\r\n]+)"
 
 
 class Splitter:
-    def __init__(self, source: Source, escape: str = "\\") -> None:
+    def __init__(self, source: SourceFile, escape: str = "\\") -> None:
         self.source, self._escape, self._spent = source, escape, 0
 
     def words(self, text: Text, variables: Mapping[str, Text], *, whole: bool = False) -> list[Word]:
@@ -86,7 +86,7 @@ class Splitter:
 class _Pending:
     """The word that is being put together."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source, self._start, self._end = source, 0, 0
         self._parts: list[Text] = []
 

@@ -13,8 +13,8 @@ from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import found_at
 from ongpu._containers.analysis.stages import stage_contents
 from ongpu._containers.analysis.verdict import judge
-from ongpu._containers.files.dockerfile import Dockerfile, Stage
-from ongpu._containers.files.source import Edit, Source, Word
+from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
+from ongpu._containers.files.source import Edit, SourceFile, Word
 from ongpu._containers.writing.rewrites import base_rewrite, part_rewrite
 from ongpu._containers.writing.splices import Obstacle, Rewrite
 from ongpu._model.container_files import Change
@@ -33,12 +33,12 @@ class Converter:
         self._left: list[Finding] = []
         self._contents = cache(lambda stage: stage_contents(self.dockerfile, stage))
 
-    def convert(self) -> Source:
+    def convert(self) -> SourceFile:
         self._apply(self._framework_rewrites())
         self._apply(self._base_rewrites())  # What the frameworks need is known only now.
         return self.dockerfile.source
 
-    def _stages(self) -> list[Stage]:
+    def _stages(self) -> list[BuildStage]:
         """The stages to convert. A file with a stage for the GPU means its stage for the CPU to stay so."""
         stages = self.dockerfile.stages
         has_gpu_stage = any(re.search("gpu|cuda", one.name) for one in stages)
@@ -126,13 +126,13 @@ class Converter:
         return [*self._left, *(one for one in judged if one.evidence[0] not in said)]
 
 
-def changed_lines(before: Source, after: Source) -> list[Change]:
+def changed_lines(before: SourceFile, after: SourceFile) -> list[Change]:
     """No rewrite adds or removes a line."""
     pairs = zip(decode(before.data).split("\n"), decode(after.data).split("\n"), strict=True)
     return [Change(line=number, before=old, after=new) for number, (old, new) in enumerate(pairs, 1) if old != new]
 
 
-def unified_diff(before: Source, after: Source) -> str:
+def unified_diff(before: SourceFile, after: SourceFile) -> str:
     """The diff as `patch` and `git apply` take it, line ends and all."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", one.text) for one in (before, after))
     lines = difflib.unified_diff(old, new, before.name, after.name)

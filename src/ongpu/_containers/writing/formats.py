@@ -39,7 +39,7 @@ class Layer(Struct, frozen=True):
         return sorted(set(re.findall(REFERENCE, " ".join(words))))
 
 
-class Recipe(Struct, frozen=True, kw_only=True):
+class ImageRecipe(Struct, frozen=True, kw_only=True):
     title: str
     base: str
     python: str  # The program.
@@ -48,7 +48,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     layers: Sequence[Layer]
 
 
-def as_dockerfile(recipe: Recipe) -> str:
+def as_dockerfile(recipe: ImageRecipe) -> str:
     settings = ['{}="{}"'.format(name, re.sub(r'([\\"$])', r"\\\1", value)) for name, value in _variables(recipe)]
     blocks = [
         f"# {_one_line(recipe.title)}\nFROM {recipe.base}",
@@ -65,7 +65,7 @@ def as_dockerfile(recipe: Recipe) -> str:
     return "\n\n".join([*blocks, f'CMD ["{recipe.python}"]']) + "\n"
 
 
-def as_definition(recipe: Recipe, project: Path) -> str:
+def as_definition(recipe: ImageRecipe, project: Path) -> str:
     """Apptainer shows a job the user's own folders, so the project is copied only to install from it."""
     exports = [f"export {one}" for one in (*(f"{k}={shlex.quote(v)}" for k, v in _variables(recipe)), *_paths(recipe))]
     steps = [text for layer in recipe.layers for text in (f"# {layer.comment}", *map(_command, layer.commands))]
@@ -108,14 +108,14 @@ def as_compose(name: str, keys: Mapping[str, object], secrets: Sequence[str] = (
     return yaml.safe_dump(document, sort_keys=False).replace("$", "$$")
 
 
-def _variables(recipe: Recipe) -> Iterator[tuple[str, str]]:
+def _variables(recipe: ImageRecipe) -> Iterator[tuple[str, str]]:
     for name, value in recipe.variables.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise InputError(f"{name[:80]!r} is not a variable's name.", "Restore the lock, or make it again.")
         yield name, _checked(value)
 
 
-def _paths(recipe: Recipe) -> list[str]:
+def _paths(recipe: ImageRecipe) -> list[str]:
     return [f'{name}="{folder}${{{name}:+:${name}}}"' for name, folder in recipe.paths.items()]
 
 

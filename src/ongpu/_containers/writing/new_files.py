@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from ongpu._catalog.pythons import uv_serves
 from ongpu._containers.engines.compose import service_keys
 from ongpu._containers.writing.formats import DOCKERIGNORE, as_compose, as_definition, as_dockerfile
-from ongpu._containers.writing.recipe import Order, recipe_for
+from ongpu._containers.writing.recipe import ImageOrder, recipe_for
 from ongpu._model.container import Grant
 from ongpu._model.container_files import NewFiles
 from ongpu._model.errors import InputError
@@ -24,7 +24,7 @@ _GRANTS = {"docker": Grant(way="gpus"), "podman": Grant(way="cdi", devices=["nvi
 _REFERENCE = r"[A-Za-z0-9][\w.:/@-]{0,400}"
 
 
-def new_files(order: Order, folder: Path, *, base: str | None, engine: str) -> NewFiles:
+def new_files(order: ImageOrder, folder: Path, *, base: str | None, engine: str) -> NewFiles:
     """Make the text of the files that will lie in `folder`."""
     if base is not None and not re.fullmatch(_REFERENCE, base, re.ASCII):
         raise InputError(f"{base[:80]!r} is not an image's name.", "Give --base one such as python:3.12-slim.")
@@ -62,7 +62,7 @@ def _secrets_note(names: Sequence[str], engine: str) -> list[Finding]:
     return [Finding(cause="could-not-check", severity="warning", summary=summary)] if names else []
 
 
-def _caveats(order: Order) -> list[Finding]:
+def _caveats(order: ImageOrder) -> list[Finding]:
     is_dated_by_uv = uv_serves(order.python) and not order.plan.manual
     if not order.plan.as_of or order.is_complete or is_dated_by_uv:
         return []

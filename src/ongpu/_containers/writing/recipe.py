@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ongpu._catalog.pythons import uv_downloads, uv_serves
-from ongpu._containers.writing.formats import WORKDIR, Layer, Recipe, Shell
+from ongpu._containers.writing.formats import WORKDIR, ImageRecipe, Layer, Shell
 from ongpu._install.index.assignments import index_options, settled
 from ongpu._install.index.references import with_login
 from ongpu._install.index.urls import is_url, without_credentials
@@ -28,7 +28,7 @@ _SITE = Shell("""\"$(python3 -c 'import site; print(site.getsitepackages()[0])')
 _LOCKED = "/tmp/locked.txt"
 
 
-class Order(Struct, kw_only=True):
+class ImageOrder(Struct, kw_only=True):
     """What goes into the image."""
 
     plan: Plan
@@ -40,14 +40,14 @@ class Order(Struct, kw_only=True):
     is_complete: bool = False  # Every dependency is listed and pinned.
 
     @classmethod
-    def planned(cls, plan: Plan, sources: Sources) -> "Order":
+    def planned(cls, plan: Plan, sources: Sources) -> "ImageOrder":
         vendor = [one for one in plan.packages if one.index]
         if plan.fits:
             sources = settled(sources, plan.targets[0].platform, plan.python or "3")
         return cls(plan=plan, sources=sources, requirements=plan.requirements, vendor=vendor, conda=plan.conda)
 
     @classmethod
-    def locked(cls, lock: Lock) -> "Order":
+    def locked(cls, lock: Lock) -> "ImageOrder":
         lines = {with_login(wheel.requirement, lock.request.requirements): wheel for wheel in lock.wheels}
         assigned = [wheel.assigned for wheel in lock.wheels if wheel.assigned]
         return cls(
@@ -79,7 +79,7 @@ class Order(Struct, kw_only=True):
         return not self.is_complete and uv_serves(self.python) and bool(self.plan.as_of or has_rival)
 
 
-def recipe_for(order: Order, folder: Path, base: str | None) -> Recipe:
+def recipe_for(order: ImageOrder, folder: Path, base: str | None) -> ImageRecipe:
     """`folder` is the build's context. A `base` of the user's has the plan's Python, or conda if it needs that."""
     plan = order.plan
     gpus = ", ".join(dict.fromkeys(gpu.name for target in plan.targets for gpu in target.gpus))
@@ -90,12 +90,12 @@ def recipe_for(order: Order, folder: Path, base: str | None) -> Recipe:
     if plan.manual:
         others = [line for line in order.requirements if not is_stack(line)]
         layers = [_install_layer("The other packages.", order, order.pip, others, folder)] if others else []
-        return Recipe(
+        return ImageRecipe(
             title=title, base=base or _vendor_image(plan), python=order.program, variables=variables, layers=layers
         )
     uses_conda = bool(order.conda) or (order.needs_uv and not uv_downloads(order.python))
     prefix = _CONDA_PREFIX if uses_conda else "/usr/local"
-    return Recipe(
+    return ImageRecipe(
         title=title,
         base=base or (_CONDA_BASE if uses_conda else f"python:{order.python}-slim"),
         python=order.program,
@@ -119,7 +119,7 @@ def _vendor_image(plan: Plan) -> str:
     raise OngpuError(f"This stack needs {files}, which a build cannot fetch.", "`ongpu plan` shows the way by hand.")
 
 
-def _tool_layers(order: Order, uses_conda: bool) -> Iterator[Layer]:
+def _tool_layers(order: ImageOrder, uses_conda: bool) -> Iterator[Layer]:
     tools = sorted({tool for name in order.plan.frameworks for tool in rules_for(name).system_packages})
     if any("git+" in line for line in order.requirements):
         tools.append("git")
@@ -136,7 +136,7 @@ def _tool_layers(order: Order, uses_conda: bool) -> Iterator[Layer]:
         yield Layer("The installer.", [[*order.pip, "uv"]])
 
 
-def _package_layers(order: Order, folder: Path) -> Iterator[Layer]:
+def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
     plan = order.plan
     install = (
         ["uv", "pip", "install", "--system", "--break-system-packages", "--no-cache"] if order.needs_uv else order.pip
@@ -165,7 +165,9 @@ def _package_layers(order: Order, folder: Path) -> Iterator[Layer]:
         yield Layer(layer.comment, [*([] if stack else first), *layer.commands], layer.needs_project)
 
 
-def _install_layer(comment: str, order: Order, install: Sequence[str], lines: Sequence[str], folder: Path) -> Layer:
+def _install_layer(
+    comment: str, order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path
+) -> Layer:
     sources = order.sources
     words = [
         *(["--index-url", sources.index_url] if sources.index_url else []),
@@ -184,7 +186,7 @@ def _install_layer(comment: str, order: Order, install: Sequence[str], lines: Se
     return Layer(comment, commands, needs_project=any("file://" in word for one in commands for word in one))
 
 
-def _checked(order: Order, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
+def _checked(order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
     """The commands that install these. pip takes hashes only from a file, and for every line of it."""
     hashed = [
         " ".join([_in_image(line, folder), *(f"--hash={digest}" for digest in digests)])

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from ongpu._catalog.cuda import driver_cuda
 from ongpu._containers.analysis.base_image import (
-    Need,
+    CudaNeed,
     fitting_base,
     image_misfit,
     is_surely_refused,
@@ -15,7 +15,7 @@ from ongpu._containers.analysis.base_image import (
     provided,
 )
 from ongpu._containers.analysis.builds import Builds, variant_of
-from ongpu._containers.analysis.contents import Contents, Part
+from ongpu._containers.analysis.contents import ImageContents, ImagePart
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts, read_image
@@ -31,13 +31,13 @@ _BY_HAND = "Choose a GPU build by hand; `ongpu plan {}` names one that fits."
 _USUAL_CUDA = "12.9"  # For conda, when no driver is known.
 
 
-def part_rewrite(part: Part, contents: Contents, builds: Builds) -> Rewrite:
+def part_rewrite(part: ImagePart, contents: ImageContents, builds: Builds) -> Rewrite:
     """Raises Obstacle for a CPU build that cannot be converted."""
     splices = [] if part.is_alternative else _splices(part, contents, builds)
     return Rewrite(part.word, splices, is_of_archive=part.origin == "archive")
 
 
-def _splices(part: Part, contents: Contents, builds: Builds) -> list[Splice]:
+def _splices(part: ImagePart, contents: ImageContents, builds: Builds) -> list[Splice]:
     rules = part.rules
     if part.origin == "image" and rules.images:
         convert_image = _gpu_image if part.is_cpu else _image_for_other_cuda
@@ -51,7 +51,7 @@ def _splices(part: Part, contents: Contents, builds: Builds) -> list[Splice]:
     return _wheel(part, contents, builds)
 
 
-def base_rewrite(stages: Sequence[Contents], needs: Sequence[Need], targets: Sequence[Target]) -> Rewrite:
+def base_rewrite(stages: Sequence[ImageContents], needs: Sequence[CudaNeed], targets: Sequence[Target]) -> Rewrite:
     """Ubuntu becomes NVIDIA's image of the same Ubuntu, and that one another, only where something needs it."""
     image, base = stages[0].image, stages[0].base
     is_lacking = not all(need.is_met_by(image) for need in needs)
@@ -69,7 +69,7 @@ def base_rewrite(stages: Sequence[Contents], needs: Sequence[Need], targets: Seq
     return Rewrite(base, [Splice(base, len(prefix), len(base.value) - len(kept), better.removesuffix(kept))])
 
 
-def _chosen(part: Part, builds: Builds, among: Sequence[Build] | None = None) -> Build:
+def _chosen(part: ImagePart, builds: Builds, among: Sequence[Build] | None = None) -> Build:
     """The first build that fits. If none does the first is taken, and the check of the result says why it does not."""
     offered = builds.offered(part) if among is None else among
     if not offered:
@@ -78,7 +78,7 @@ def _chosen(part: Part, builds: Builds, among: Sequence[Build] | None = None) ->
     return next((build for build in offered if not builds.misfit(build)), offered[0])
 
 
-def _gpu_image(part: Part, images: OfficialImages, image: ImageFacts, builds: Builds) -> list[Splice]:
+def _gpu_image(part: ImagePart, images: OfficialImages, image: ImageFacts, builds: Builds) -> list[Splice]:
     """A CPU image becomes its GPU twin."""
     if image.has_digest:
         raise Obstacle("a digest pins the CPU image", "Take the digest out and convert again, then pin the new image.")
@@ -96,7 +96,7 @@ def _gpu_image(part: Part, images: OfficialImages, image: ImageFacts, builds: Bu
     return [Splice(part.word, at, at, images.gpu_suffix)]
 
 
-def _image_for_other_cuda(part: Part, images: OfficialImages, image: ImageFacts, builds: Builds) -> list[Splice]:
+def _image_for_other_cuda(part: ImagePart, images: OfficialImages, image: ImageFacts, builds: Builds) -> list[Splice]:
     """An image whose CUDA the target cannot run becomes the same one with another."""
     first, last = map(version_key, images.series_with_every_cuda)
     has_siblings = first <= version_key(image.version or "")[:2] <= last and image.flavour in ("runtime", "devel")
@@ -109,7 +109,7 @@ def _image_for_other_cuda(part: Part, images: OfficialImages, image: ImageFacts,
     return becoming(part.word, part.word.value.removesuffix(image.tag) + tag)
 
 
-def _archive(part: Part, archive: LibraryArchive) -> list[Splice]:
+def _archive(part: ImagePart, archive: LibraryArchive) -> list[Splice]:
     if archive.only_for_cpu:
         pattern, reason = archive.only_for_cpu
         if any(re.search(pattern, word.value) for word in part.words):
@@ -117,7 +117,7 @@ def _archive(part: Part, archive: LibraryArchive) -> list[Splice]:
     return replacing(part.words, archive.build, archive.gpu_build) if archive.gpu_build else []
 
 
-def _variant(part: Part, variants: Variants, builds: Builds) -> list[Splice]:
+def _variant(part: ImagePart, variants: Variants, builds: Builds) -> list[Splice]:
     """Change the variant wherever it stands: in a version, an index or an archive's address."""
     present = None if part.is_cpu or part.is_opaque else builds.installed(part)
     is_unfit = part.variant and present and builds.misfit(present) and builds.first_fitting(part)
@@ -133,7 +133,7 @@ def _variant(part: Part, variants: Variants, builds: Builds) -> list[Splice]:
     return replacing(part.words, variants.pattern, variant_of(_chosen(part, builds, named)))
 
 
-def _wheel(part: Part, contents: Contents, builds: Builds) -> list[Splice]:
+def _wheel(part: ImagePart, contents: ImageContents, builds: Builds) -> list[Splice]:
     """Name the GPU build, where that is another distribution or an extra."""
     if not (part.is_cpu or _lacks_its_extra(part, contents, builds)):
         return []
@@ -152,7 +152,7 @@ def _wheel(part: Part, contents: Contents, builds: Builds) -> list[Splice]:
     return splices
 
 
-def _lacks_its_extra(part: Part, contents: Contents, builds: Builds) -> bool:
+def _lacks_its_extra(part: ImagePart, contents: ImageContents, builds: Builds) -> bool:
     """Whether the base image lacks the CUDA that an extra of this GPU build would bring."""
     build = builds.installed(part)
     if contents.image.kind == "unknown" or not (build and build.extras):
@@ -172,7 +172,7 @@ def _renamed(word: Word, distribution: str, extra: str | None) -> list[Splice]:
     return becoming(word, distribution + brackets + word.value[name.end() :])
 
 
-def _extra(part: Part, build: Build, contents: Contents, builds: Builds) -> str | None:
+def _extra(part: ImagePart, build: Build, contents: ImageContents, builds: Builds) -> str | None:
     """The extra that brings its CUDA plugin, or CUDA's libraries unless the base image has them."""
     if part.rules.plugin_extra:
         return part.rules.plugin_extra.format(build.cuda_major)
@@ -184,7 +184,7 @@ def _extra(part: Part, build: Build, contents: Contents, builds: Builds) -> str 
     return None if is_provided else next(iter(build.extras), None)
 
 
-def _conda(part: Part, install: Install, builds: Builds) -> list[Splice]:
+def _conda(part: ImagePart, install: Install, builds: Builds) -> list[Splice]:
     channel = part.rules.conda
     if channel and any(word.value.endswith(channel.cpu_package) for word in part.words):
         return _conda_cuda_package(part, channel, install, builds)
@@ -200,7 +200,7 @@ def _conda(part: Part, install: Install, builds: Builds) -> list[Splice]:
     return splices + beside(install.command.words[0], f"CONDA_OVERRIDE_CUDA={cuda}", before=True)
 
 
-def _conda_cuda_package(part: Part, channel: CondaChannel, install: Install, builds: Builds) -> list[Splice]:
+def _conda_cuda_package(part: ImagePart, channel: CondaChannel, install: Install, builds: Builds) -> list[Splice]:
     build = _chosen(replace(part, specifier=f"{part.specifier},{channel.releases}".lstrip(",")), builds)
     package, further_channel = channel.cuda_package(build.version)
     splices = replacing(part.words, channel.cpu_package, f"{package}={build.cuda}")

@@ -23,7 +23,7 @@ from ongpu._model.snapshot import Driver, NvmlDevice, Snapshot
 _ALLOTMENTS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
 
 
-class Reading(Struct, kw_only=True):
+class NodeReading(Struct, kw_only=True):
     """A node, and the little that is kept of its snapshot to compare it with others."""
 
     node: Node
@@ -41,7 +41,7 @@ class SharedEnvironment(Struct):
     snapshots: str  # The folder of the nodes' snapshots. A fix names it, so that it fits them all.
 
 
-def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = None) -> Reading:
+def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = None) -> NodeReading:
     """Diagnose a node, with the shared environment in place of its own if there is one."""
     if shared:
         snapshot = replace(snapshot, environment=present(shared.environment))
@@ -66,7 +66,7 @@ def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = 
         node.frameworks = [one for one in diagnosis.frameworks if one.counts]
         findings += [one for one in diagnosis.findings if one.frameworks or snapshot.environment.value.failure]
     cpu = snapshot.system.cpu.value
-    return Reading(
+    return NodeReading(
         node=node,
         findings=findings,
         facts=replace(case.facts, variables={}),

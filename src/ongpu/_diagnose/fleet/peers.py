@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from ongpu._diagnose.causes.hardware import gpu_lost, gpu_shared, pcie_link_slow
-from ongpu._diagnose.fleet.node import Reading
+from ongpu._diagnose.fleet.node import NodeReading
 from ongpu._model.finding import Severity
 from ongpu._model.fleet import Node
 
@@ -13,14 +13,14 @@ _SLOW = 0.7  # Of the peers' median. Half the lanes, or the generation before, g
 _FEWEST_TO_COMPARE = 3
 
 
-def compare(readings: Sequence[Reading]) -> None:
+def compare(readings: Sequence[NodeReading]) -> None:
     """Add to each node's differences and findings."""
     nodes = [one.node for one in readings]
     # A job that was allotted only some GPUs says nothing of how many there are.
     _mark_unusual([one.node for one in readings if one.gpu_count is not None], "gpus", _is_stray)
     _mark_unusual(nodes, "driver", _is_rare)
     _mark_unusual(nodes, "system", _is_rare)
-    peers: dict[tuple[str, ...], list[Reading]] = defaultdict(list)
+    peers: dict[tuple[str, ...], list[NodeReading]] = defaultdict(list)
     for reading in readings:
         peers[reading.models].append(reading)
     for alike in peers.values():
@@ -46,11 +46,11 @@ def _mark_unusual(nodes: Sequence[Node], trait: str, is_unusual: Callable[[int, 
                 node.differences.append(f"{'driver ' * (trait == 'driver')}{value}, where most have {usual}")
 
 
-def _has(reading: Reading, cause: str) -> bool:
+def _has(reading: NodeReading, cause: str) -> bool:
     return any(finding.cause == cause for finding in reading.findings)
 
 
-def _compare_counts(peers: Sequence[Reading]) -> None:
+def _compare_counts(peers: Sequence[NodeReading]) -> None:
     counts = Counter(one.gpu_count or 0 for one in peers)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
     for reading in (one for one in peers if not _has(one, gpu_lost.CAUSE.name)):
@@ -63,7 +63,7 @@ def _compare_counts(peers: Sequence[Reading]) -> None:
             reading.findings.append(gpu_lost.CAUSE.found(facts, "GPUs may be missing", evidence, "warning", "possible"))
 
 
-def _compare_links(peers: Sequence[Reading]) -> None:
+def _compare_links(peers: Sequence[NodeReading]) -> None:
     """An idle link drops its generation by design, so what it allows is compared, and its width."""
     best: dict[str, tuple[int, int]] = {}
     for device in (device for one in peers for device in one.devices):
@@ -83,7 +83,7 @@ def _compare_links(peers: Sequence[Reading]) -> None:
         _add_slow_link(reading, "A PCIe link is below its speed", old, "warning", state="generation")
 
 
-def _compare_bandwidth(peers: Sequence[Reading]) -> None:
+def _compare_bandwidth(peers: Sequence[NodeReading]) -> None:
     figures: dict[str, list[float]] = defaultdict(list)
     for measured in (measured for one in peers for measured in one.node.bandwidth):
         figures[measured.device].append(measured.to_device)
@@ -98,7 +98,9 @@ def _compare_bandwidth(peers: Sequence[Reading]) -> None:
         _add_slow_link(reading, "Copies to a GPU are slow", evidence, "warning")
 
 
-def _add_slow_link(reading: Reading, summary: str, evidence: list[str], severity: Severity, state: str = "") -> None:
+def _add_slow_link(
+    reading: NodeReading, summary: str, evidence: list[str], severity: Severity, state: str = ""
+) -> None:
     if evidence:
         facts = reading.facts.about(state=state)
         reading.findings.append(pcie_link_slow.CAUSE.found(facts, summary, evidence, severity, "likely"))

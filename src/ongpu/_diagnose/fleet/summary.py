@@ -7,7 +7,7 @@ from typing import Any, get_args
 import msgspec
 
 from ongpu._diagnose.fleet.merging import merged
-from ongpu._diagnose.fleet.node import Reading
+from ongpu._diagnose.fleet.node import NodeReading
 from ongpu._diagnose.fleet.peers import compare
 from ongpu._model.finding import by_severity
 from ongpu._model.fleet import SOUND, Fleet, Group, Kind, Node, Status
@@ -16,10 +16,10 @@ from ongpu._system.node_names import in_order
 _OTHERS_WORK = {"gpu-busy", "gpu-out-of-memory"}
 
 
-def summarise(judged: Iterable[Reading]) -> Fleet:
+def summarise(judged: Iterable[NodeReading]) -> Fleet:
     readings = sorted(judged, key=lambda reading: in_order(reading.node.name))
     compare(readings)
-    alike: dict[bytes, list[Reading]] = defaultdict(list)
+    alike: dict[bytes, list[NodeReading]] = defaultdict(list)
     for reading in readings:
         _settle(reading)
         alike[msgspec.json.encode(list(_kind(reading.node).values()))].append(reading)
@@ -40,7 +40,7 @@ def _kind(node: Node) -> dict[str, Any]:
     return {name: getattr(node, name) for name in Kind.__struct_fields__}
 
 
-def _settle(reading: Reading) -> None:
+def _settle(reading: NodeReading) -> None:
     node = reading.node
     node.causes = list(dict.fromkeys(one.cause for one in by_severity(reading.findings) if one.severity != "note"))
     errors = {one.cause for one in reading.findings if one.severity == "error"}

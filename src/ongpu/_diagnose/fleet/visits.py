@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ongpu._clusters.visit import Visit
-from ongpu._diagnose.fleet.node import Reading, SharedEnvironment, read_node
+from ongpu._diagnose.fleet.node import NodeReading, SharedEnvironment, read_node
 from ongpu._diagnose.performance import diagnose_performance
 from ongpu._diagnose.proofs import explain_driver
 from ongpu._diagnose.steps import by_hand
@@ -34,16 +34,16 @@ _ABSENCES: dict[Absence, tuple[str, str]] = {
 }
 
 
-def absent_node(name: str, absence: Absence, detail: str) -> Reading:
+def absent_node(name: str, absence: Absence, detail: str) -> NodeReading:
     """A node that gave no snapshot. What was not checked never counts as fine."""
     summary, advice = _ABSENCES[absence]
     finding = Finding(cause=UNCHECKED, summary=summary, evidence=[detail] if detail else [], fix=[by_hand(advice)])
-    return Reading(node=Node(name=name, status=absence, detail=detail), findings=[finding])
+    return NodeReading(node=Node(name=name, status=absence, detail=detail), findings=[finding])
 
 
 def visited_node(
     name: str, snapshot: Snapshot, visit: Visit, shared: SharedEnvironment | None, *, prove: bool
-) -> Reading:
+) -> NodeReading:
     reading = read_node(name, snapshot, shared)
     if shared and visit.interpreter_fault:
         _add_interpreter_fault(reading, shared.environment.executable, visit.interpreter_fault)
@@ -52,7 +52,7 @@ def visited_node(
     return reading
 
 
-def add_proofs(reading: Reading, proofs: Sequence[Proof], measured: Sequence[GpuBench], error: str) -> None:
+def add_proofs(reading: NodeReading, proofs: Sequence[Proof], measured: Sequence[GpuBench], error: str) -> None:
     """Add the proofs and the measurements. `error` is why no GPU could be measured."""
     node = reading.node
     node.proofs = list(proofs)
@@ -73,7 +73,7 @@ def add_proofs(reading: Reading, proofs: Sequence[Proof], measured: Sequence[Gpu
         ]
 
 
-def _add_interpreter_fault(reading: Reading, interpreter: str, fault: str) -> None:
+def _add_interpreter_fault(reading: NodeReading, interpreter: str, fault: str) -> None:
     """Whatever the environment's files say, nothing in it runs on this node."""
     finding = Finding(
         cause="not-installed",

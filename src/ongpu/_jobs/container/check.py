@@ -11,7 +11,7 @@ from ongpu._containers.analysis.verdict import fits, judge, machine_findings
 from ongpu._containers.files.compose import is_compose, read_services
 from ongpu._containers.files.dockerfile import Dockerfile
 from ongpu._containers.files.locating import file_at, names_image
-from ongpu._containers.files.source import Source
+from ongpu._containers.files.source import SourceFile
 from ongpu._model.container_files import Check
 from ongpu._model.errors import InputError
 from ongpu._model.finding import by_severity
@@ -32,7 +32,7 @@ def check(
     """Judge `subjects`: a file, a folder that has one, an image's name, or several Compose files."""
     targets, subject = [Target.of(machine) for machine in machines], subjects[0]
     paths = [] if engine or names_image(subject) else [file_at(Path(name)) for name in subjects]
-    source = Source.read(paths[0], "a Dockerfile or a Compose file") if paths else None
+    source = SourceFile.read(paths[0], "a Dockerfile or a Compose file") if paths else None
     if source and is_compose(source):
         log.info("Reading %s as a Compose file", source.name)
         judged, findings = judge_services(read_services(paths), targets)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ongpu._containers.files.compose import is_compose
 from ongpu._containers.files.dockerfile import Dockerfile
-from ongpu._containers.files.source import Source
+from ongpu._containers.files.source import SourceFile
 from ongpu._containers.writing.converter import Converter, changed_lines, unified_diff
 from ongpu._model.container_files import Conversion
 from ongpu._model.errors import InputError
@@ -24,7 +24,7 @@ def convert(
     path: Path, machines: Sequence[Machine], *, build_args: Mapping[str, str], write: bool = False
 ) -> tuple[Conversion, bytes]:
     """The conversion, and the converted file in its own encoding."""
-    original = Source.read(path, "a Dockerfile")
+    original = SourceFile.read(path, "a Dockerfile")
     if is_compose(original):
         raise InputError(
             f"{path} is a Compose file, and `convert` takes a Dockerfile.",

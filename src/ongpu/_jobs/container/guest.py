@@ -7,7 +7,7 @@ import sys
 import msgspec
 
 from ongpu._collect.snapshot import take_snapshot
-from ongpu._containers.guest_messages import MARKER, Answer, Request
+from ongpu._containers.guest_messages import MARKER, GuestAnswer, GuestRequest
 from ongpu._containers.image_glibc import image_glibc
 from ongpu._diagnose.images import knowing_host
 from ongpu._model.errors import InputError, OngpuError
@@ -19,16 +19,16 @@ from ongpu._system.progress import silent
 
 
 def main() -> None:
-    request = msgspec.json.decode(sys.stdin.buffer.read(), type=Request)
+    request = msgspec.json.decode(sys.stdin.buffer.read(), type=GuestRequest)
     os.environ["ONGPU_CACHE_DIR"] = os.devnull  # Nothing is kept, and Apptainer's home is the user's own.
     try:
         answer = _answer(request)
     except OngpuError as error:
-        answer = Answer(refusal=(error.message, error.next_step))
+        answer = GuestAnswer(refusal=(error.message, error.next_step))
     print(f"\n{MARKER}{msgspec.json.encode(answer).decode()}")
 
 
-def _answer(request: Request) -> Answer:
+def _answer(request: GuestRequest) -> GuestAnswer:
     # The image's own Python, where it is fit to, loads the driver exactly as the image's programs will.
     own = shutil.which("python3")
     if own and run_child([own, "-I", "-S", "-c", "import ctypes; f''"], 10).status == 0:
@@ -38,19 +38,19 @@ def _answer(request: Request) -> Answer:
     # The lent Python brings a glibc, so that it can load the driver says nothing for such an image.
     is_shown_to_load = not sys.executable.startswith(LENT) and snapshot.driver.cuda.value
     if snapshot.system.glibc.is_absent and not is_shown_to_load:
-        return Answer(is_on_musl=True)
+        return GuestAnswer(is_on_musl=True)
     if request.job == "verify":
-        return Answer(verification=_verify(request, snapshot))
+        return GuestAnswer(verification=_verify(request, snapshot))
     if request.job == "environment":
         from ongpu._jobs.doctor import environment_fact
 
         snapshot.environment = environment_fact(request.python)
         if snapshot.environment.value is None and not (own or shutil.which("python")):
             snapshot.environment = unknown("the image has no Python on its PATH")
-    return Answer(snapshot=snapshot)
+    return GuestAnswer(snapshot=snapshot)
 
 
-def _verify(request: Request, snapshot: Snapshot) -> Verification:
+def _verify(request: GuestRequest, snapshot: Snapshot) -> Verification:
     from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
     from ongpu._prove.packages import named

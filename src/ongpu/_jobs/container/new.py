@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._containers.writing.recipe import Order, is_stack
+from ongpu._containers.writing.recipe import ImageOrder, is_stack
 from ongpu._install.environment.lock_file import read_lock
 from ongpu._jobs.plan import make_plan
 from ongpu._jobs.up.checks import lock_findings
@@ -21,15 +21,15 @@ from ongpu._system.progress import Progress
 _IMAGE_GLIBC = "2.36"  # Debian 12's, the oldest under the python images that are still built.
 
 
-def planned(request: Request, machines: Sequence[Machine], python: str | None, progress: Progress) -> Order:
+def planned(request: Request, machines: Sequence[Machine], python: str | None, progress: Progress) -> ImageOrder:
     plan = make_plan(request, list(map(_as_container, machines)), python=python, progress=progress)
-    return Order.planned(plan, request.sources)
+    return ImageOrder.planned(plan, request.sources)
 
 
-def locked(path: Path, machines: Sequence[Machine]) -> Order:
+def locked(path: Path, machines: Sequence[Machine]) -> ImageOrder:
     """What a lock holds, for the machines that the lock was made for, unless others are given."""
     lock = read_lock(path)
-    order = Order.locked(lock)
+    order = ImageOrder.locked(lock)
     if not machines:
         return order
     pins = [f"{one.name}=={one.version}" for one in order.plan.packages if is_stack(one.name)]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ongpu._containers.engines.access import AccessRequest
-from ongpu._containers.guest_messages import Request
+from ongpu._containers.guest_messages import GuestRequest
 from ongpu._containers.inside import Inside, NotSeen
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.verdicts import could_not_check
@@ -22,12 +22,12 @@ from ongpu._probe.child import Program
 _DECIDES_ACCESS = r"CUDA_VISIBLE|NVIDIA_|LD_LIBRARY_PATH|^(?:--(?:env-file|runtime|gpus|user|userns)|-u)(?:=|$)"
 
 
-def prepare(image: str, argv: Sequence[str], engine: str | None, wish: AccessRequest, options: Options) -> Launch:
+def prepare(image: str, argv: Sequence[str], engine: str | None, request: AccessRequest, options: Options) -> Launch:
     """Work out the job's command, and check in a first container that the GPU arrives.
 
     `options.args` go to the job's container alone: the first one could not share a name or a port with it.
     """
-    inside = Inside(image, engine, wish, options)
+    inside = Inside(image, engine, request, options)
     for_job = inside.options()
     for_job.args += options.args
     terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
@@ -38,7 +38,7 @@ def prepare(image: str, argv: Sequence[str], engine: str | None, wish: AccessReq
         argv=inside.runner.job_command(inside.image, argv, for_job, terminal=terminal),
         verdict="unchecked",
     )
-    if wish.cpu:
+    if request.cpu:
         return launch
     try:
         gpus, findings = _check(inside) if launch.way else ([], inside.access.obstacles())
@@ -59,7 +59,7 @@ def prepare(image: str, argv: Sequence[str], engine: str | None, wish: AccessReq
 
 
 def _check(inside: Inside) -> tuple[list[str], list[Finding]]:
-    snapshot = inside.snapshot(Request(job="machine"))
+    snapshot = inside.snapshot(GuestRequest(job="machine"))
     return [gpu.name for gpu in snapshot.gpus if gpu.visible], inside.explained(diagnose_machine(snapshot))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ongpu._clusters.saved import files_by_node
 from ongpu._collect.snapshot import load_snapshot
-from ongpu._diagnose.fleet.node import Reading, SharedEnvironment, read_node
+from ongpu._diagnose.fleet.node import NodeReading, SharedEnvironment, read_node
 from ongpu._diagnose.fleet.summary import summarise
 from ongpu._diagnose.fleet.visits import absent_node
 from ongpu._jobs.fleet.shared import read_shared
@@ -20,7 +20,7 @@ def report(paths: Sequence[str], *, env: str | None = None) -> Fleet:
     return summarise(_read(name, file, shared) for name, file in files.items())
 
 
-def _read(name: str, file: Path, shared: SharedEnvironment | None) -> Reading:
+def _read(name: str, file: Path, shared: SharedEnvironment | None) -> NodeReading:
     try:
         snapshot = load_snapshot(file)
     except InputError as error:
