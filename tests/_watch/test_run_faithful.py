@@ -30,8 +30,8 @@ print("count", len(seen), flush=True)
 # As on a busy machine, where the job has started and stopped before ongpu gets its turn.
 LATE_TO_LOOK = """
 import os, sys, time
-from ongpu._jobs.run.output import Output
-from ongpu._jobs.run.supervisor import Supervisor
+from ongpu._watch.output import Output
+from ongpu._watch.supervisor import Supervisor
 with Supervisor("/bin/sh", sys.argv[1:], os.environ, Output()) as job:
     time.sleep(0.5)
     job.wait(lambda: None)

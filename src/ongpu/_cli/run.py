@@ -46,7 +46,7 @@ def command(
       ongpu run --devices 1,3 -- torchrun job.py on these two GPUs
       ongpu run --cpu -- pytest                  with no GPU in sight
     """
-    from ongpu._jobs.run.job import run
+    from ongpu._jobs.run import run
 
     if within is not None and not (within > 0 and math.isfinite(within)):
         raise click.UsageError("--within takes a number of seconds above 0.")

@@ -14,7 +14,7 @@ _SCRIPT_LIMIT = 60  # Seconds.
 
 
 def callers_variables() -> dict[str, str]:
-    """Python sets LC_CTYPE for itself in the C locale, and the job must not inherit that."""
+    """The variables that ongpu was given, without the LC_CTYPE that Python sets for itself in the C locale."""
     env, original = dict(os.environ), variables_of(os.getpid())
     if original and env.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
         del env["LC_CTYPE"]
@@ -38,7 +38,7 @@ def find_root(named: str | None) -> Path | None:
 
 
 def activated(root: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """The environment's programs come first, and every folder of the caller's stays. An active one is left as it is."""
+    """`env` with this environment active: its programs come first on PATH, and every folder of the caller's stays."""
     if str(root) in (env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX")) and leads_path(root, env):
         return dict(env)
     first = str(root / "bin")
@@ -55,16 +55,20 @@ def activated(root: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def recorded_settings(root: Path) -> dict[str, str]:
-    """Those of the plan, when the lock here was written for this environment."""
+    """The variables that the plan sets, when the lock here was written for this environment."""
     if not os.path.isfile(LOCK_FILE):
         return {}
     from ongpu._install.environment.lock_file import is_lock_of, read_lock
 
     lock = read_lock(Path(LOCK_FILE))
-    settings = lock.plan.settings if is_lock_of(lock, root, Path.cwd()) else {}
-    # One that names a folder is left to the environment's start-up file, which knows where that is.
-    settings = {name: value for name, value in settings.items() if "{env}" not in value}
-    return {name: value for name, value in settings.items() if name.isidentifier() and "\0" not in value}
+    if not is_lock_of(lock, root, Path.cwd()):
+        return {}
+    settings = {}
+    for name, value in lock.plan.settings.items():
+        # One that names a folder is left to the environment's start-up file, which knows where that is.
+        if name.isidentifier() and "\0" not in value and "{env}" not in value:
+            settings[name] = value
+    return settings
 
 
 def _is_environment(root: Path) -> bool:
@@ -75,7 +79,10 @@ def _conda_settings(root: Path) -> dict[str, str]:
     """What packages ask for, and what `conda env config vars set` recorded."""
     tables: list[object] = [*map(json_object, sorted(root.glob("etc/conda/env_vars.d/*.json")))]
     tables.append(json_object(root / "conda-meta/state").get("env_vars"))
-    settings = {name: str(value) for table in tables if isinstance(table, dict) for name, value in table.items()}
+    settings: dict[str, str] = {}
+    for table in tables:
+        if isinstance(table, dict):
+            settings |= {name: str(value) for name, value in table.items()}
     return {name: value for name, value in settings.items() if value != "***unset***"}
 
 

@@ -9,12 +9,16 @@ _SCRIPT_HEAD = 64 << 10
 
 
 def locate(name: str, env: Mapping[str, str]) -> str:
-    """Raises the OSError that starting it would."""
+    """The path of a program. Raises the OSError that starting it would."""
     places = [name] if "/" in name else [os.path.join(folder or ".", name) for folder in os.get_exec_path(env)]
     files = [place for place in places if os.path.isfile(place)]
     if found := next((file for file in files if os.access(file, os.X_OK)), None):
         return found
-    code = errno.EACCES if files else errno.EISDIR if "/" in name and os.path.isdir(name) else errno.ENOENT
+    code = errno.ENOENT
+    if files:
+        code = errno.EACCES
+    elif "/" in name and os.path.isdir(name):
+        code = errno.EISDIR
     raise OSError(code, os.strerror(code), name)
 
 
@@ -26,7 +30,7 @@ def located(name: str, env: Mapping[str, str]) -> str | None:
 
 
 def script_text(path: str) -> str | None:
-    """Its start, or None for a binary."""
+    """The start of a script, or None for a binary."""
     try:
         if not os.path.isfile(path):
             return None
@@ -48,5 +52,7 @@ def is_python(program: str) -> bool:
 def python_of(path: str, argv: Sequence[str], env: Mapping[str, str]) -> str | None:
     """The interpreter that the command names, itself, behind a wrapper such as `env`, or in its #! line."""
     words = [path, *shebang(script_text(path) or ""), *argv[1:]]
-    found = (located(word, env) for word in words if is_python(word))
-    return next((os.path.abspath(one) for one in found if one), None)
+    for word in words:
+        if is_python(word) and (found := located(word, env)):
+            return os.path.abspath(found)
+    return None

@@ -39,7 +39,7 @@ def client_of(server: str) -> Handover:
 
 
 def handover_by(argv: Sequence[str]) -> Handover | None:
-    """Of one process. A script's process has its interpreter in front."""
+    """Where this one process sends the work, if anywhere. A script's process has its interpreter in front."""
     if len(argv) > 1 and re.fullmatch(r"(ba|da)?sh|python[0-9.]*", os.path.basename(argv[0])):
         argv = argv[1:]
     name, words = os.path.basename(argv[0]) if argv else "", argv[1:]
@@ -58,7 +58,7 @@ def handover_by(argv: Sequence[str]) -> Handover | None:
 
 
 def foreseen_handover(argv: Sequence[str], env: Mapping[str, str]) -> Handover | None:
-    """From the command's words, and from the shell scripts that they lead to."""
+    """The handover that shows in the command's words, or in the shell scripts that they lead to."""
     commands = list(_commands(argv, env, _MAX_DEPTH))
     found = (handover_by(words) for words in commands if located(words[0], env))
     if handover := next(filter(None, found), None):
@@ -82,7 +82,7 @@ def _commands(argv: Sequence[str], env: Mapping[str, str], depth: int) -> Iterat
 
 
 def _unwrapped(argv: Sequence[str], env: Mapping[str, str]) -> Sequence[str]:
-    """Without what stands before the program. A wrapper's options are told from it by naming no program."""
+    """The command from its real program on. A wrapper's options are told from that by naming no program."""
     is_wrapped = False
     for at, word in enumerate(argv):
         if os.path.basename(word) in _WRAPPERS.split():
@@ -96,8 +96,10 @@ def _unwrapped(argv: Sequence[str], env: Mapping[str, str]) -> Sequence[str]:
 
 def _shell_text(words: Sequence[str], env: Mapping[str, str]) -> str | None:
     if os.path.basename(words[0]) in _SHELLS:
-        at = next((at for at, word in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
-        return words[at + 1] if at else next(filter(None, map(script_text, words[1:])), None)
+        for option, value in itertools.pairwise(words):
+            if re.fullmatch(r"-[a-z]*c[a-z]*", option):
+                return value
+        return next(filter(None, map(script_text, words[1:])), None)
     text = script_text(located(words[0], env) or "")
     line = shebang(text or "")
     return text if not line or any(os.path.basename(word) in _SHELLS for word in line) else None

@@ -14,7 +14,7 @@ _SET_NAME = 15
 
 
 def fork_helper(name: str, work: Callable[[Mask], None]) -> int:
-    """Returns its id. It does `work` with every signal blocked, and is told which were blocked before."""
+    """Fork to do `work`, and return the id. All signals are blocked there, and `work` is told which were before."""
     prctl = ctypes.CDLL(None).prctl
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:

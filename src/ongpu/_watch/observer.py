@@ -3,17 +3,28 @@
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from ongpu._collect.snapshot import take_snapshot
+from ongpu._model.errors import InputError
+from ongpu._model.fact import present
+from ongpu._model.snapshot import Snapshot
+from ongpu._packages.watch import computing_folders
+from ongpu._probe.driver import SUSPECTS
+from ongpu._probe.variables import read_variables
 from ongpu._watch.command import is_python, located
 from ongpu._watch.elsewhere import Handover, client_of, handover_by
 from ongpu._watch.servers import Connections
 from ongpu._watch.tree import arguments_of, descendants, parent_of, read_proc, variables_of
 
 _COPIERS = ("git", "git-lfs", "rsync", "scp", "sftp")  # They use ssh to move files, not work.
-_COMPUTING = r"/libcuda(rt)?\.so|-packages/(torch|jaxlib|tensorflow|cupy|onnxruntime|theano|pytensor)/"
 
 
 class Observer:
+    """Call `look` again and again while the job runs."""
+
     def __init__(self, python: str | None, env: Mapping[str, str], foreseen: Handover | None) -> None:
         self.python = python
         self.env = env  # That Python's own: a script may have changed them on the way.
@@ -26,7 +37,7 @@ class Observer:
 
     @property
     def handover(self) -> Handover | None:
-        """A job that loads a framework here is not excused by a message that it sends, or a branch not taken."""
+        """Where the work went instead. Once a framework is loaded here, only a launcher that really ran counts."""
         if self._loaders:
             return self._seen if self._seen and self._seen.is_launcher else None
         return self._seen or self._foreseen
@@ -42,12 +53,27 @@ class Observer:
             if not argv or argv == unexecuted:
                 continue
             maps = read_proc(pid, "maps")
-            if pid not in self._loaders and re.search(_COMPUTING, maps):
+            packages = set(re.findall(r"-packages/(\w+)/", maps))
+            if re.search(r"/libcuda(rt)?\.so", maps) or (packages and packages & computing_folders()):
                 self._loaders.add(pid)
             if not (self._seen and self._seen.is_launcher):
                 self._seen = self._handover_by(pid, argv, job) or self._seen
             if is_python(argv[0]):
-                self._look_at_python(pid, argv[0], maps)
+                self._look_at_python(pid, argv[0], packages)
+
+    def as_the_job_saw(self, before: Snapshot) -> Snapshot:
+        """The snapshot for the job's Python. The driver is asked again if a script changed the way to it."""
+        from ongpu._collect.installations.reading import survey_environment
+
+        variables = read_variables(self.env)
+        has_changed = any(variables.get(name) != before.variables.get(name) for name in SUSPECTS)
+        snapshot = take_snapshot(self.env) if has_changed else replace(before, variables=variables)
+        if self.python is None:
+            return snapshot
+        try:
+            return replace(snapshot, environment=present(survey_environment(Path(self.python), self.env)))
+        except InputError:
+            return snapshot
 
     def _handover_by(self, pid: int, argv: list[str], job: list[int]) -> Handover | None:
         if handover := handover_by(argv):
@@ -55,9 +81,8 @@ class Observer:
         server = None if self._loaders else self._connections.gpu_server(pid, job)
         return client_of(f"the server {server}") if server else None
 
-    def _look_at_python(self, pid: int, program: str, maps: str) -> None:
-        """Of several, the one that loaded most is taken for the job, and the others for its launchers."""
-        packages = set(re.findall(r"-packages/(\w+)/", maps))
+    def _look_at_python(self, pid: int, program: str, packages: set[str]) -> None:
+        """Take the Python that loaded most for the job, and any others for its launchers."""
         self.packages |= packages
         if len(packages) >= self._most_packages and (env := variables_of(pid)):
             path = os.path.join(os.path.realpath(f"/proc/{pid}/cwd"), program) if "/" in program else program

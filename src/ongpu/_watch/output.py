@@ -144,7 +144,7 @@ class _Relay(Output):
 
 
 def ready_among(descriptors: list[int], seconds: float | None, event: int = select.POLLIN) -> list[int]:
-    """Unlike `select`, it takes descriptors of any number."""
+    """Wait for any of the descriptors. Unlike `select`, it takes those of any number."""
     poll = select.poll()
     for descriptor in descriptors:
         poll.register(descriptor, event)
@@ -160,4 +160,5 @@ def _write_all(data: bytes) -> None:
 
 
 def _joined(head: bytes, tail: bytes, has_gap: bool) -> str:
-    return (head + b"\n" * has_gap + tail).decode(errors="replace")
+    separator = b"\n" if has_gap else b""
+    return (head + separator + tail).decode(errors="replace")

@@ -61,6 +61,11 @@ class Supervisor(contextlib.ExitStack):
         output.start()
 
     @property
+    def exit_code(self) -> int:
+        """The status as a shell gives it."""
+        return self.status if self.status >= 0 else 128 - self.status
+
+    @property
     def elapsed(self) -> float:
         """As `seconds`, but it goes on after the command."""
         return time.monotonic() - self._started

@@ -34,7 +34,7 @@ def arguments_of(pid: int) -> list[str]:
 
 
 def variables_of(pid: int) -> dict[str, str]:
-    """Those that it was started with."""
+    """The variables that the process was started with."""
     return parse_variables(read_proc(pid, "environ"))
 
 
@@ -58,7 +58,7 @@ def all_pids() -> list[int]:
 
 
 def descendants(root: int) -> list[int]:
-    """Parents before their children."""
+    """Every process below `root`, parents before their children."""
     children_of = _listed_children if os.path.exists(f"/proc/{root}/task/{root}/children") else _all_children().get
     found = [root]
     for pid in found:

@@ -1,6 +1,7 @@
 """Watching whether a job computes on the GPU: by its kernel launches, or failing that by the contexts that it holds."""
 
 import contextlib
+import logging
 import os
 import shutil
 import tempfile
@@ -16,12 +17,17 @@ from ongpu._watch.witness_nvml import NvmlChild, Tally, gpus_used
 from ongpu._watch.witness_processes import ProcessTree
 from ongpu._watch.witness_verdict import Evidence
 
+log = logging.getLogger(__name__)
+
 _INJECTION, _CHANNELS = "CUDA_INJECTION64_PATH", "ONGPU_WITNESS"
 _QUICK, _SLOW = 0.05, 0.5  # Seconds between looks. Making a context and ending it takes longer than the first.
 
 
 class Witness:
-    """Enter it early, as the hook is built meanwhile. Start the job with `variables`, then `watch` it."""
+    """Tells whether a job computes on the GPU.
+
+    Enter it early, as the hook is built meanwhile. Start the job with `variables`, then `watch` it.
+    """
 
     def __init__(self, environment: Environment | None, env: Mapping[str, str]) -> None:
         self._environment, self._env = environment, dict(env)
@@ -83,6 +89,7 @@ class Witness:
             self._variables, self._no_hook = self._hook_variables(), None
         except NoHookError as reason:
             self._no_hook = str(reason)
+            log.info("Kernel launches cannot be watched, because %s. Holding a context counts instead", reason)
 
     def _hook_variables(self) -> dict[str, str]:
         """Inside another `ongpu run`, its hook reports to both."""

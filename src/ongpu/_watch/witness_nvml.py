@@ -13,14 +13,14 @@ import msgspec
 from ongpu import _probe
 from ongpu._model.run import GpuUse
 from ongpu._probe.child import Program
-from ongpu._watch.witness_processes import Process
+from ongpu._watch.witness_processes import JobProcess
 
 # The probe is imported as a package of its own, so that nothing else of ongpu's is loaded.
 _START = "import sys; sys.path.append(sys.argv[1]); from _probe.poll_nvml import main; sys.path.pop(); main()"
 _NOT_AVAILABLE = 2**64 - 1
 
 
-class Reading(msgspec.Struct):
+class NvmlSample(msgspec.Struct):
     index: int
     name: str
     minor: int | None
@@ -44,7 +44,7 @@ class NvmlChild:
         self._unread = b""
         self._asked = True  # The first reading comes unasked.
 
-    def read(self, patience: float) -> list[Reading] | None:
+    def read(self, patience: float) -> list[NvmlSample] | None:
         questions, answers = self._child.stdin, self._child.stdout
         assert questions
         assert answers
@@ -57,7 +57,7 @@ class NvmlChild:
             if not self._unread.endswith(b"\n"):
                 return None
             line, self._unread, self._asked = self._unread, b"", False
-            return msgspec.json.decode(line, type=list[Reading])
+            return msgspec.json.decode(line, type=list[NvmlSample])
         except (OSError, msgspec.DecodeError):
             return None
 
@@ -72,14 +72,14 @@ class NvmlChild:
 class Tally:
     """The job's share of one GPU."""
 
-    first: Reading  # From before the job had a context.
+    first: NvmlSample  # From before the job had a context.
     listed: bool = False  # NVML has named one of the job's processes.
     mapped: bool = False  # One with a context has mapped this GPU's device.
     peak_memory: int = 0
     seconds: float = 0  # For which the job was alone on it.
     busy_seconds: float = 0
 
-    def add(self, reading: Reading, job: Mapping[int, Process], seconds: float) -> None:
+    def add(self, reading: NvmlSample, job: Mapping[int, JobProcess], seconds: float) -> None:
         # In a container NVML may give the host's ids, so an equal number alone does not make a process the job's.
         ours = {pid for pid in reading.memory if pid in job and (job[pid].has_driver or job[pid].hidden)}
         for pid in ours:

@@ -11,7 +11,7 @@ _OPAQUE_DEVICES = {"/dev/dxg": "WSL", "/dev/nvmap": "Jetson"}  # There a context
 
 
 @dataclass
-class Process:
+class JobProcess:
     """What has been seen of one process."""
 
     pid: int
@@ -27,7 +27,7 @@ class Process:
         self.context_since = self.context_since or time.monotonic()
 
     def look(self) -> None:
-        """Maps are long and reading them takes a lock of the job's, so they are read only when the size has changed."""
+        """Read its maps, if its size has changed: they are long, and reading them takes a lock of the job's."""
         size = read_proc(self.pid, "statm").partition(" ")[0]
         if size in (self._size, "0", "") or (maps := self._maps()) is None:
             return
@@ -55,13 +55,13 @@ class Process:
 class ProcessTree:
     def __init__(self, root: int) -> None:
         self._root = root
-        self.living: dict[int, Process] = {}
-        self.processes: list[Process] = []  # Those living or ended that bear on the verdict.
+        self.living: dict[int, JobProcess] = {}
+        self.processes: list[JobProcess] = []  # Those living or ended that bear on the verdict.
 
     def look(self) -> None:
-        """Both collections are replaced, never changed, as another thread reads them."""
+        """Look at every process. Both collections are replaced, never changed, as another thread reads them."""
         pids = [self._root, *descendants(self._root)]
-        self.living = {pid: self.living.get(pid) or Process(pid) for pid in pids}
+        self.living = {pid: self.living.get(pid) or JobProcess(pid) for pid in pids}
         for process in self.living.values():
             process.look()
         ended = [process for process in self.processes if self.living.get(process.pid) is not process]
@@ -70,4 +70,7 @@ class ProcessTree:
 
 def _opaque_system(pid: int) -> str | None:
     opened = opened_by(pid)
-    return next((system for node, system in _OPAQUE_DEVICES.items() for path in opened if path.endswith(node)), None)
+    for node, system in _OPAQUE_DEVICES.items():
+        if any(path.endswith(node) for path in opened):
+            return system
+    return None

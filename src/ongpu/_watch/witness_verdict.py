@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ongpu._model.run import Usage
-from ongpu._watch.witness_processes import Process
+from ongpu._watch.witness_processes import JobProcess
 
 _BLINDING_NOTES = {
     "profiler": "a profiler holds CUPTI",
@@ -19,7 +19,7 @@ _CONTEXT_SECONDS = 5  # A context shows in /proc while it is being made, before 
 @dataclass(frozen=True)
 class Evidence:
     notes: frozenset[str]  # As the hook writes them: "PID.EVENT".
-    processes: Sequence[Process]
+    processes: Sequence[JobProcess]
     no_hook: str | None  # Why no process has the hook.
     has_nvml: bool
     has_ended: bool
@@ -42,7 +42,7 @@ class Evidence:
             computed="no", evidence="contexts" if because else "launches", weaker_because=because, held_context=held
         )
 
-    def _why_unwatched(self, process: Process) -> str | None:
+    def _why_unwatched(self, process: JobProcess) -> str | None:
         """Why this process could have launched without a note."""
         if self.no_hook or not process.has_hook:
             return self.no_hook or "the launch hook did not reach one of the job's processes"
@@ -55,7 +55,7 @@ class Evidence:
         is_overdue = since and (self.has_ended or time.monotonic() - since > _CONTEXT_SECONDS)
         return _BLINDING_NOTES["refused"] if is_overdue and not self._noted("context", process.pid) else None
 
-    def _why_unseen(self, process: Process) -> str | None:
+    def _why_unseen(self, process: JobProcess) -> str | None:
         """Why this process could have computed without even showing a context."""
         if process.hidden and not self.has_nvml and not self._noted("watching", process.pid):
             return "one of the job's processes may not be looked at, and NVML did not answer"

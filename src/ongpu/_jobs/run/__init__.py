@@ -1,1 +1,0 @@
-"""Run a job, and tell whether it computed on the GPU."""

@@ -1,0 +1,1 @@
+LOADED_BY_LIBRARIES = True  # Frameworks compile their kernels with it.

@@ -1,0 +1,54 @@
+"""The job's program and variables. This comes before the driver is asked, so it imports little."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ongpu._watch import activation
+from ongpu._watch.command import locate, located, python_of
+
+if TYPE_CHECKING:
+    from ongpu._model.environment import Environment
+
+
+class JobSetup:
+    """A command in its environment. Making one raises the OSError with which starting it would fail."""
+
+    def __init__(self, argv: Sequence[str], root: Path | None) -> None:
+        self.argv, self.root = list(argv), root
+        self.caller = activation.callers_variables()
+        self.env = activation.activated(root, self.caller) if root else dict(self.caller)
+        self.program = locate(argv[0], self.env)
+        self.python = python_of(self.program, argv, self.env)
+        self.optirun = located("optirun", self.env)
+
+    def complete(self) -> None:
+        """Add the variables that cannot bear on the driver."""
+        if self.root is None:
+            return
+        self.env = activation.recorded_settings(self.root) | self.env
+        if self.python is None:
+            from ongpu._watch.libraries import for_other_programs
+
+            self.env = for_other_programs(self.root, self.program, self.env)
+
+    def log(self) -> None:
+        import logging
+
+        log = logging.getLogger(__name__)
+        log.info("The job is %s, in %s", self.program, self.root or "the caller's environment")
+        # Only the names: an activation script may set anything.
+        if changed := [name for name, value in self.env.items() if self.caller.get(name) != value]:
+            log.debug("Set for the job: %s", " ".join(sorted(changed)))
+
+    def python_environment(self) -> "Environment | None":
+        """The environment of the job's Python, or of the one on its PATH. The witness looks for CUPTI there."""
+        from ongpu._collect.interpreters import read_environment
+        from ongpu._model.errors import InputError
+
+        python = self.python or located("python3", self.env) or located("python", self.env)
+        try:
+            return read_environment(Path(os.path.abspath(python)), even_if_it_fails=True) if python else None
+        except InputError:  # The job may have no use for that Python.
+            return None
