@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from ongpu import __version__
 from ongpu._diagnose.steps import set_keys
-from ongpu._jobs.fix import apply_remedies
 from ongpu._model.errors import OngpuError
 from ongpu._model.repair import Remedy
 from ongpu._model.step import Step
 from ongpu._repair.ini import with_keys
+from ongpu._repair.remedies import apply_remedies
 from ongpu._repair.steps import take
 
 BEFORE = "# café\n[global]\nfloatX=float32\nDevice : cpu ; for now\n\n[nvcc]\nflags = -a\n  -b\n\n; the end"

@@ -4,7 +4,6 @@ import os
 import signal
 from contextlib import suppress
 
-from ongpu._diagnose.causes.compiling.build_out_of_memory import CAUSE
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._probe.facts import Tree
@@ -44,11 +43,11 @@ class MemoryWatch:
             os.kill(self._ended, signal.SIGKILL)
         summary = f"The build ran out of memory with {'one job' if self._jobs == 1 else f'{self._jobs} jobs'}"
         self.overrun = self.overrun or Finding(
-            cause=CAUSE.name, summary=summary, evidence=[evidence], fix=[by_hand(_FIX)]
+            cause="build-out-of-memory", summary=summary, evidence=[evidence], fix=[by_hand(_FIX)]
         )
 
 
 def _own_memory(pid: int) -> int:
-    """Without the pages of files, which the kernel can take back."""
+    """The bytes that a process holds, without the pages of files, which the kernel can take back."""
     pages = list(map(int, read_proc(pid, "statm").split()[1:3]))
     return (pages[0] - pages[1]) * os.sysconf("SC_PAGE_SIZE") if pages else 0

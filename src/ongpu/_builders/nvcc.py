@@ -1,21 +1,23 @@
 """Choose the CUDA toolkit and cuDNN: the machine's own, else conda-forge's, else one to fetch by hand."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
-
+from ongpu._builders.host import BuildHost
 from ongpu._catalog import cuda, toolkits
 from ongpu._install.toolkit.versions import find_cudnns
 from ongpu._model.build import BuildTool
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding
-from ongpu._model.snapshot import Compiler, Snapshot, Toolkit
+from ongpu._model.snapshot import Toolkit
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.building.terms import Needs, Toolchain
+
+log = logging.getLogger(__name__)
 
 # Each library's header, and its package on conda-forge.
 LIBRARIES = {
@@ -32,19 +34,8 @@ _FIRST_WITH_MINOR_COMPATIBILITY = 11
 _HEADER_FOLDERS = ("include", "targets/*/include", "extras/CUPTI/include", "../../math_libs/*/include")
 
 
-class BuildHost(Struct, frozen=True, kw_only=True):
-    """The machine that compiles, and what its user has asked it to use."""
-
-    snapshot: Snapshot
-    is_here: bool
-    offline: bool = False
-    toolkit: Toolkit | None = None  # --cuda-home
-    cudnn: Path | None = None  # The folder of --cudnn.
-    compiler: Compiler | None = None  # CXX
-
-
 def misfit(version: str, needs: Needs, targets: Sequence[Target]) -> tuple[str, str] | None:
-    """The cause, and the end of a sentence about this CUDA."""
+    """Why this CUDA does not serve, if it does not: the cause, and the end of a sentence about it."""
     key, wanted = version_key(version)[:2], version_key(needs.cuda or version)[:2]
     if key != wanted and (key[0] != wanted[0] or key[0] < _FIRST_WITH_MINOR_COMPATIBILITY):
         return "toolkit-version-mismatch", f"is not the framework's CUDA {needs.cuda}"
@@ -60,11 +51,12 @@ def misfit(version: str, needs: Needs, targets: Sequence[Target]) -> tuple[str, 
 
 
 def fitting_releases(needs: Needs, targets: Sequence[Target]) -> list[str]:
-    """The best first: the nearest to the framework's, or else the newest that the drivers know in full."""
+    """The CUDAs that serve, the best first: the nearest to the framework's, else the newest that the drivers know."""
     versions = [row.version for row in reversed(cuda.releases())]
     fitting = [version for version in versions if not misfit(version, needs, targets)]
     if not fitting:
-        judged = needs.cuda or next((one for one in versions if cuda.driver_runs(one, targets[0])), versions[0])
+        runnable = [version for version in versions if cuda.driver_runs(version, targets[0])]
+        judged = needs.cuda or (runnable or versions)[0]
         cause, words = misfit(judged, needs, targets) or ("arch-unsupported-by-nvcc", "does not fit")
         raise OngpuError(
             "No CUDA suits the source, the GPU and the driver together.",
@@ -73,35 +65,36 @@ def fitting_releases(needs: Needs, targets: Sequence[Target]) -> list[str]:
         )
     aims = [needs.cuda] if needs.cuda else list(filter(None, map(cuda.driver_cuda, targets)))
     aim = min(map(version_key, aims), default=(99,))[:2]
-    return [one for one in fitting if version_key(one) <= aim] + [
-        one for one in fitting[::-1] if version_key(one) > aim
-    ]
+    up_to_aim = [version for version in fitting if version_key(version) <= aim]
+    beyond = [version for version in reversed(fitting) if version_key(version) > aim]
+    return up_to_aim + beyond
 
 
 def add_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], host: BuildHost) -> None:
-    """One from conda-forge gets its version only once the compiler is chosen: see `pin_conda_toolkit`."""
+    """Add the first of the machine's toolkits that serves, else say where the best comes from."""
     best, why = fitting_releases(needs, targets)[0], ""
+    # The source's mention of a library may be an optional one, so a toolkit that cannot be bettered is tried.
+    can_be_bettered = host.is_here and not (host.offline or host.toolkit) and version_key(best) >= _FIRST_ON_CONDA
     for toolkit in _candidates(needs, host):
         version, home = minor_version(toolkit.version or ""), Path(toolkit.path)
         fault = misfit(version, needs, targets)
         if fault and host.toolkit:
             finding = Finding(cause=fault[0], summary=f"CUDA {version} {fault[1]}")
             raise OngpuError(f"--cuda-home: {home} does not fit.", f"Give CUDA {best}, or drop the option.", [finding])
-        # The source's mention of a library may be an optional one, so a toolkit that cannot be bettered is tried.
-        is_picky = host.is_here and not (host.offline or host.toolkit) and version_key(best) >= _FIRST_ON_CONDA
-        lacking = [name for name in needs.libraries if is_picky and not _has_header(home, LIBRARIES[name][0])]
+        lacking = [name for name in needs.libraries if can_be_bettered and not _has_header(home, LIBRARIES[name][0])]
         if not fault and not lacking:
             toolchain.cuda, toolchain.cuda_home = version, home
-            folders = [*home.glob("targets/*/lib"), home / "lib64"] if home != Path("/usr") else []
-            toolchain.library_folders += folders[:1]
+            if home != Path("/usr"):
+                toolchain.library_folders.append(next(home.glob("targets/*/lib"), home / "lib64"))
             toolchain.tools.append(BuildTool(f"nvcc {version}", f"{home}/bin/nvcc"))
             return
-        why = why or f"CUDA {version} in {home} {fault[1] if fault else 'lacks ' + ', '.join(lacking)}"
+        objection = fault[1] if fault else f"lacks {', '.join(lacking)}"
+        log.info("CUDA %s in %s is passed over: it %s", version, home, objection)
+        why = why or f"CUDA {version} in {home} {objection}"
     toolchain.cuda = best
     if version_key(best) >= _FIRST_ON_CONDA:
-        folder = (
-            toolchain.prefix / "targets" / ("sbsa-linux" if host.snapshot.system.arch == "aarch64" else "x86_64-linux")
-        )
+        platform = "sbsa-linux" if host.snapshot.system.arch == "aarch64" else "x86_64-linux"
+        folder = toolchain.prefix / "targets" / platform
         toolchain.cuda_home = toolchain.prefix
         toolchain.include_folders += [folder / "include"]
         toolchain.library_folders += [folder / "lib"]
@@ -119,27 +112,25 @@ def add_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], h
 
 
 def pin_conda_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], gcc: int) -> None:
-    """The channel may lack a minor release, so any earlier one serves that takes the same compiler."""
-    major, minor = version_key(toolchain.cuda)
-    serving = [
-        version_key(one)
-        for one in fitting_releases(needs, targets)
-        if version_key(one)[0] == major and version_key(cuda.release(one).max_gcc or "99")[0] >= gcc
-    ]
-    toolchain.conda.insert(0, f"cuda-version>={major}.{min([*serving, (major, minor)])[1]},<{major}.{minor + 1}")
+    """Ask conda-forge for this CUDA or, should it lack that, an earlier minor release that takes the same gcc."""
+    major, newest = version_key(toolchain.cuda)
+    oldest = newest
+    for version in fitting_releases(needs, targets):
+        takes_gcc = version_key(cuda.release(version).max_gcc or "99")[0] >= gcc
+        if version_key(version)[0] == major and takes_gcc:
+            oldest = min(oldest, version_key(version)[1])
+    toolchain.conda.insert(0, f"cuda-version>={major}.{oldest},<{major}.{newest + 1}")
 
 
 def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: BuildHost) -> None:
     major = version_key(wanted)[0]
-    homes = [host.cudnn] if host.cudnn else [toolchain.cuda_home, Path("/usr")] if host.is_here else []
-    for home in filter(None, homes):
-        found = find_cudnns(home) if (host.cudnn or _has_header(home, "cudnn.h")) and home.is_dir() else []
-        fitting = next((one for one in found if version_key(one.version)[:1] == (major,)), None)
-        if fitting:
-            toolchain.cudnn, toolchain.cudnn_home = fitting.version, home
-            toolchain.library_folders.append(fitting.path.parent)
-            toolchain.tools.append(BuildTool(f"cuDNN {toolchain.cudnn}", str(home)))
-            return
+    for home in _cudnn_homes(toolchain, host):
+        for cudnn in find_cudnns(home):
+            if version_key(cudnn.version)[:1] == (major,):
+                toolchain.cudnn, toolchain.cudnn_home = cudnn.version, home
+                toolchain.library_folders.append(cudnn.path.parent)
+                toolchain.tools.append(BuildTool(f"cuDNN {toolchain.cudnn}", str(home)))
+                return
     if host.cudnn:
         raise InputError(f"--cudnn holds no cuDNN {major}.", f"Get it from {toolkits.ARCHIVES['cudnn']}.")
     pair = toolkits.toolkit(toolchain.cuda, wanted, platform)
@@ -157,20 +148,27 @@ def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: BuildHost)
     toolchain.tools.append(BuildTool(f"cuDNN {toolchain.cudnn}", "conda-forge"))
 
 
+def _cudnn_homes(toolchain: Toolchain, host: BuildHost) -> list[Path]:
+    if host.cudnn:
+        return [host.cudnn] if host.cudnn.is_dir() else []
+    homes = [toolchain.cuda_home, Path("/usr")] if host.is_here else []
+    return [home for home in homes if home and _has_header(home, "cudnn.h")]
+
+
 def _candidates(needs: Needs, host: BuildHost) -> list[Toolkit]:
+    """The machine's toolkits, in the order in which they are tried."""
     if host.toolkit:
         return [host.toolkit]
-    named = os.path.normpath(host.snapshot.variables.get("CUDA_HOME", ""))
-    found = [one for one in host.snapshot.toolkits.value or () if one.has_nvcc and minor_version(one.version or "")]
-    found.sort(key=lambda one: version_key(one.version or ""), reverse=True)
-    return sorted(
-        found,
-        key=lambda one: (
-            named not in (one.path, *one.links),
-            minor_version(one.version or "") != needs.cuda,
-            not one.on_path,
-        ),
-    )
+    cuda_home = os.path.normpath(host.snapshot.variables.get("CUDA_HOME", ""))
+
+    def preference(toolkit: Toolkit) -> tuple[bool, bool, bool, tuple[int, ...]]:
+        is_named = cuda_home in (toolkit.path, *toolkit.links)
+        is_the_frameworks = minor_version(toolkit.version or "") == needs.cuda
+        return is_named, is_the_frameworks, toolkit.on_path, version_key(toolkit.version or "")
+
+    found = host.snapshot.toolkits.value or ()
+    usable = [toolkit for toolkit in found if toolkit.has_nvcc and minor_version(toolkit.version or "")]
+    return sorted(usable, key=preference, reverse=True)
 
 
 def _has_header(home: Path, name: str) -> bool:

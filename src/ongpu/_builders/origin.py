@@ -1,5 +1,6 @@
 """Where a source comes from: a folder, an archive, a repository or the index."""
 
+import logging
 import os
 import re
 import tempfile
@@ -25,10 +26,14 @@ from ongpu._requests.spec import normalised, parsed, shown
 from ongpu._system.archives import SOURCE_CODE, Content, unpack
 from ongpu._system.boundaries import remove_tree
 
+log = logging.getLogger(__name__)
+
 _ARCHIVE = r"\.(tar(\.\w{2,3})?|tgz|zip)$"
 
 
 class SourceOrigin:
+    """What the user typed as SOURCE: a `place`, which is a URL, or a `requirement` for the index, or both."""
+
     def __init__(self, typed: str, sources: Sources) -> None:
         self._sources = sources
         self.requirement: Requirement | None = None
@@ -48,9 +53,8 @@ class SourceOrigin:
         else:
             self.requirement = parsed(line)
             self.place = self.requirement.url or ""
-        stem = re.sub(
-            rf"{_ARCHIVE}|(\.git)?(@.*)?$", "", unquote(urlsplit(self.place).path).rstrip("/").rpartition("/")[2]
-        )
+        last_part = unquote(urlsplit(self.place).path).rstrip("/").rpartition("/")[2]
+        stem = re.sub(rf"{_ARCHIVE}|(\.git)?(@.*)?$", "", last_part)
         name = self.requirement.name if self.requirement else re.sub(r"-v?\d.*", "", stem)
         self.name = canonicalize_name(re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "source")
         if urlsplit(self.place).path.endswith(".whl"):
@@ -92,7 +96,7 @@ class SourceOrigin:
         )
 
     def fetch(self, work: Path, runner: StepRunner, foreseen: SourceTree | None) -> SourceTree:
-        """A dry run leaves a foreseen source where it is."""
+        """Bring the source into `work`, unless it is a folder already. A dry run does not fetch a foreseen one."""
         if foreseen and not foreseen.requirement:
             self._clone_release(foreseen, runner)
             return replace(foreseen, is_fetched=not runner.dry_run)
@@ -115,19 +119,20 @@ class SourceOrigin:
 
     def _from_index(self) -> WheelLink:
         assert self.requirement
-        files = [
-            (version, link) for link in list_files(self.name, self._sources) if (version := version_of(link.filename))
-        ]
         specifier = self.requirement.specifier
-        is_pinned = any(one.operator in ("==", "===") for one in specifier)
-        archives: dict[Version, WheelLink] = {
-            version: link
-            for version, link in files
-            if not link.filename.endswith(".whl") and (is_pinned or not link.yanked)
-        }
+        is_pinned = any(clause.operator in ("==", "===") for clause in specifier)
+        archives: dict[Version, WheelLink] = {}
+        wheels: dict[Version, list[WheelLink]] = {}  # Every release is a key.
+        for link in list_files(self.name, self._sources):
+            if version := version_of(link.filename):
+                of_release = wheels.setdefault(version, [])
+                if link.filename.endswith(".whl"):
+                    of_release.append(link)
+                elif is_pinned or not link.yanked:
+                    archives[version] = link
         chosen = max(specifier.filter(archives), default=None)
         if chosen is None:
-            if not self._sources.offline and any(specifier.contains(version) for version, _ in files):
+            if not self._sources.offline and any(specifier.contains(version) for version in wheels):
                 raise OngpuError(
                     f"{self} is published only as wheels.", "Install it with `ongpu up`, or give a checkout."
                 )
@@ -137,7 +142,8 @@ class SourceOrigin:
                 else "Check the name and the version."
             )
             raise OngpuError(f"No source archive of {self} was found.", advice)
-        self.wheels = [link for version, link in files if version == chosen and link.filename.endswith(".whl")]
+        log.info("The newest source archive of %s is %s", self, archives[chosen].filename)
+        self.wheels = wheels[chosen]
         return archives[chosen]
 
     def _unpacked(self, link: WheelLink, work: Path, runner: StepRunner) -> Path:
@@ -158,7 +164,7 @@ class SourceOrigin:
         return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
     def _checked_out(self, url: str, folder: Path, runner: StepRunner) -> Path:
-        """Each step can be run again, and leaves the files that have not changed alone."""
+        """Check the revision out. Each step can be run again, and leaves the files that have not changed alone."""
         self._require_network(url)
         if folder.exists() and folder.stat().st_uid != os.geteuid():  # git refuses a repository of another user's.
             remove_tree(folder)
@@ -194,7 +200,7 @@ class SourceOrigin:
 
 
 def unpack_once(archive: Path, folder: Path, content: Content, runner: StepRunner) -> None:
-    """A folder that is there stays, or all that depends on it would be compiled again. A dry run unpacks too."""
+    """Unpack, in a dry run too. A folder that is there stays, or all that depends on it would be compiled again."""
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

@@ -13,7 +13,7 @@ def _needs(source: SourceTree) -> Needs:
 
 
 def _steps(context: BuildContext) -> Iterator[Step]:
-    """Such scripts have no common way to be told the GPU, so nvcc itself is."""
+    """Tell nvcc itself the GPU, since such scripts have no common way to be told."""
     return wheel_steps(context, {"CUDAARCHS": ";".join(context.numbers), **added_targets(context, by_default=True)})
 
 

@@ -5,24 +5,23 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ongpu._builders.bazel import add_bazel
-from ongpu._builders.nvcc import BuildHost, add_cudnn, add_toolkit, fitting_releases, pin_conda_toolkit
+from ongpu._builders.host import BuildHost
+from ongpu._builders.nvcc import add_cudnn, add_toolkit, fitting_releases, pin_conda_toolkit
 from ongpu._builders.runner import write_file
 from ongpu._builders.variables import compiler_variables
 from ongpu._catalog import cuda
 from ongpu._model.build import BuildTool
-from ongpu._model.lock import CondaPackage
 from ongpu._model.snapshot import Compiler
 from ongpu._model.step import Step
 from ongpu._model.target import Target
-from ongpu._model.versions import minor_version, version_key
+from ongpu._model.versions import version_key
 from ongpu._packages.building.terms import BuildContext, Needs, Toolchain
 
 _OLDEST_GCC_ON_CONDA = 7
 _USUAL_GCC = 12  # For a machine that has none. Its programs run with the libstdc++ of any current system.
 _GLIBC_WITH_SINPI = (2, 41)  # Its headers clash with those of CUDA before 13.
+_VIRTUAL = {"21": "20"}  # Fermi's second capability has no virtual architecture of its own.
 _PROGRAM: tuple[str, ...] = ("#include <string>", "int main() { return std::string().size(); }")
 _KERNEL = (
     "#include <cstdio>",
@@ -38,7 +37,7 @@ _KERNEL = (
 
 
 def choose_toolchain(needs: Needs, targets: Sequence[Target], host: BuildHost, prefix: Path) -> Toolchain:
-    """`prefix` is where the packages from conda-forge are, or will be."""
+    """Choose each tool, and change nothing. `prefix` is where the packages from conda-forge are, or will be."""
     toolchain = Toolchain(prefix=prefix)
     if needs.fetches_cuda:
         toolchain.cuda = fitting_releases(needs, targets)[0]
@@ -61,21 +60,8 @@ def choose_toolchain(needs: Needs, targets: Sequence[Target], host: BuildHost, p
     return toolchain
 
 
-def with_versions(toolchain: Toolchain, packages: Sequence[CondaPackage]) -> Toolchain:
-    """The channel may have given a release near the one that was asked for."""
-    versions = {package.name: package.version for package in packages}
-    cuda_version = minor_version(versions.get("cuda-nvcc-impl", toolchain.cuda))
-    bazel_version = versions.get("bazel", toolchain.bazel_version)
-    names = {
-        f"nvcc {toolchain.cuda}": f"nvcc {cuda_version}",
-        f"Bazel {toolchain.bazel_version}": f"Bazel {bazel_version}",
-    }
-    tools = [replace(tool, name=names.get(tool.name, tool.name)) for tool in toolchain.tools]
-    return replace(toolchain, cuda=cuda_version, bazel_version=bazel_version, tools=tools)
-
-
 def header_steps(context: BuildContext, base_prefix: str) -> list[Step]:
-    """Debian keeps one of Python's headers where only its own gcc looks."""
+    """Show conda-forge's compiler the one header of Python's that Debian keeps where only its own gcc looks."""
     header = next(Path(base_prefix, "include").glob(f"*-linux-gnu/python{context.python}/pyconfig.h"), None)
     if not header or not context.toolchain.cxx.startswith(str(context.toolchain.prefix)):
         return []
@@ -85,7 +71,7 @@ def header_steps(context: BuildContext, base_prefix: str) -> list[Step]:
 
 
 def trial_steps(context: BuildContext) -> list[Step]:
-    """They leave the program `trial` in the site's folder."""
+    """Compile a tiny program, `trial` in the build's folder."""
     toolchain, program = context.toolchain, context.folder / "trial"
     tools = ", ".join(tool.name for tool in toolchain.tools)
     if toolchain.cuda_home is None:
@@ -93,8 +79,7 @@ def trial_steps(context: BuildContext) -> list[Step]:
         argv, env = [toolchain.cxx], {}
     else:
         file, lines = program.with_suffix(".cu"), _KERNEL
-        # Fermi's second capability has no virtual architecture of its own.
-        targets = [f"-gencode=arch=compute_{'20' if n == '21' else n},code=sm_{n}" for n in context.numbers]
+        targets = [f"-gencode=arch=compute_{_VIRTUAL.get(sm, sm)},code=sm_{sm}" for sm in context.numbers]
         argv = [f"{toolchain.cuda_home}/bin/nvcc", "-ccbin", toolchain.cxx, *targets]
         env = {name: value for name, value in compiler_variables(context).items() if name in ("PATH", "CPATH")}
     return [
@@ -104,9 +89,10 @@ def trial_steps(context: BuildContext) -> list[Step]:
 
 
 def _compilers(host: BuildHost, family: str) -> list[Compiler]:
-    """The user's choice, the default, and then the newest."""
-    found = [one for one in host.snapshot.compilers.value or () if one.name.startswith(family) and one.version]
-    found.sort(key=lambda one: (one.name == family, version_key(one.version or "")), reverse=True)
+    """The compilers to try: the user's choice, the default, and then the newest."""
+    installed = host.snapshot.compilers.value or ()
+    found = [compiler for compiler in installed if compiler.name.startswith(family) and compiler.version]
+    found.sort(key=lambda compiler: (compiler.name == family, version_key(compiler.version or "")), reverse=True)
     return [host.compiler, *found] if host.compiler and host.compiler.name == family else found
 
 
@@ -119,7 +105,7 @@ def _take(toolchain: Toolchain, compiler: Compiler, title: str) -> int:
 
 
 def _add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
-    """Returns its major."""
+    """Add a gcc that this CUDA accepts, and return its major."""
     limit = cuda.release(toolchain.cuda).max_gcc or "99"
     newest, system, why = version_key(limit), host.snapshot.system, "this machine has no g++"
     oldest = max(needs.oldest_gcc, 7 if version_key(toolchain.cuda) >= (12,) else 0)
@@ -142,9 +128,8 @@ def _add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
     # What a later gcc than the system's compiles may need a later libstdc++ than Python has loaded.
     own = version_key(found[0].version or "")[0] if found else _USUAL_GCC
     major = min(newest[0], max(own, oldest, _OLDEST_GCC_ON_CONDA))
-    toolchain.cc, toolchain.cxx = (
-        f"{toolchain.prefix}/bin/{system.arch}-conda-linux-gnu-{one}" for one in ("gcc", "g++")
-    )
+    stem = f"{toolchain.prefix}/bin/{system.arch}-conda-linux-gnu"
+    toolchain.cc, toolchain.cxx = f"{stem}-gcc", f"{stem}-g++"
     toolchain.conda.append(f"gxx_linux-{'64' if system.arch == 'x86_64' else system.arch}={major}")
     toolchain.tools.append(BuildTool(f"gcc {major}", "conda-forge", why))
     return major
@@ -162,7 +147,8 @@ def _add_clang(toolchain: Toolchain, major: int, host: BuildHost) -> int:
 
 def _add_swig(toolchain: Toolchain, host: BuildHost) -> None:
     swig, zlib = shutil.which("swig") if host.is_here else None, Path("/usr/include/zlib.h")
-    toolchain.conda += [] if swig else ["swig=3"]
+    if not swig:
+        toolchain.conda.append("swig=3")
     has_zlib = host.is_here and zlib.exists()
     if not has_zlib:
         reason = "Install zlib's headers: zlib1g-dev or zlib-devel. This Bazel looks only in the system's folders."

@@ -4,6 +4,7 @@ import filecmp
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from ongpu._collect.interpreters import read_environment
@@ -33,8 +34,8 @@ def keeping_edits(python: str, argv: Sequence[str]) -> Iterator[list[str]]:
     if own:
         leaving_files(borders, set(map(name_in, argv)))  # It refuses where pip would remove files across a mount.
     health = check_health(own, find_differences(own, {found.name for found in own}), (), borders)
-    edited = [borders.from_site(path) for paths in health.edited.values() for path in paths]
-    edited = [path for path in edited if not path.startswith("../")]
+    from_root = map(borders.from_site, chain.from_iterable(health.edited.values()))
+    edited = [path for path in from_root if not path.startswith("../")]
     copies = keep_copies(root, edited)
     for folder in (Path(environment.site), root / "bin"):
         for_its_owner(folder)
@@ -47,7 +48,7 @@ def keeping_edits(python: str, argv: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _drop_unneeded(copies: Path, root: Path, paths: Sequence[str]) -> bool:
-    """Returns whether any copy is left."""
+    """Remove the copies of the files that stayed as they were. Returns whether any copy is left."""
     for path in paths:
         with suppress(OSError):
             if filecmp.cmp(copies / path, root / path, shallow=False):

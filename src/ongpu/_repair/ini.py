@@ -18,7 +18,7 @@ class _Entry(Struct, kw_only=True):
 
 
 def with_keys(data: bytes, sections: Mapping[str, Mapping[str, str]]) -> bytes:
-    """As Python reads these files, a section's name is exact and a key's case does not matter.
+    """The file with these keys set. As for Python, a section's name is exact and a key's case does not matter.
 
     Raises UnicodeError for what is not text.
     """
@@ -52,11 +52,12 @@ def _set_key(lines: list[str], section: str, key: str, value: str, newline: str)
 
 
 def _with_value(line: str, value: str, indent: str, newline: str) -> list[str]:
-    """A comment after the value moves to its own line: Python 3 would read it as part of the value."""
+    """The line with a new value. A comment after it moves above, since Python 3 would read it as part of it."""
     body = line.rstrip("\r\n")
     name, separator, old = re.split(r"([=:][ \t]*)", body, maxsplit=1)
     comment = re.search(r"(?:^|[ \t])([#;].*)", old)
-    return [*([indent + comment[1] + newline] if comment else []), name + separator + value + line[len(body) :]]
+    changed = name + separator + value + line[len(body) :]
+    return [indent + comment[1] + newline, changed] if comment else [changed]
 
 
 def _entries(lines: list[str]) -> Iterator[_Entry]:

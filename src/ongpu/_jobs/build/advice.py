@@ -37,7 +37,7 @@ def doubts(needs: Needs, memory: int) -> Iterator[Finding]:
 
 
 def say_if_a_wheel_fits(work: Work) -> None:
-    """At once, and as the first finding. The build goes on: it may have been asked for on purpose."""
+    """Say at once that a published wheel would do. The build goes on: it may have been asked for on purpose."""
     result = work.result
     if result.findings:
         return

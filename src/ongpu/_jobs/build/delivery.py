@@ -26,7 +26,7 @@ _INSTALL = "Install it, record it in the lock, and prove it."
 
 
 def deliver(work: Work, context: BuildContext, built: Path) -> None:
-    """`built` is the wheel. For a dry run, or a project that makes none, it is a folder."""
+    """Check, install and prove `built`. For a dry run, or a project that makes no wheel, that is a folder."""
     check = Step(reason="Check that it has code for the GPU.", argv=["ongpu", "inspect", *work.order.target_flags])
     is_unnamed = work.dry_run and context.needs.makes_wheel
     check = wheels.with_wheel(check, built) if is_unnamed else replace(check, argv=[*check.argv, str(built)])
@@ -81,20 +81,21 @@ def _install(work: Work, context: BuildContext, wheel: Path, code: Coverage) -> 
         raise OngpuError(error["message"], f"{error['next_step']} The wheel is {wheel}".strip(), outcome.findings)
     # The plan's word that the GPU is too old for a published wheel no longer matters.
     said = {"gpu-too-old", *(finding.cause for finding in result.findings)}
-    result.findings += [one for one in outcome.findings if one.severity != "note" and one.cause not in said]
+    faults = [finding for finding in outcome.findings if finding.severity != "note"]
+    result.findings += [finding for finding in faults if finding.cause not in said]
 
 
 def _as_given(work: Work, context: BuildContext, lines: list[str]) -> Order:
-    """TensorFlow gets what its published wheel would: packages of its time, and NVIDIA libraries that suit the GPU."""
+    """The order that installs the wheel. A framework gets its published wheel's date and NVIDIA libraries."""
     chosen = work.plan.packages if work.plan and context.needs.extras else ()
-    libraries = [f"{one.name}=={one.version}" for one in chosen if one.name.startswith("nvidia-")]
+    libraries = [f"{package.name}=={package.version}" for package in chosen if package.name.startswith("nvidia-")]
     order = work.environments.order_for_wheel([*lines, *libraries])
     order.request.as_of = work.plan.as_of if work.plan else None
     return order
 
 
 def _as_planned(work: Work, context: BuildContext, folder: Path) -> Order | None:
-    """Where the plan itself asks for this build, `up` also wires the user's CUDA in, and sets what the card needs."""
+    """The order for a build that the plan itself asks for: it wires the user's CUDA in, with the card's settings."""
     plan = work.plan
     if not plan or not plan.is_of_source_build:
         return None

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
-from packaging.requirements import Requirement
 
 from ongpu._builders.runner import StepRunner
 from ongpu._collect.interpreters import read_environment
@@ -44,21 +43,18 @@ class Environments:
         fixed = self._home.python and minor_version(self._home.python)
         if first := self._first_requirements(needs):
             self._take(needs, _checked(up(self._for(first, dry_run=True), self._runner.progress)))
-        elif needs.pythons:
-            oldest, newest = map(version_key, needs.pythons)
-            self.python = fixed or (_OWN_PYTHON if oldest <= version_key(_OWN_PYTHON) <= newest else needs.pythons[1])
+        elif needs.pythons and not _is_within(_OWN_PYTHON, needs.pythons):
+            self.python = fixed or needs.pythons[1]
         else:
             self.python = fixed or _OWN_PYTHON
-        if needs.pythons and not version_key(needs.pythons[0]) <= version_key(self.python) <= version_key(
-            needs.pythons[1]
-        ):
+        if needs.pythons and not _is_within(self.python, needs.pythons):
             span = " to ".join(dict.fromkeys(needs.pythons))
             raise InputError(
                 f"This source takes Python {span}, not {self.python}.", "Give --env a new folder, or --python."
             )
 
     def install_first(self, needs: Needs, for_name: str) -> None:
-        """The framework is proven before hours are spent on compiling for it."""
+        """Install and prove the framework, before hours are spent on compiling for it."""
         if first := self._first_requirements(needs):
             order = replace(self._for(first), rebuilding=for_name)
             if outcome := self._carry_out(f"Install {', '.join(first)} for the GPU.", order):
@@ -66,7 +62,7 @@ class Environments:
             self._has_packages = True
 
     def make_for_build(self, needs: Needs, venv: Path) -> tuple[Path, tuple[Path, ...]]:
-        """It keeps the build's own needs out of the user's environment. Returns it, with the sites that it inherits."""
+        """Make an environment for the build's own needs. Returns it, with the site folders that it inherits."""
         home, reason = self._home, f"Make a virtualenv on Python {self.python} for the build's own needs."
         base = str(self.root / "bin/python") if self._has_packages else home.base and home.base.executable
         python = str(base or home.interpreter or self.python)
@@ -88,22 +84,27 @@ class Environments:
         return venv, self._sites(Path(base)) if base else ()
 
     def _sites(self, interpreter: Path) -> tuple[Path, ...]:
+        sites = []
         if self._runner.dry_run:
-            known = [one for one in (self._home.live, self._home.base) if one]
-            sites = [f"{self.root}/lib/python{self.python}/site-packages"] * self._has_packages
+            environments = [environment for environment in (self._home.live, self._home.base) if environment]
+            if self._has_packages:
+                sites.append(f"{self.root}/lib/python{self.python}/site-packages")
         else:
-            known, sites = [read_environment(interpreter)], []
-        sites += [found.site for environment in known for found in environment.distributions]
+            environments = [read_environment(interpreter)]
+        for environment in environments:
+            sites += [distribution.site for distribution in environment.distributions]
         return tuple(map(Path, dict.fromkeys(sites)))
 
     def order_for_wheel(self, lines: Sequence[str]) -> Order:
-        """The framework is pinned, since the wheel loads with no other release."""
+        """The order that installs these, with the framework pinned: the wheel loads with no other release."""
         pin = [f"{self.framework.name}=={self.framework.version}"] if self.framework else []
         order = self._for([*lines, *pin])
-        order.python = order.python or (None if order.inherit else self.python)
+        if not order.python and not order.inherit:
+            order.python = self.python
         return order
 
     def step_for(self, reason: str, order: Order) -> Step:
+        """The `ongpu up` command that does what the order says."""
         request, sources = order.request, order.request.sources
         argv = ["ongpu", "up", *request.requirements]
         options = {
@@ -114,8 +115,11 @@ class Environments:
             "--cuda-home": request.cuda_home,
             "--cudnn": request.cudnn,
         }
-        argv += [word for option, value in options.items() if value for word in (option, value)]
-        argv += [word for place in sources.find_links for word in ("--find-links", without_credentials(place))]
+        for option, value in options.items():
+            if value:
+                argv += [option, value]
+        for place in sources.find_links:
+            argv += ["--find-links", without_credentials(place)]
         switches = {
             "--inherit": order.inherit,
             "--offline": sources.offline,
@@ -132,22 +136,34 @@ class Environments:
         return replace(self._order, request=request, dry_run=dry_run)
 
     def _first_requirements(self, needs: Needs) -> list[str]:
-        """Unless the user names one, the framework keeps its release in the environment, --python or the lock."""
+        """What is installed before the build: the user's --with, and the framework unless that names it."""
         asked = self._order.request.requirements
         if not needs.framework or name_in(needs.framework) in map(name_in, asked):
             return asked
-        name = Requirement(needs.framework).name
+        name = name_in(needs.framework)
+        version = self._release_in_use(name)
+        return [*asked, f"{name}=={version}" if version else needs.framework]
+
+    def _release_in_use(self, name: str) -> str | None:
+        """The framework's release in the environment, else in that of --python, else in the lock."""
         home = self._home
-        named = home.base or (read_environment(home.interpreter) if home.interpreter else None)
-        versions = [found.version for one in (home.live, named) if one and (found := one.find(name))]
-        versions += [one.version for one in (self._lock.plan.packages if self._lock else ()) if one.name == name]
-        return [*asked, f"{name}=={versions[0]}" if versions else needs.framework]
+        of_python = home.base or (read_environment(home.interpreter) if home.interpreter else None)
+        for environment in (home.live, of_python):
+            if environment and (installed := environment.find(name)):
+                return installed.version
+        locked = self._lock.plan.packages if self._lock else ()
+        return next((package.version for package in locked if package.name == name), None)
 
     def _take(self, needs: Needs, outcome: Outcome) -> None:
         self.python = minor_version(self._home.python or outcome.python or "")
         if needs.framework:
-            self.framework = next((one for one in outcome.packages if one.name == name_in(needs.framework)), None)
+            name = name_in(needs.framework)
+            self.framework = next((package for package in outcome.packages if package.name == name), None)
             self.cuda = outcome.cuda
+
+
+def _is_within(python: str, span: tuple[str, str]) -> bool:
+    return version_key(span[0]) <= version_key(python) <= version_key(span[1])
 
 
 def _checked(outcome: Outcome) -> Outcome:

@@ -1,6 +1,7 @@
 """The order of `build`'s work. Whatever can fail in seconds comes before the hours of compiling."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ongpu._builders.host import find_host
@@ -11,6 +12,7 @@ from ongpu._jobs.build.preparation import decide, prepare
 from ongpu._jobs.build.work import Work
 from ongpu._model.build import BuildOutcome
 from ongpu._model.errors import InputError, OngpuError
+from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._system.locks import file_lock
 from ongpu._system.progress import Progress
@@ -19,7 +21,7 @@ _ELSEWHERE = "To build for another machine, name its GPU with --gpu, or its snap
 
 
 def build(order: BuildOrder, progress: Progress) -> BuildOutcome:
-    """Raises for a bad call. Any other failure is part of the outcome."""
+    """Build, install, lock and prove a source. A bad call raises, and any other failure is part of the outcome."""
     work = Work(order, progress)
     result, runner = work.result, work.runner
     # A dry run need not wait for a build, unless it would move that build's checkout.
@@ -34,12 +36,20 @@ def build(order: BuildOrder, progress: Progress) -> BuildOutcome:
         raise
     except OngpuError as error:
         result.error = {"message": error.message, "next_step": error.next_step}
-        found = {one.cause for one in error.findings}  # What was only feared before, and has now happened.
-        earlier = (one for one in result.findings if not (one.confidence == "possible" and one.cause in found))
-        result.findings = [*error.findings, *(one for one in earlier if one not in error.findings)]
+        result.findings = _with_earlier(error.findings, result.findings)
     result.steps = [*result.steps, *runner.steps]
     result.log = str(runner.log) if runner.log.exists() and not work.dry_run else None
     return result
+
+
+def _with_earlier(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+    """A failure's findings, and then the earlier ones, but for those that only feared what has now happened."""
+    happened, merged = {finding.cause for finding in findings}, list(findings)
+    for finding in earlier:
+        was_feared = finding.confidence == "possible" and finding.cause in happened
+        if not was_feared and finding not in findings:
+            merged.append(finding)
+    return merged
 
 
 def _carry_out(work: Work) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._builders.host import conda_prefix, conda_step
-from ongpu._builders.nvcc import BuildHost
+from ongpu._builders.conda import supplied_toolchain
+from ongpu._builders.host import BuildHost
 from ongpu._builders.registry import builder_for
 from ongpu._builders.resources import fit_resources
-from ongpu._builders.toolchain import choose_toolchain, header_steps, trial_steps, with_versions
+from ongpu._builders.toolchain import choose_toolchain, header_steps, trial_steps
 from ongpu._builders.variables import users_settings
 from ongpu._builders.wheel_cache import short_digest
 from ongpu._collect.interpreters import read_environment
@@ -17,14 +17,13 @@ from ongpu._jobs.build.advice import doubts, refuse_old_gpu, say_if_a_wheel_fits
 from ongpu._jobs.build.work import Work
 from ongpu._model.errors import OngpuError
 from ongpu._model.step import Step
-from ongpu._model.versions import version_key
 from ongpu._packages.building.source import SourceTree
-from ongpu._packages.building.terms import BuildContext, Builder, Needs, Toolchain
+from ongpu._packages.building.terms import BuildContext, Builder, Needs
 from ongpu._prove.built import prove_toolchain
 
 
 def decide(work: Work, source: SourceTree, host: BuildHost) -> tuple[Builder, Needs]:
-    """Raises for what stands in the way, and changes nothing."""
+    """Choose the build system, the Python and the toolchain, or raise for what stands in the way. Changes nothing."""
     result, builder = work.result, builder_for(source)
     needs = builder.needs(source)
     needs = replace(needs, extras=needs.extras or work.origin.extras)
@@ -42,6 +41,7 @@ def decide(work: Work, source: SourceTree, host: BuildHost) -> tuple[Builder, Ne
 
 
 def prepare(work: Work, source: SourceTree, needs: Needs, host: BuildHost) -> BuildContext:
+    """Install the framework, the build's own needs and the toolchain, and try them on a tiny kernel."""
     order, result, environments = work.order, work.result, work.environments
     result.findings += work.ready.findings
     environments.install_first(needs, source.name)
@@ -50,11 +50,11 @@ def prepare(work: Work, source: SourceTree, needs: Needs, host: BuildHost) -> Bu
     base = sys.base_prefix if work.dry_run else read_environment(venv / "bin/python").base_prefix
     if needs.makes_wheel and not host.offline and not any(Path(base).glob("include/python*/Python.h")):
         needs = replace(needs, python_headers=python)
-    toolchain = _supplied(work, needs, host)
+    toolchain = supplied_toolchain(needs, work.targets, host, work.folder / "toolchain", work.runner)
     result.python, result.cuda, result.toolchain = python, toolchain.cuda, toolchain.tools
     result.framework = f"{framework.name}=={framework.version}" if framework else None
-    asked = {"memory": order.memory, "cores": order.cores, "jobs": order.jobs}
-    result.resources = fit_resources(host.snapshot.system, needs.job_memory, **asked)
+    system = host.snapshot.system
+    result.resources = fit_resources(system, needs.job_memory, memory=order.memory, cores=order.cores, jobs=order.jobs)
     result.findings += doubts(needs, result.resources.memory)
     tools = [*toolchain.tools, *([toolchain.prefix] if toolchain.conda else [])]
     key = short_digest(tools, python, framework, work.capabilities, users_settings(source, needs))
@@ -80,15 +80,3 @@ def prepare(work: Work, source: SourceTree, needs: Needs, host: BuildHost) -> Bu
 
 def _with_framework(work: Work, needs: Needs) -> Needs:
     return replace(needs, cuda=work.environments.cuda or needs.cuda)
-
-
-def _supplied(work: Work, needs: Needs, host: BuildHost) -> Toolchain:
-    wanted = choose_toolchain(needs, work.targets, host, work.folder / "toolchain")
-    if not wanted.conda:
-        return wanted
-    oldest = min(work.targets, key=lambda target: version_key(target.glibc or "99"))
-    fetched = work.runner.instead(conda_step(wanted), lambda: conda_prefix(wanted, oldest, host.offline, work.progress))
-    if fetched is None:
-        return wanted
-    prefix, packages = fetched
-    return with_versions(choose_toolchain(needs, work.targets, host, prefix), packages)
