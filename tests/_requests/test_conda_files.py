@@ -1,11 +1,15 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
 from support.cli import ongpu
 from support.web import forget_settings
 from support.wheels import make_wheel
 
 from ongpu._model.errors import InputError
+from ongpu._requests.conda_spec import parse_spec, pip_specifier
 from ongpu._requests.reading import build_request
 
 EXPORT = """\
@@ -61,7 +65,10 @@ def test_an_export_keeps_what_pip_can_install_and_names_the_rest(text, encoding)
         ("numpy 1.19.2 py37_0", "numpy==1.19.2.*"),
         ("numpy=1.19*", "numpy==1.19.*"),
         ("numpy >=1.16.*, <2", "numpy<2,>=1.16"),
-        ("numpy=1.18|1.19", "numpy==1.19.*"),
+        ("numpy=1.18|1.19.*", "numpy==1.19.*"),
+        ("numpy 1.19", "numpy==1.19"),
+        ("numpy!=1.19.*", "numpy!=1.19.*"),
+        ("pytorch-scatter\n- torchtriton\n- pygpu", "torch-scatter"),
         ("numpy[version='>=1.16,<2', build=py*]", "numpy<2,>=1.16"),
         ("pytorch::pytorch=*=*cuda*", "torch"),
         ("pytorch-gpu=1.13", "torch==1.13.*"),
@@ -74,6 +81,17 @@ def test_an_export_keeps_what_pip_can_install_and_names_the_rest(text, encoding)
 def test_condas_spellings(spec, requirement):
     request, _ = read(f"dependencies:\n- python=3.10\n- cpuonly\n- pytorch-cuda=11.7\n- {spec}\n")
     assert (request.requirements, request.requires_python) == ([requirement], "==3.10.*")
+
+
+@given(
+    st.lists(st.sampled_from([*"a1.=<!~*,|()[] #:/'é\0\ud800", "::", "version=", "build=", "-1-0.conda", "https://"]))
+)
+def test_any_spec_is_read_or_refused(pieces):
+    try:
+        specifier = pip_specifier(parse_spec("".join(pieces)))
+    except InputError:
+        return
+    assert specifier is None or str(SpecifierSet(specifier)) == specifier
 
 
 def test_the_pip_section_is_a_requirements_file_beside_it():

@@ -1,5 +1,6 @@
 """A conda environment's file, met with wheels: an environment.yml, or what `conda list --export` writes."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,13 +10,15 @@ import yaml
 from ongpu._model.errors import InputError
 from ongpu._packages.registry import framework_of
 from ongpu._packages.wants import name_in
-from ongpu._requests.conda_names import kind_of, wheel_name
+from ongpu._requests.conda_names import SHARED_NUMBERS, kind_of, wheel_name
 from ongpu._requests.conda_spec import CondaSpec, parse_spec, pip_specifier
 from ongpu._requests.draft import Draft, located
 from ongpu._requests.pip_file import read_requirements
 from ongpu._requests.unpublished import unpublished
 from ongpu._system.words import first_few
 from ongpu._system.yaml_nodes import yaml_mappings
+
+log = logging.getLogger(__name__)
 
 Lines = list[tuple[int, str]]  # Each with its number in the file.
 
@@ -52,14 +55,20 @@ def read_environment_file(path: Path, text: str, draft: Draft) -> None:
 
 
 def read_package_list(path: Path, text: str, draft: Draft) -> None:
-    lines = enumerate((line.partition(" #")[0].strip() for line in text.split("\n")), start=1)
-    _add(path, [(number, line) for number, line in lines if line[:1] not in ("", "#", "@")], [], draft)
+    conda = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        spec = line.partition(" #")[0].strip()
+        if spec and not spec.startswith(("#", "@")):
+            conda.append((number, spec))
+    _add(path, conda, [], draft)
 
 
 def _fields(path: Path, text: str) -> dict[str, yaml.Node]:
     lines = ("" if re.search(rf"#\s*\[(?:{_OTHER_SYSTEM})\]", line) else line for line in text.split("\n"))
-    mappings = yaml_mappings(path, "\n".join(lines))
-    return {str(key.value).lower(): value for one in mappings for key, value in one.value if _is_text(key)}
+    fields: dict[str, yaml.Node] = {}
+    for document in yaml_mappings(path, "\n".join(lines)):
+        fields |= {str(key.value).lower(): value for key, value in document.value if _is_text(key)}
+    return fields
 
 
 def _is_text(node: yaml.Node) -> bool:
@@ -91,7 +100,7 @@ def _check_count(path: Path, packages: Sequence[object]) -> None:
 
 
 def _add(path: Path, conda: Lines, pip: Lines, draft: Draft) -> None:
-    """pip runs after conda, so its version of a package is the one that counts."""
+    """Add both sections to the request. pip runs after conda, so its version of a package is the one that counts."""
     _check_count(path, conda)
     before = len(draft.request.requirements)
     _add_pip_section(path, pip, draft)
@@ -110,11 +119,13 @@ def _add(path: Path, conda: Lines, pip: Lines, draft: Draft) -> None:
             kinds["program"].append(spec)
         else:
             _require(path, spec, draft)
-    draft.notes += [f"{path}: {note.format(_named(kinds[kind]))}" for kind, note in _LEFT_OUT.items() if kinds[kind]]
+    for kind, note in _LEFT_OUT.items():
+        if kinds[kind]:
+            draft.notes.append(f"{path}: {note.format(_named(kinds[kind]))}")
 
 
 def _add_pip_section(path: Path, pip: Lines, draft: Draft) -> None:
-    """conda hands these lines to pip as a file beside the environment's."""
+    """Read these lines as conda hands them to pip: as a file beside the environment's."""
     lines = [""] * max((number for number, _ in pip), default=0)
     for number, written in pip:
         line = re.sub(r"^(-[rc] +)file:(?!/)", r"\1", written)
@@ -131,7 +142,7 @@ def _owner(name: str) -> str:
 
 
 def _set_python(spec: CondaSpec, draft: Draft) -> None:
-    """The patch release does not matter to a wheel."""
+    """Limit the request's Python. The patch release does not matter to a wheel."""
     specifier = pip_specifier(spec, numbers=2)
     if specifier is None:
         raise InputError(f"{spec.versions!r} is not a version of Python.", "Write it as in python=3.7.")
@@ -139,13 +150,14 @@ def _set_python(spec: CondaSpec, draft: Draft) -> None:
 
 
 def _require(path: Path, spec: CondaSpec, draft: Draft) -> None:
-    name, specifier = wheel_name(spec.name), pip_specifier(spec)
+    name = wheel_name(spec.name)
+    specifier = pip_specifier(spec, SHARED_NUMBERS.get(name))
     if specifier is None:
-        draft.notes.append(f"{path}: No wheel has a version like that of {spec}, so any version is taken.")
+        wanted = f"{spec.name} {spec.versions}"
+        draft.notes.append(f"{path}: No wheel has a version like that of {wanted}, so any version is taken.")
     elif framework_of(name):
         specifier = re.sub(r"(==[0-9]+\.[0-9]+\.[0-9]+)\.\*", r"\1", specifier)
-    elif name in ("opencv-python", "pyqt5"):  # Their wheels are not numbered as the libraries are.
-        specifier = pip_specifier(spec, numbers=2 if name == "opencv-python" else 1)
+    log.debug("conda's %s %s is taken as the wheel %s%s.", spec.name, spec.versions, name, specifier or "")
     with located(str(path)):
         draft.require(name + (specifier or ""), [])
 

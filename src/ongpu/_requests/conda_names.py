@@ -1,21 +1,23 @@
 """What conda's packages are among wheels. The channels are defaults, conda-forge, pytorch and nvidia."""
 
 import re
+from functools import cache
 from typing import Literal
+
+from ongpu._packages.conda import CondaNames
+from ongpu._packages.registry import parts
 
 Kind = Literal["wheel", "cuda", "system", "program"]
 
+# Of the packages that have no folder of their own.
 _WHEEL_NAMES = {
     "antlr-python-runtime": "antlr4-python3-runtime",
     "brotli-python": "brotli",
-    "cupy-core": "cupy",
     "dask-core": "dask",
     "docker-py": "docker",
     "faiss": "faiss-cpu",
     "geopandas-base": "geopandas",
     "ignite": "pytorch-ignite",
-    "keras-base": "keras",
-    "keras-gpu": "keras",
     "matplotlib-base": "matplotlib",
     "msgpack-python": "msgpack",
     "nbconvert-core": "nbconvert",
@@ -37,28 +39,18 @@ _WHEEL_NAMES = {
     "python-lmdb": "lmdb",
     "python-tzdata": "tzdata",
     "python-xxhash": "xxhash",
-    "pytorch": "torch",
-    "pytorch-cluster": "torch-cluster",
-    "pytorch-cpu": "torch",
     "pytorch-geometric": "torch-geometric",
-    "pytorch-gpu": "torch",
-    "pytorch-scatter": "torch-scatter",
-    "pytorch-sparse": "torch-sparse",
     "pytorch-spline-conv": "torch-spline-conv",
     "redis-py": "redis",
     "seaborn-base": "seaborn",
-    "tensorflow-base": "tensorflow",
-    "tensorflow-eigen": "tensorflow",
-    "tensorflow-gpu": "tensorflow-gpu",
-    "tensorflow-gpu-base": "tensorflow",
-    "tensorflow-mkl": "tensorflow",
-    "torchvision-cpu": "torchvision",
 }
+# The wheels of these are not numbered as the libraries are, beyond so many numbers.
+SHARED_NUMBERS = {"opencv-python": 2, "pyqt5": 1}
 # They choose or carry the GPU build, which the plan does in their place.
 _CUDA = (
-    r"cuda(?:[0-9]+|toolkit.*|-(?!python$|bindings$|core$|pathfinder$).*)?|cudnn|cupti|nccl|cutensor|cusparselt|cpuonly"
-    r"|pytorch-(?:cuda|mutex)|torchtriton|magma(?:-cuda.*)?|nvcc-.*|nsight-.*|gds-tools|pygpu|libgpuarray"
-    r"|lib(?:cu(?:blas|dnn|dss|fft|file|rand|solver|sparse)|npp|nvjpeg|nvjitlink|nvfatbin|magma|torch)(?:-.*)?"
+    r"cuda(?:[0-9]+|toolkit.*|-(?!python$|bindings$|core$|pathfinder$).*)?|cudnn|cupti|nccl|cutensor|cusparselt"
+    r"|magma(?:-cuda.*)?|nvcc-.*|nsight-.*|gds-tools"
+    r"|lib(?:cu(?:blas|dnn|dss|fft|file|rand|solver|sparse)|npp|nvjpeg|nvjitlink|nvfatbin|magma)(?:-.*)?"
 )
 _PYTHON_LIBS = (
     "libarchive-c libclang libcst libhoney libpysal librosa libsass libsvm libtmux libusb1 libvirt-python librt libero"
@@ -85,24 +77,32 @@ _PROGRAMS = (
     r"|ffmpeg|sox|graphviz|pandoc|nodejs|openjdk|perl|go|rust|openmpi|mpich|boost|bazel|pkg-config|imagemagick"
     r"|curl|wget|unzip|tmux"
 )
+_BUILD_WITHOUT_PYTHON = r"(?:[a-z]+_)?h[0-9a-f]{7}_[0-9]+"  # In an export, this gives a plain library away.
 
 
 def wheel_name(name: str) -> str:
+    for names in _known():
+        if name in names.wheels:
+            return names.wheels[name]
     return _WHEEL_NAMES.get(name, name)
 
 
 def kind_of(name: str, build: str) -> Kind:
-    """`name` is normalised. In an export, a build string that names no Python gives a plain library away."""
-    if name in _WHEEL_NAMES or build.startswith("pypi"):
+    """What takes the place of the conda package of this normalised name and build string."""
+    if wheel_name(name) != name or build.startswith("pypi"):
         return "wheel"
-    if re.fullmatch(_CUDA, name):
+    if re.fullmatch(_CUDA, name) or any(name in names.gpu_parts for names in _known()):
         return "cuda"
     if re.fullmatch(_PROGRAMS, name):
         return "program"
-    is_python = name in _PYTHON_LIBS.split() or name.startswith("tensorflow")
-    is_library = name in _SYSTEM.split() or re.fullmatch(_SYSTEM_FAMILIES, name)
-    return (
-        "system"
-        if (is_library or re.fullmatch(r"(?:[a-z]+_)?h[0-9a-f]{7}_[0-9]+", build)) and not is_python
-        else "wheel"
-    )
+    prefixes = tuple(names.python_prefix for names in _known() if names.python_prefix)
+    if name in _PYTHON_LIBS.split() or name.startswith(prefixes):
+        return "wheel"
+    if name in _SYSTEM.split() or re.fullmatch(_SYSTEM_FAMILIES, name) or re.fullmatch(_BUILD_WITHOUT_PYTHON, build):
+        return "system"
+    return "wheel"
+
+
+@cache
+def _known() -> list[CondaNames]:
+    return [module.NAMES for module in parts("conda").values()]

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ongpu._install.index.assignments import is_marker
 from ongpu._install.index.references import expanded, value_of
-from ongpu._install.index.urls import as_url, is_local, is_missing, is_torch_index, is_url, local_path
+from ongpu._install.index.urls import as_url, is_local, is_missing, is_url, is_vendor_index, local_path
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Assignment, Request, Stated
 from ongpu._probe.secrets import REFERENCE, is_reference
@@ -80,7 +80,7 @@ class Draft:
         if not is_marker(marker):
             raise InputError(f"{shown(marker)} is not a marker.", "Write it as in \"sys_platform == 'linux'\".")
         url = _checked(filled_outside_urls(url), folder)
-        if is_torch_index(expanded(url, {})):
+        if is_vendor_index(expanded(url, {})):
             return
         name = parsed(package).name
         tie = Assignment(package=name, index=_index_name(index), url=self.hide_login(url), marker=marker, flat=flat)
@@ -105,12 +105,12 @@ class Draft:
         self.sources.find_links.append(self._kept(url))
 
     def usable_place(self, place: str, folders: Sequence[Path]) -> str | None:
-        """None for a missing folder, as in pip, and for PyTorch's index: the build is ongpu's to choose."""
+        """None for a missing folder, as in pip, and for a vendor's index: the build is ongpu's to choose."""
         place = filled_outside_urls(place)
         place = plain_spaces(place if is_url(place) else place.replace("\\", "/"))
         for folder in folders:
             url = _checked(place, folder)
-            if not is_missing(url) and not is_torch_index(expanded(url, {})):
+            if not is_missing(url) and not is_vendor_index(expanded(url, {})):
                 self.state(self.hide_login(url))
                 return self._kept(url)
         return None

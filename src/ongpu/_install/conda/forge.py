@@ -12,6 +12,7 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.lock import CondaPackage
 from ongpu._model.target import Target
 from ongpu._system.files import cache_folder
+from ongpu._system.progress import Bar, progress_bar
 
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
@@ -22,14 +23,17 @@ _NO_LIMIT = "99"  # For a version that is not known: the plan has already judged
 
 
 def solve_conda(specs: Sequence[str], target: Target | None, keep: Sequence[CondaPackage] = ()) -> list[CondaPackage]:
-    """For the target's driver and glibc, not this machine's. Those in `keep` stay where they can."""
-    records = _run(_solve(specs, target, keep), f"conda-forge cannot supply {', '.join(specs)}.")
+    """Choose packages for the target's driver and glibc, not this machine's. Those in `keep` stay where they can."""
+    with progress_bar("Reading conda-forge's list of packages"):
+        records = _run(_solve(specs, target, keep), f"conda-forge cannot supply {', '.join(specs)}.")
     return sorted(map(_locked, records), key=lambda package: package.name)
 
 
 def install_conda(packages: Sequence[CondaPackage], prefix: Path) -> None:
-    """Each download is checked against its hash. No package's own install script is run."""
-    _run(_install(packages, prefix), "The packages from conda-forge could not be installed.")
+    """Install into a prefix. Each download is checked against its hash, and no package's own script is run."""
+    total = sum(package.size for package in packages)
+    with progress_bar("Fetching from conda-forge", total or None, in_bytes=True) as bar:
+        _run(_install(packages, prefix, bar), "The packages from conda-forge could not be installed.")
 
 
 def _run(work: Coroutine[Any, Any, _Result], failure: str) -> _Result:
@@ -53,14 +57,14 @@ async def _solve(specs: Sequence[str], target: Target | None, keep: Sequence[Con
     from rattler import BuildString, Client, Gateway, GenericVirtualPackage, PackageName, Version, exceptions, solve
 
     gateway = Gateway(cache_dir=cache_folder("conda") / "repodata", client=Client.default_client())
+    # The packages run here too, as they are installed and checked.
+    glibcs = [target.glibc if target else None, platform.libc_ver()[1], _NO_LIMIT]
+    driver_cuda = cuda.driver_cuda(target) if target else None
     versions = {
         "__unix": "0",
         "__linux": _NO_LIMIT,
-        # The packages run here too, as they are installed and checked.
-        "__glibc": min(
-            filter(None, [target.glibc if target else None, platform.libc_ver()[1], _NO_LIMIT]), key=Version
-        ),
-        "__cuda": (cuda.driver_cuda(target) if target else None) or _NO_LIMIT,
+        "__glibc": min(filter(None, glibcs), key=Version),
+        "__cuda": driver_cuda or _NO_LIMIT,
     }
     any_build = BuildString("0")
     virtual = [
@@ -75,8 +79,10 @@ async def _solve(specs: Sequence[str], target: Target | None, keep: Sequence[Con
     return await solve([_channel()], specs, gateway=gateway, virtual_packages=virtual)
 
 
-async def _install(packages: Sequence[CondaPackage], prefix: Path) -> None:
+async def _install(packages: Sequence[CondaPackage], prefix: Path, bar: Bar) -> None:
     from rattler import Client, install
+
+    from ongpu._install.conda.reporter import DownloadReporter
 
     await install(
         [_record(package) for package in packages],
@@ -84,7 +90,7 @@ async def _install(packages: Sequence[CondaPackage], prefix: Path) -> None:
         cache_dir=cache_folder("conda") / "packages",
         client=Client.default_client(),
         execute_link_scripts=False,
-        show_progress=False,
+        reporter=DownloadReporter(packages, bar),  # type: ignore[abstract]  # Its other methods do nothing.
     )
 
 

@@ -14,12 +14,12 @@ from ongpu._install.index.assignments import page_of
 from ongpu._install.index.certificates import has_system_store, one_bundle, system_bundles
 from ongpu._install.index.pip_config import pip_settings
 from ongpu._install.index.references import expanded
-from ongpu._install.index.urls import as_url, is_local, is_missing, is_torch_index, without_credentials
+from ongpu._install.index.urls import as_url, is_local, is_missing, is_vendor_index, without_credentials
 from ongpu._install.index.uv_config import UvConfig, switch, uv_settings
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import Sources
+from ongpu._packages.index import vendor_indexes
 
-_TORCH_INDEX = "https://download.pytorch.org/whl"
 _LIKE_PIP = "unsafe-best-match"  # uv's name for taking the best version across all indexes.
 
 
@@ -69,10 +69,13 @@ def uv_options(sources: Sources) -> tuple[list[str], dict[str, str]]:
 
 
 def vendor_index_url(variant: str) -> str:
-    """PyTorch's index for a build such as "cu126". It is shown in plans, so it may hold no login."""
-    base = os.environ.get("ONGPU_TORCH_INDEX", "").strip() or _TORCH_INDEX
+    """The vendor's index for a build such as "cu126". It is shown in plans, so it may hold no login."""
+    (index,) = vendor_indexes()  # A lock names only the variant, which could not tell two vendors apart.
+    base = os.environ.get(index.mirror_variable, "").strip() or index.url
     if without_credentials(base) != base:
-        raise InputError("ONGPU_TORCH_INDEX holds a login, which plans would show.", "Move the login to ~/.netrc.")
+        raise InputError(
+            f"{index.mirror_variable} holds a login, which plans would show.", "Move the login to ~/.netrc."
+        )
     return f"{as_url(base, Path.cwd()).rstrip('/')}/{variant}"
 
 
@@ -142,7 +145,7 @@ def _words(pip: dict[str, str], name: str) -> list[str]:
 def _usable(places: Iterable[str]) -> list[str]:
     """pip passes over a missing folder, where uv would stop."""
     urls = (as_url(place, Path.cwd()) for place in places)
-    return [url for url in urls if not is_missing(url) and not is_torch_index(url)]
+    return [url for url in urls if not is_missing(url) and not is_vendor_index(url)]
 
 
 def _connection(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Connection:

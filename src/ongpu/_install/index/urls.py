@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from ongpu._packages.index import vendor_indexes
+
 
 def is_url(place: str) -> bool:
     """A request keeps a ${NAME} at the start of a place only where its value is a URL."""
@@ -48,11 +50,6 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
 
 
-def is_torch_index(url: str) -> bool:
-    """Whether this is PyTorch's index or a mirror of it, which would decide the build in ongpu's place."""
-    build = r"(cu\d{2,3}\w*|cpu[\w-]*|rocm[\d.]+|xpu)"
-    pattern = (
-        r"^https?://download(-r2)?\.pytorch\.org/|/torch_(stable|nightly|lts|test)\.html$"
-        rf"|^https?://.*/(whl|pytorch[\w-]*)(/nightly|/test)?/{build}(/torch\w*)?/?$"
-    )
-    return re.search(pattern, without_credentials(url), re.IGNORECASE) is not None
+def is_vendor_index(url: str) -> bool:
+    """Whether this is a vendor's index or a mirror of one, which would decide the build in ongpu's place."""
+    return any(re.search(index.pattern, without_credentials(url), re.IGNORECASE) for index in vendor_indexes())
