@@ -1,10 +1,9 @@
 """`fleet check --inventory`: real Ansible, over a real sshd or on this machine."""
 
 import json
-import os
 import shlex
-import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,22 +12,15 @@ from support.clusters import Ssh, statuses
 from support.stacks import empty_environment, install, torch
 from support.standin import copying_env, standin_env
 
-from ongpu._clusters.inventory import readable_inventory
+from ongpu._clusters.ansible import Ansible
+from ongpu._model.errors import InputError
+from ongpu._system.progress import set_display, silent
 
 pytest.importorskip("ansible")
 
 INI = "# The lab\n[gpu]\nn[1:2]\n\n[gpu:vars]\nansible_connection=local\n"
 YAML = "# The lab\ngpu:\n  hosts:\n    n[1:2]:\n  vars:\n    ansible_connection: local\n"
 JSON = json.dumps({"gpu": {"hosts": {"n1": None, "n2": None}}})
-LIST_HOSTS = """
-import sys
-from ansible.inventory.manager import InventoryManager
-from ansible.parsing.dataloader import DataLoader
-from ansible.plugins.loader import init_plugin_loader
-init_plugin_loader()
-for path in sys.argv[1:]:
-    print(*InventoryManager(DataLoader(), path).hosts)
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -60,10 +52,10 @@ def local_host(name, variables):
 
 
 def test_an_inventory_from_windows_keeps_its_variables_and_each_host_is_proven():
-    Path("Hosts.txt").write_text(YAML, encoding="utf-16", newline="\r\n")
+    Path("Hosts.yml").write_text(YAML, encoding="utf-8-sig", newline="\r\n")
     local_host("n1", copying_env())
     local_host("n2", copying_env(ADDING_SKIPS_ON=0))
-    result = ongpu("fleet", "check", "--inventory", "Hosts.txt", "--prove", "--json")
+    result = ongpu("fleet", "check", "--inventory", "Hosts.yml", "--prove", "--json")
     assert (result.code, statuses(result), result.causes) == (1, {"n1": "ok", "n2": "fault"}, ["proof-failed"])
     assert result.json["nodes"][0]["bandwidth"][0]["to_device"] == pytest.approx(3e9, rel=0.01)
 
@@ -77,27 +69,48 @@ def test_a_real_gpu_is_proven_and_measured():
     assert min(one["to_device"] for one in here["bandwidth"]) > 1e8
 
 
-def test_inventories_as_people_save_them_give_ansible_the_same_hosts():
-    forms = {
-        "hosts": INI.encode(),
-        "bom.ini": INI.encode("utf-8-sig"),
-        "wide.INI": INI.replace("\n", "\r\n").encode("utf-16"),
-        "ansi.cfg": INI.replace("lab", "café").encode("cp1252"),
-        "list.txt": b"n1\r\nn2",
-        "hosts.yaml": YAML.replace("\n", "\r\n").encode("utf-8-sig"),
-        "HOSTS.YML": YAML.encode(),
-        "yaml.txt": YAML.encode(),
-        "hosts.json": JSON.encode("utf-16"),
-        "dynamic": b"""#!/bin/sh\necho '{"gpu": ["n1", "n2"], "_meta": {"hostvars": {}}}'\n""",
-    }
-    paths = []
-    for name, content in forms.items():
-        Path(name).write_bytes(content)
-        Path(name).chmod(0o755)  # As all files are on a Windows drive.
-        os.mkdir(f"scratch-{name}")
-        paths.append(readable_inventory(Path(name), Path(f"scratch-{name}").absolute()))
-    listed = subprocess.run([sys.executable, "-c", LIST_HOSTS, *paths], capture_output=True, text=True, check=True)
-    assert dict(zip(forms, listed.stdout.splitlines(), strict=True)) == dict.fromkeys(forms, "n1 n2")
+def replies(inventory):
+    return list(Ansible(inventory=Path(inventory)).run("echo here", timeout=30, parallel=2, progress=silent))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("wide.ini", INI.encode("utf-16"), "is UTF-16"),
+        ("wide.json", JSON.encode("utf-16-le"), "is UTF-16"),
+        ("empty", b"\n", "is empty"),
+        ("marked.ini", INI.encode("utf-8-sig"), "byte-order mark"),
+        ("group.ini", INI.partition("\n")[2].encode("utf-8-sig"), "byte-order mark"),
+        ("ansi.yml", YAML.replace("lab", "café").encode("cp1252"), "is not UTF-8"),
+        ("tabs.yml", YAML.replace("  ", "\t").encode(), "line 3: .* with a tab"),
+        ("hosts.txt", YAML.encode(), "knows by the suffix"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_inventory_that_ansible_cannot_use_is_refused_with_the_cause(name, content, words):
+    Path(name).write_bytes(content)
+    Path(name).chmod(0o755)  # As all files are on a Windows drive.
+    with pytest.raises(InputError, match=words):
+        replies(name)
+
+
+def test_the_hosts_of_a_script_are_counted_as_they_answer():
+    bars = []
+
+    class Display:
+        def showing(self, bar):
+            bars.append(bar)
+            return nullcontext()
+
+    hosts = {"gpu": {"hosts": ["n1", "n2"], "vars": {"ansible_connection": "local"}}, "_meta": {"hostvars": {}}}
+    Path("dynamic").write_text(f"#!/bin/sh\necho '{json.dumps(hosts)}'\n")
+    Path("dynamic").chmod(0o755)
+    set_display(Display())
+    try:
+        answers = {reply.node: reply.output.strip() for reply in replies("dynamic")}
+    finally:
+        set_display(None)
+    assert (answers, [(bar.done, bar.total) for bar in bars]) == ({"n1": "here", "n2": "here"}, [(2, 2)])
 
 
 @pytest.mark.system

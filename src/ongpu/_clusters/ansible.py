@@ -3,11 +3,13 @@
 import base64
 import json
 import locale
+import math
 import os
 import re
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,15 +17,17 @@ import msgspec
 from msgspec import Struct
 
 from ongpu._clusters.cluster import Reply, last_words
-from ongpu._clusters.inventory import YAML_SUFFIXES, readable_inventory
+from ongpu._clusters.inventory import SAVE_AS_UTF_8, YAML_SUFFIXES, check_readable, raise_known_fault
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Absence
-from ongpu._probe.child import run_child
+from ongpu._probe.child import Child, ChildResult, run_child
 from ongpu._system.node_names import folded
-from ongpu._system.progress import Progress
+from ongpu._system.progress import Progress, progress_bar
 
 MOST_HOSTS = 2000  # Their answers must fit in the output that is kept of one child.
 _TIME_TO_START = 60
+_POLL_SECONDS = 0.2
+_TALLY = "done"  # A file beside the playbook, which grows by a byte for each host that is done.
 _SETTINGS = {
     "ANSIBLE_STDOUT_CALLBACK": "default",
     "ANSIBLE_DISPLAY_OK_HOSTS": "true",
@@ -44,6 +48,7 @@ _REPORT = """ongpu-host {{ {
     'output': (visit.stdout | default(''))[-131072:],
     'complaint': (visit.stderr | default('', true) or visit.msg | default(''))[-2000:],
 } | to_json | b64encode }}"""
+_COUNT = f" {{{{ lookup('pipe', 'echo >> ' ~ (playbook_dir | quote) ~ '/{_TALLY}', errors='ignore') }}}}"
 
 
 class _HostReport(Struct):
@@ -71,16 +76,20 @@ class Ansible(Struct, kw_only=True):
         env = {**os.environ, **_SETTINGS}
         if not re.search(r"(?i)utf-?8", locale.setlocale(locale.LC_CTYPE)):  # Ansible starts in no other.
             env["LC_ALL"] = "C.UTF-8"
-        with tempfile.TemporaryDirectory(prefix="ongpu-") as name:
-            folder = Path(name)
-            argv = ["--inventory", str(readable_inventory(self.inventory, folder)), f"--forks={parallel}"]
-            argv += [*([f"--limit={self.limit}"] if self.limit else []), *self.options]
-            argv = [_program(), *argv, str(_playbook(folder / "play", script, timeout))]
+        check_readable(self.inventory)
+        with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
+            argv = [_program(), "--inventory", str(self.inventory.absolute()), f"--forks={parallel}"]
+            if self.limit:
+                argv.append(f"--limit={self.limit}")
+            argv += [*self.options, str(_playbook(Path(scratch), script, timeout))]
             hosts = self._hosts(argv, env)
             progress(f"Checking {folded(hosts)} through Ansible")
-            result = run_child(argv, _TIME_TO_START + timeout * -(-len(hosts) // parallel), env)
-        reports = map(base64.b64decode, re.findall(r"msg\"?: \"?ongpu-host ([\w+/=]+)", result.stdout))
-        outcomes = {one.host: one for one in (msgspec.json.decode(report, type=_HostReport) for report in reports)}
+            limit = _TIME_TO_START + timeout * math.ceil(len(hosts) / parallel)
+            result = _play(argv, env, limit, Path(scratch, _TALLY), len(hosts))
+        outcomes = {}
+        for encoded in re.findall(r"msg\"?: \"?ongpu-host ([\w+/=]+)", result.stdout):
+            report = msgspec.json.decode(base64.b64decode(encoded), type=_HostReport)
+            outcomes[report.host] = report
         for host in hosts:
             if outcome := outcomes.get(host):
                 yield Reply(node=host, absence=outcome.absence, output=outcome.output, complaint=outcome.complaint)
@@ -93,6 +102,8 @@ class Ansible(Struct, kw_only=True):
         if misuse := re.search(r"(?m)^ansible-playbook: error: (.+)", answer.stderr):
             raise InputError(f"Ansible refused the options: {misuse[1][:300]}", "See `ansible-playbook --help`.")
         if answer.status != 0 or not hosts:
+            if "Failed to parse" in answer.stderr:
+                raise_known_fault(self.inventory)
             # Each of its readers complains in turn, and one of them was meant.
             reader = "yaml" if self.inventory.suffix.lower() in YAML_SUFFIXES else "ini"
             complaint = re.search(rf"with '?{reader}'? plugin: (.+)", answer.stderr)
@@ -100,6 +111,11 @@ class Ansible(Struct, kw_only=True):
             raise InputError(
                 f"Ansible found no hosts in {self.inventory}: {said}",
                 "Check it with `ansible-inventory --list -i FILE`.",
+            )
+        if garbled := [host for host in hosts if re.search("[\0\ufeff]", host)]:
+            raise InputError(
+                f"Ansible takes a byte-order mark or UTF-16 in {self.inventory} for a host, {garbled[0][:40]!a}.",
+                SAVE_AS_UTF_8,
             )
         if len(hosts) > MOST_HOSTS:
             raise InputError(
@@ -109,8 +125,20 @@ class Ansible(Struct, kw_only=True):
         return hosts
 
 
+def _play(argv: list[str], env: dict[str, str], limit: float, tally: Path, host_count: int) -> ChildResult:
+    """Run the playbook, and show how many hosts are done."""
+    tally.touch()
+    deadline = time.monotonic() + limit
+    with Child(argv, limit, env) as playbook, progress_bar("Checking nodes", host_count) as bar:
+        has_ended = False
+        while not has_ended and time.monotonic() < deadline:
+            has_ended = playbook.finishes_within(_POLL_SECONDS)
+            bar.done = min(tally.stat().st_size, host_count)
+        return playbook.result()
+
+
 def _program() -> str:
-    """The user's own, which has their collections, else the one that came with the extra."""
+    """Find ansible-playbook: the user's own, which has their collections, else the one that came with the extra."""
     folders = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
     if found := shutil.which("ansible-playbook", path=folders):
         return found
@@ -127,8 +155,12 @@ def _playbook(folder: Path, script: str, timeout: int) -> Path:
         "ignore_errors": True,
         "ignore_unreachable": True,
     }
-    play = {"hosts": "all", "gather_facts": False, "strategy": "free", "tasks": [visit, {"debug": {"msg": _REPORT}}]}
-    folder.mkdir()
+    play = {
+        "hosts": "all",
+        "gather_facts": False,
+        "strategy": "free",
+        "tasks": [visit, {"debug": {"msg": _REPORT + _COUNT}}],
+    }
     (folder / "visit.sh").write_text(script, encoding="utf-8")
     (folder / "visit.json").write_text(json.dumps([play]), encoding="utf-8")
     return folder / "visit.json"

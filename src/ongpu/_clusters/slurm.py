@@ -13,7 +13,7 @@ from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fleet import Absence
 from ongpu._probe.child import run_child
 from ongpu._system.node_names import folded
-from ongpu._system.progress import Progress
+from ongpu._system.progress import Progress, progress_bar
 
 _TIME_LIMIT = 30
 _QUEUE_SECONDS = 5
@@ -57,7 +57,10 @@ class Slurm(Struct, kw_only=True):
         pool = ThreadPoolExecutor(parallel)
         try:
             visits = [pool.submit(self._visit, node, script, timeout, job_name) for node in nodes]
-            yield from (visit.result() for visit in as_completed(visits))
+            with progress_bar("Checking nodes", len(nodes)) as bar:
+                for visit in as_completed(visits):
+                    bar.advance()
+                    yield visit.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             self._cancel(job_name)
@@ -68,7 +71,7 @@ class Slurm(Struct, kw_only=True):
 
     @property
     def _env(self) -> dict[str, str]:
-        """The caller's choice of GPUs, tasks and listing is not meant for these commands."""
+        """The variables for Slurm's commands. The caller's choice of GPUs, tasks and listing is not for them."""
         own = ("CUDA_VISIBLE_DEVICES", "SINFO_", "SCANCEL_", "SQUEUE_", "SLURM_")
         kept = ("SLURM_CONF", "SLURM_ACCOUNT", "SLURM_QOS", "SLURM_RESERVATION", "SLURM_CLUSTERS", "SLURM_JWT")
         return {name: value for name, value in os.environ.items() if name.startswith(kept) or not name.startswith(own)}
@@ -109,11 +112,13 @@ class Slurm(Struct, kw_only=True):
         argv = ["srun", "--nodes=1", "--ntasks=1", f"--nodelist={node.name}", f"--job-name={job_name}", "--chdir=/"]
         argv += [f"--immediate={min(_QUEUE_SECONDS, max(1, timeout // 2))}", *self._share(node, timeout)]
         result = run_child([*argv, *self.options, "/bin/sh"], timeout, self._env, stdin=script)
-        absence = "hanging" if result.timed_out else _first(_COMPLAINTS, result.stderr) if result.status else None
+        absence = _first(_COMPLAINTS, result.stderr) if result.status else None
+        if result.timed_out:
+            absence = "hanging"
         return Reply(node=node.name, absence=absence, output=result.stdout, complaint=result.stderr)
 
     def _obstacle(self, node: _Node) -> Reply | None:
-        """No job is sent where it would wake a node, or could preempt another's."""
+        """Why the node gets no job. None is sent where it would wake a node, or could preempt another's."""
         reason = "" if node.reason == "none" else f": {node.reason}"
         if absence := _first(_STATES, node.state):
             return Reply(node=node.name, absence=absence, complaint=f"Slurm has it as {node.state}{reason}")
@@ -129,11 +134,12 @@ class Slurm(Struct, kw_only=True):
         if self._own_job:
             return [f"--jobid={self._own_job}", "--overlap", *gres]
         free = _gpus_in(node.gres) - _gpus_in(node.gres_used)
-        gres = gres or ([f"--gres=gpu:{free}"] if free else [])
+        if free and not gres:
+            gres = [f"--gres=gpu:{free}"]
         return [f"--partition={node.partition.rstrip('*')}", f"--time={timeout // 60 + 1}", *gres]
 
     def _cancel(self, job_name: str) -> None:
-        """A job outlives an srun that was killed."""
+        """Cancel what is left: a job outlives an srun that was killed."""
         if self._own_job:
             listing = ["squeue", "--noheader", "--steps", f"--jobs={self._own_job}", "--format=%i %j"]
             rows = map(str.split, run_child(listing, _TIME_LIMIT, self._env).stdout.splitlines())
@@ -145,7 +151,7 @@ class Slurm(Struct, kw_only=True):
 
 
 def _gpus_in(gres: str) -> int:
-    """As in "gpu:a100:4(S:0-1),gpu:v100:2,shard:8"."""
+    """Count the GPUs in a list such as "gpu:a100:4(S:0-1),gpu:v100:2,shard:8"."""
     entries = (entry.split(":") for entry in re.sub(r"\([^)]*\)", "", gres).split(","))
     return sum(int(parts[-1]) if parts[-1].isdecimal() else 1 for parts in entries if parts[0] == "gpu")
 
