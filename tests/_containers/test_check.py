@@ -202,17 +202,31 @@ def test_a_compose_project_is_put_together_as_compose_does():
     ("text", "words"),
     [
         ("services:\n  a: [", "not valid YAML"),
+        ("services:\n\ta:\n\t\timage: x", "line 2: .* with a tab"),
+        ("services:\n\u00a0\u00a0a:\n    image: x", "line 2: .* no-break space"),
+        ("services:\n  a:\n    image:\u00a0x", "line 3: .* no-break space"),
+        ("services:\n  a: {image: x}\n  a: {image: y}", "line 3: .* 'a' stands twice"),
+        ("# caf\udce9\nservices: {a: {image: x}}", "UTF-8|utf-8"),
+        ("services: " + "[" * 200_000, "not valid YAML"),
         ("services: 3", "no services"),
         ("services: {a: {extends: a}}", "extends itself"),
         ("services: &a {a: *a}", "holds itself"),
         ("a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "the limit"),
     ],
-    ids=lambda value: value[:12],
+    ids=lambda value: ascii(value[:12]),
 )
 def test_a_broken_compose_file_is_refused(text, words):
-    Path("compose.yaml").write_text(text)
+    Path("compose.yaml").write_text(text, errors="surrogateescape")
     with pytest.raises(InputError, match=words):
         checked("compose.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_what_compose_accepts_is_read(encoding):
+    first = f"x-a: &a 1\nx-b: &a 2\nservices:\n  job:\n    image:\t{TORCH}\t# tabs\n    gpus: all\n    ipc: host\n"
+    second = "---\nservices: {job: {environment: [CUDA_VISIBLE_DEVICES=-1]}}\n"
+    Path("compose.yaml").write_text(first + second, encoding=encoding, newline="\r\n")
+    assert causes(checked("compose.yaml")) == ["gpu-hidden"]
 
 
 def test_the_command_names_the_place_and_exits_by_the_verdict():

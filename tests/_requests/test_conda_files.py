@@ -47,13 +47,18 @@ def read(text, name="environment.yml", encoding="utf-8", offline=True):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [(EXPORT, "utf-8-sig"), (EXPORT.replace("\n", "\r\n"), "utf-16"), ("---\n" + EXPORT.replace("  ", "\t"), "utf-8")],
+    [(EXPORT, "utf-8-sig"), (EXPORT.replace("\n", "\r\n"), "utf-16"), ("---\n" + EXPORT, "utf-8")],
 )
 def test_an_export_keeps_what_pip_can_install_and_names_the_rest(text, encoding):
     request, notes = read(text, "saved.txt", encoding)
     assert request.requirements == ["six==1.14.0", "librosa==0.8.0.*", "numpy==1.19.2.*", "torch==1.7.1"]
     assert request.requires_python == "==3.7.*"
     assert all(words in notes for words in ("in place of cudatoolkit", "No wheel was found for ffmpeg", "oddlib"))
+
+
+def test_tabs_are_refused_as_conda_refuses_them():
+    with pytest.raises(InputError, match="indented with a tab"):
+        read(EXPORT.replace("  ", "\t"))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from pathlib import Path
 
 import yaml
@@ -13,7 +14,7 @@ from ongpu._containers.files.shell import last_settings, script_commands
 from ongpu._containers.files.source import UNKNOWN, SourceFile, Text, Word
 from ongpu._containers.files.words import Splitter
 from ongpu._model.errors import InputError
-from ongpu._system.text import read_text
+from ongpu._system.text import read_bytes, read_text
 from ongpu._system.yaml_nodes import yaml_mappings
 
 _WHAT = "a Compose file"
@@ -33,7 +34,7 @@ class YamlValue(Struct, frozen=True, kw_only=True):
     replaces: bool = False  # It has the tag !reset or !override.
 
     def get(self, *keys: str) -> "YamlValue":
-        """An empty value stands for one that is missing."""
+        """The value at this path of keys. An empty value stands for one that is missing."""
         if not keys:
             return self
         return self.fields.get(keys[0], YamlValue(place=self.place, folder=self.folder)).get(*keys[1:])
@@ -82,7 +83,7 @@ def read_services(paths: list[Path]) -> dict[str, YamlValue]:
 
 
 def service_settings(service: YamlValue) -> dict[str, Word]:
-    """Those of its `env_file`, its `environment` and its own command, each as NAME=VALUE."""
+    """The variables of its `env_file`, its `environment` and its own command, each as NAME=VALUE."""
     settings = {}
     files = service.get("env_file")
     for entry in (files.items or [files])[:_MOST_FILES]:
@@ -107,15 +108,15 @@ class _ComposeReader:
     def services(self, path: Path) -> Iterator[tuple[str, YamlValue]]:
         self._included.add(path.resolve())
         for entry in self._document(path).get("include").items:
-            for one in entry.get("path").items or [entry.fields.get("path", entry)]:
-                other = one.folder / (one.text or "")
-                if other.is_file() and other.resolve() not in self._included:
-                    yield from self.services(other)
+            for name_of_file in entry.get("path").items or [entry.fields.get("path", entry)]:
+                included = name_of_file.folder / (name_of_file.text or "")
+                if included.is_file() and included.resolve() not in self._included:
+                    yield from self.services(included)
         for name in self._listed(path):
             yield name, self._service(path, name, 0)
 
     def _listed(self, path: Path) -> Mapping[str, YamlValue]:
-        """The first format had its services at the top."""
+        """The services that a file defines. The first format had its services at the top."""
         top = self._document(path).fields
         if "services" in top:
             return top["services"].fields
@@ -126,18 +127,18 @@ class _ComposeReader:
         extends = service.get("extends")
         if not (parent := extends.text or extends.get("service").text):
             return service
-        other = path.parent / (extends.get("file").text or path.name)
-        if parent not in self._listed(other) or depth > _MOST_FILES:
+        parent_file = path.parent / (extends.get("file").text or path.name)
+        if parent not in self._listed(parent_file) or depth > _MOST_FILES:
             raise InputError(f"{extends.place}: this service extends itself, or one that is not there.", "Correct it.")
-        return self._service(other, parent, depth + 1).merged(service)
+        return self._service(parent_file, parent, depth + 1).merged(service)
 
     def _document(self, path: Path) -> YamlValue:
         if path not in self._documents:
             if len(self._documents) == _MOST_FILES:
                 raise InputError(f"{path} is one of over {_MOST_FILES} Compose files, the limit.", "Merge some.")
-            roots = yaml_mappings(path, read_text(path, _WHAT, 1)) or [yaml.MappingNode("", [])]
-            try:
-                self._documents[path] = self._value(roots[0], path, 1)
+            roots = yaml_mappings(path, read_bytes(path, _WHAT, 1)) or [yaml.MappingNode("", [])]
+            try:  # Compose merges the documents of one file as it does files.
+                self._documents[path] = reduce(YamlValue.merged, (self._value(root, path, 1) for root in roots))
             except RecursionError:
                 raise InputError(f"{path} has an anchor that holds itself.", "Remove the alias within it.") from None
         return self._documents[path]
