@@ -107,7 +107,7 @@ class Case(Struct, kw_only=True):
 
     @property
     def cards(self) -> list[PciDevice]:
-        return [one for one in self.snapshot.pci.value or [] if one.vendor == NVIDIA and one.kind == "gpu"]
+        return [device for device in self.snapshot.pci.value or [] if device.vendor == NVIDIA and device.kind == "gpu"]
 
     @property
     def architectures(self) -> list[tuple[Gpu, Architecture]]:
@@ -166,5 +166,5 @@ class Case(Struct, kw_only=True):
         winner = self.library
         if winner is None:
             return []
-        shadowed = [one.path for one in self.libraries if one is not winner and one.found_by != "disk"]
+        shadowed = [copy.path for copy in self.libraries if copy is not winner and copy.found_by != "disk"]
         return [f"the loader picks {winner.path}, through {winner.found_by}", *(f"it shadows {p}" for p in shadowed)]

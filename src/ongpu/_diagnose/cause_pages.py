@@ -11,7 +11,7 @@ from ongpu._model.explanation import CausePage
 
 
 def cause_pages() -> list[CausePage]:
-    return [_page(cause.name, area) for area in areas() for cause in causes_in(area)]
+    return [_page(name) for name in causes()]
 
 
 def cause_page(word: str) -> CausePage | None:
@@ -19,15 +19,15 @@ def cause_page(word: str) -> CausePage | None:
     name = _as_cause_name(word)
     if os.path.isfile(word) or name not in causes():
         return None
-    return _page(name, next(area for area in areas() if causes()[name] in causes_in(area)))
+    return _page(name)
 
 
-def _page(name: str, area: str) -> CausePage:
+def _page(name: str) -> CausePage:
     cause = causes()[name]
     meanings = (re.sub(r"\{(\w+)\}", lambda group: group[1].upper(), sign.meaning) for sign in signs_by_cause()[name])
     return CausePage(
         cause=name,
-        area=area,
+        area=next(area for area in areas() if cause in causes_in(area)),
         title=cause.title,
         explanation=cause.explanation,
         in_a_log=list(dict.fromkeys(filter(None, meanings))),
@@ -43,7 +43,9 @@ def no_such_file_or_cause(word: str) -> InputError:
     import difflib
 
     name = _as_cause_name(word)[:100]
-    near = difflib.get_close_matches(name, causes(), n=1, cutoff=0.7) or [one for one in causes() if name in one][:3]
+    near = (
+        difflib.get_close_matches(name, causes(), n=1, cutoff=0.7) or [known for known in causes() if name in known][:3]
+    )
     if near:
         hint = f"Did you mean {' or '.join(near)}?"
     elif " " in word:

@@ -31,7 +31,7 @@ class DriverChoice(NamedTuple):
 
 
 def choose_driver(facts: Facts, at_least: str | None = None) -> DriverChoice | None:
-    """None when no one driver serves all the GPUs and is as new as `at_least`. It goes back only when it must."""
+    """The driver that serves all the GPUs and is as new as `at_least`, if any. It goes back only when it must."""
     kinds = [architecture_of(capability) for capability in facts.capabilities]
     floor = max([0, *version_key(at_least or "")[:1], *(kind.first_driver or 0 for kind in kinds)])
     if last := min((kind.last_driver for kind in kinds if kind.last_driver), default=None):
@@ -95,14 +95,17 @@ def _apt(facts: Facts, choice: DriverChoice, *packages: str) -> list[Step]:
 
 
 def _ubuntu(facts: Facts, choice: DriverChoice) -> list[Step]:
-    """The plain nvidia-driver-470 has become a package that installs 535, which has dropped Kepler."""
-    suffix = "-open" if choice.is_open else "-server" if choice.branch == 470 else ""
+    suffix = ""
+    if choice.is_open:
+        suffix = "-open"
+    elif choice.branch == 470:  # The plain nvidia-driver-470 now installs 535, which has dropped Kepler.
+        suffix = "-server"
     caution = [by_hand(_MAY_BE_GONE)] if choice.branch <= 470 else []
     return [*caution, *_apt(facts, choice, f"nvidia-driver-{choice.branch}{suffix}")]
 
 
 def _debian(facts: Facts, choice: DriverChoice) -> list[Step]:
-    """Debian's own current driver is older than CUDA 13 and Blackwell need."""
+    """Install from NVIDIA's repository, as Debian's own current driver is older than CUDA 13 and Blackwell need."""
     if packages := _DEBIAN_LEGACY.get(choice.branch):
         enable = by_hand(f"Add contrib and non-free to apt's sources. {_MAY_BE_GONE}")
         return [enable, *_apt(facts, choice, *packages)]

@@ -10,7 +10,7 @@ from ongpu._model.target import Target
 
 
 class Facts(Struct, frozen=True, kw_only=True):
-    """The text here comes from snapshots and logs: a fix checks it before it enters a command."""
+    """What is known of the machine and the fault. Text comes from snapshots and logs, so a fix checks it first."""
 
     os: OperatingSystem = "linux"
     distro: Distro | None = None
@@ -55,7 +55,7 @@ class Facts(Struct, frozen=True, kw_only=True):
 
     @property
     def is_jetson(self) -> bool:
-        """Its GPU is on no PCI bus, and is nameless until CUDA starts."""
+        """Whether this is a Jetson, whose GPU is on no PCI bus and is nameless until CUDA starts."""
         return "tegra" in (self.kernel or "")
 
     def about(self, **subject: object) -> "Facts":

@@ -23,7 +23,7 @@ def damage_findings(files: Sequence[InspectedFile]) -> Iterator[Finding]:
 
 
 def architecture_findings(files: Sequence[InspectedFile], targets: Sequence[Target], here: bool) -> Iterator[Finding]:
-    """A described machine's CPU is only assumed, so there a mismatch is no more than a warning."""
+    """Files for another kind of CPU. That of a described machine is only assumed, so there it is a warning."""
     built_for = {file.machine for file in files if file.machine and file.kind != "cubin"}
     for arch in dict.fromkeys(target.arch for target in targets):
         if built_for and arch not in built_for:
@@ -36,7 +36,7 @@ def architecture_findings(files: Sequence[InspectedFile], targets: Sequence[Targ
 
 
 def link_findings(files: Sequence[InspectedFile]) -> Iterator[Finding]:
-    """Only for programs: whatever loads a library may well have loaded its needs before."""
+    """The programs that will not start. Not libraries: whatever loads one may well have loaded its needs before."""
     for file in files:
         faulty = [link for link in file.links if link.fault] if file.kind == "executable" else []
         if faulty:

@@ -33,27 +33,32 @@ class Supplier(NamedTuple):
 
 
 def supplier_of(file: str) -> Supplier:
+    """What to install to get the library with this file name."""
     stem, number = _split(file)
     if stem.startswith("libcudnn"):
-        major = version_key(number)[:1]
-        if major < (_FIRST_CUDNN_IN_A_WHEEL,):
-            return Supplier(f"cuDNN {number}".strip(), {})
-        majors = WHEEL_MAJORS[:2] if major[0] == _FIRST_CUDNN_IN_A_WHEEL else WHEEL_MAJORS[1:]
-        return Supplier(f"cuDNN {major[0]}", {one: f"{wheel_name('cudnn', one)}=={major[0]}.*" for one in majors})
+        return _cudnn_supplier(number)
     part = WHEEL_OF_LIBRARY.get(stem)
     if part and stem in _NUMBERED_BY_THEMSELVES:
-        return Supplier(f"NVIDIA's {part} package", {one: wheel_name(part, one) for one in WHEEL_MAJORS[1:]})
+        return Supplier(f"NVIDIA's {part} package", {major: wheel_name(part, major) for major in WHEEL_MAJORS[1:]})
     releases = _releases_with(stem, number)
     if not releases:
         return Supplier("the CUDA toolkit", {})
-    found = sorted({version_key(release)[0] for release in releases})
-    names = releases if found[-1] < WHEEL_MAJORS[0] else map(str, found)
-    wheels = {one: wheel_requirement(part, one) for one in found if part and one in WHEEL_MAJORS}
+    majors = sorted({version_key(release)[0] for release in releases})
+    names = releases if majors[-1] < WHEEL_MAJORS[0] else map(str, majors)
+    wheels = {major: wheel_requirement(part, major) for major in majors if part and major in WHEEL_MAJORS}
     return Supplier(f"CUDA {' or '.join(names)}", wheels)
 
 
+def _cudnn_supplier(number: str) -> Supplier:
+    cudnn = next(iter(version_key(number)), 0)
+    if cudnn < _FIRST_CUDNN_IN_A_WHEEL:
+        return Supplier(f"cuDNN {number}".strip(), {})
+    majors = WHEEL_MAJORS[:2] if cudnn == _FIRST_CUDNN_IN_A_WHEEL else WHEEL_MAJORS[1:]
+    return Supplier(f"cuDNN {cudnn}", {major: f"{wheel_name('cudnn', major)}=={cudnn}.*" for major in majors})
+
+
 def _split(file: str) -> tuple[str, str]:
-    """libcudart.so.10.1, libcudart.10.1.dylib and cudart64_101.dll all give ("libcudart", "10.1")."""
+    """The stem and number: ("libcudart", "10.1") for libcudart.so.10.1, libcudart.10.1.dylib or cudart64_101.dll."""
     if dll := re.fullmatch(r"(\w+?)(?:64)?_(\d+)(?:_\d+)?\.dll", file):
         digits = dll[2]
         has_minor = len(digits) == 3 or (len(digits) == 2 and digits[0] != "1")
@@ -64,5 +69,5 @@ def _split(file: str) -> tuple[str, str]:
 
 def _releases_with(stem: str, number: str) -> list[str]:
     versions = [row.version for row in cuda.releases()]
-    exact = [one for one in versions if soname(stem[3:], one) == f"{stem}.so.{number}"]
-    return exact or [one for one in versions if one == number]
+    exact = [version for version in versions if soname(stem[3:], version) == f"{stem}.so.{number}"]
+    return exact or [version for version in versions if version == number]

@@ -1,10 +1,14 @@
 """Can this machine compute on a GPU at all, and if not, why."""
 
+import logging
+
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause, causes_in
 from ongpu._diagnose.ranking import rank
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
 
 _MACHINE_AREAS = ("hardware", "driver", "container")
 
@@ -14,12 +18,14 @@ def machine_causes() -> dict[str, Cause]:
 
 
 def diagnose_machine(snapshot: Snapshot, with_asides: bool = False) -> list[Finding]:
-    """Root cause first. An error means that no GPU is usable, and a machine whose driver lists none always has one."""
-    case = Case(snapshot=snapshot)
-    causes = machine_causes()
-    wanted = [cause for cause in causes.values() if with_asides or not cause.is_aside]
-    findings = [finding for cause in wanted for finding in cause.check(case)]
-    errors = [one for one in findings if one.severity == "error" and not causes[one.cause].is_last_resort]
-    if any(error.confidence != "possible" for error in errors):  # A guess only distracts from a cause that is shown.
+    """The machine's findings, root cause first. An error means that no GPU is usable."""
+    case, causes = Case(snapshot=snapshot), machine_causes()
+    findings: list[Finding] = []
+    for cause in causes.values():
+        if with_asides or not cause.is_aside:
+            findings += cause.check(case)
+    log.debug("cuInit gave %s; found %s", case.status, [finding.cause for finding in findings] or "nothing")
+    errors = [finding for finding in findings if finding.severity == "error" and finding.confidence != "possible"]
+    if not all(causes[error.cause].is_last_resort for error in errors):  # A guess only distracts from a shown cause.
         findings = [finding for finding in findings if finding.confidence != "possible"]
     return rank(findings, causes)

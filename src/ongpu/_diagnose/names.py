@@ -13,13 +13,13 @@ from ongpu._system.words import did_you_mean
 def subject_names(given: str, environment: Environment | None) -> list[str]:
     """A framework by any of its names, an extension, or those that another package computes through."""
     name, known = real_name(re.sub(r"\[[\w, -]*\]$", "", given)), frameworks().values()
-    installed = [one.name for one in environment.installations] if environment else []
-    if name in installed or any(name in one.companions for one in known):
+    installed = [installation.name for installation in environment.installations] if environment else []
+    if name in installed or any(name in family.companions for family in known):
         return [name]
     if framework := framework_of(name):
         return [framework.name]
     if environment and (package := environment.find(name)):
-        if under := [one for one in installed if one in _needs(package)]:
+        if under := [installed_name for installed_name in installed if installed_name in _needs(package)]:
             return under
         raise InputError(
             f"{name} has no GPU code of its own, and requires no framework that is installed.",

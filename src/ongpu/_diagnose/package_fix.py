@@ -45,7 +45,7 @@ def fitting_build(facts: Facts) -> list[Step]:
 
 
 def cpu_build(facts: Facts) -> list[Step]:
-    """For a machine that has no GPU to wait for."""
+    """Install the framework for the CPU, on a machine that has no GPU to wait for."""
     step = _up(facts, "", _folder_for_up(facts.environment))
     return [Step(reason="Install it for the CPU.", argv=[*step.argv, "--or-cpu"], grade=step.grade)]
 
@@ -64,11 +64,12 @@ def pip_install(facts: Facts, reason: str, requirements: Sequence[str], *options
 def pip_uninstall(facts: Facts, reason: str, names: Sequence[str]) -> list[Step]:
     if not names or not all(map(is_plain_word, names)):
         return [by_hand(reason)]
-    return [_pip(facts, reason, "uninstall", *["-y"] * _has_pip(facts.environment), *names)]
+    no_questions = ["-y"] if _has_pip(facts.environment) else []
+    return [_pip(facts, reason, "uninstall", *no_questions, *names)]
 
 
 def reinstall(facts: Facts, reason: str) -> list[Step]:
-    """`facts.requirements` again, and nothing else. A variant such as +cu126 is on its makers' index only."""
+    """Install `facts.requirements` again, and nothing else. A variant such as +cu126 may have its own index."""
     options = ["--force-reinstall", "--no-deps", "--no-cache-dir"]
     variants = set(filter(None, map(_variant_on_own_index, facts.requirements)))
     if len(variants) == 1:
@@ -87,13 +88,13 @@ def _variant_on_own_index(pin: str) -> str | None:
 def pins(environment: Environment, names: Sequence[str | None]) -> tuple[str, ...]:
     """The installed version of each of these distributions."""
     found = (environment.find(name) for name in dict.fromkeys(names) if name)
-    return tuple(f"{one.name}=={one.version}" for one in found if one)
+    return tuple(f"{package.name}=={package.version}" for package in found if package)
 
 
 def put_on_path(facts: Facts, variable: str = "LD_LIBRARY_PATH") -> list[Step]:
     """Add `facts.folders` at the end, where they can shadow nothing."""
     reason = f"Add {' and '.join(facts.folders)} to {variable}, here and in your profile or job script."
-    entries = [one for one in [*facts.variables.get(variable, "").split(":"), *facts.folders] if one]
+    entries = [entry for entry in [*facts.variables.get(variable, "").split(":"), *facts.folders] if entry]
     if not all(map(is_plain_path, entries)):
         return [by_hand(reason)]
     return [Step(reason=reason, env={variable: ":".join(dict.fromkeys(entries))})]
@@ -118,9 +119,14 @@ def _target_flags(facts: Facts) -> list[str]:
     flags = ["--machine", facts.machine_file] if facts.machine_file else []
     if not (facts.is_described and facts.target):
         return flags
-    flags = flags or [word for gpu in facts.target.gpus for word in ("--gpu", gpu.capability)]
-    flags += ["--driver", facts.driver] if facts.driver and is_plain_word(facts.driver) else []
-    return flags + (["--os", facts.os] if facts.os != "linux" else [])
+    if not flags:
+        for gpu in facts.target.gpus:
+            flags += ["--gpu", gpu.capability]
+    if facts.driver and is_plain_word(facts.driver):
+        flags += ["--driver", facts.driver]
+    if facts.os != "linux":
+        flags += ["--os", facts.os]
+    return flags
 
 
 def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
@@ -136,7 +142,7 @@ def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
     assert facts.environment
     wants = Wants()
     want = wants.want(name)
-    want.companions = {one: "" for one in want.framework.companions if facts.environment.find(one)}
+    want.companions = {companion: "" for companion in want.framework.companions if facts.environment.find(companion)}
     problem = Problem(
         wants=tuple(wants.frameworks.values()),
         targets=(facts.target,),
@@ -150,10 +156,10 @@ def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
 
 
 def _is_installed_and_doubtful(plan: "Plan", environment: Environment) -> bool:
-    """Then `up` would change nothing."""
-    is_doubtful = any(one.cause == "jit-only" and one.severity != "note" for one in plan.findings)
+    """Whether the best build is the installed one, and reaches the GPU only by JIT. Then `up` would change nothing."""
+    is_doubtful = any(finding.cause == "jit-only" and finding.severity != "note" for finding in plan.findings)
     return is_doubtful and all(
-        pins(environment, [one.name]) == (f"{one.name}=={one.version}",) for one in plan.packages
+        pins(environment, [package.name]) == (f"{package.name}=={package.version}",) for package in plan.packages
     )
 
 
@@ -162,11 +168,11 @@ def _headline(plan: "Plan") -> str:
 
 
 def _with_pip(facts: Facts, reason: str, plan: "Plan") -> list[Step]:
-    """For an environment that `up` leaves alone."""
+    """Carry out the plan with pip, in an environment that `up` leaves alone."""
     in_the_way = [name for name in plan.excludes if facts.environment and facts.environment.find(name)]
     steps = pip_uninstall(facts, "Remove what owns the same files.", in_the_way) if in_the_way else []
     for index in dict.fromkeys(package.index for package in plan.packages if package.index):
-        builds = [f"{one.name}=={one.version}" for one in plan.packages if one.index == index]
+        builds = [f"{package.name}=={package.version}" for package in plan.packages if package.index == index]
         steps += pip_install(facts, "Take these from their makers' index.", builds, "--no-deps", *_index_option(index))
     return steps + pip_install(facts, reason, plan.requirements)
 
@@ -178,7 +184,7 @@ def _index_option(url: str) -> list[str]:
 
 
 def _has_pip(environment: Environment | None) -> bool:
-    """A venv without pip was most likely made by uv."""
+    """Whether to install with pip. A venv without it was most likely made by uv."""
     return environment is None or environment.kind != "venv" or environment.find("pip") is not None
 
 

@@ -24,23 +24,28 @@ def explain_attempts(
     on_cpu: bool,
     diagnosis: Diagnosis | None,
 ) -> list[Finding]:
-    """Root cause first, and an error behind every failed proof.
+    """Say why proofs failed or used the CPU: root cause first, and an error behind every failed proof.
 
     `of_machine` are the machine's findings when the driver failed, `diagnosis` is doctor's for the frameworks that
     failed, and `folder` is where the user works. `on_cpu` says that no GPU is usable and that the user accepts it.
     """
-    driver = [one for one in attempts if one.proof.framework == DRIVER and not one.proof.ok]
-    others = [
-        one for one in attempts if one.proof.framework != DRIVER and not (one.proof.ok and one.proof.device != CPU)
-    ]
-    roots = list(of_machine) if has_error(of_machine) else [_own_finding(one, environment, folder) for one in driver]
+    driver, others = [], []
+    for attempt in attempts:
+        proof = attempt.proof
+        if proof.framework == DRIVER:
+            if not proof.ok:
+                driver.append(attempt)
+        elif not proof.ok or (proof.device == CPU and not on_cpu):
+            others.append(attempt)
+    roots = list(of_machine)
+    if not has_error(roots):
+        roots = [_own_finding(attempt, environment, folder) for attempt in driver]
     if on_cpu:
         roots = [_accepted(finding) for finding in roots]
-        others = [one for one in others if not one.proof.ok]
     elif roots:
-        follows = [one for one in others if not one.cause and not one.broken]
-        others = [one for one in others if one not in follows]
-        symptoms = [f"{_summary(one, environment)}: {one.proof.detail}" for one in follows]
+        follows = [attempt for attempt in others if not attempt.cause and not attempt.broken]
+        others = [attempt for attempt in others if attempt not in follows]
+        symptoms = [f"{_summary(attempt, environment)}: {attempt.proof.detail}" for attempt in follows]
         roots[0] = replace(roots[0], symptoms=[*roots[0].symptoms, *symptoms])
 
     diagnosed = _news(diagnosis, roots, on_cpu=on_cpu) if diagnosis else []
@@ -87,24 +92,29 @@ def _read_from_output(attempt: Attempt, own: Finding) -> list[Finding]:
 
     text = "\n".join([*proof.output, proof.detail])
     found = explain_logs([("its output", [text])], framework=proof.framework).findings
-    return [
-        replace(own, cause=one.cause, confidence=one.confidence, summary=f"{own.summary}. {one.summary}", fix=one.fix)
-        for one in found[:1]
-        if one.severity == "error" and one.confidence != "possible"
-    ]
+    if not found or found[0].severity != "error" or found[0].confidence == "possible":
+        return []
+    root = found[0]
+    summary = f"{own.summary}. {root.summary}"
+    return [replace(own, cause=root.cause, confidence=root.confidence, summary=summary, fix=root.fix)]
 
 
 def _news(diagnosis: Diagnosis, roots: Sequence[Finding], *, on_cpu: bool) -> list[Finding]:
     """The faults that the machine's own findings do not tell. Where the CPU will do, only what breaks a framework."""
     told = {finding.cause for finding in roots if not finding.frameworks}
     # What could not be read no longer matters: the proof has decided.
-    faults = (one for one in diagnosis.findings if one.severity != "note" and one.cause != UNCHECKED)
+    faults = (finding for finding in diagnosis.findings if finding.severity != "note" and finding.cause != UNCHECKED)
     news = [finding for finding in faults if finding.frameworks or finding.cause not in told]
-    return [one for one in news if any(_is_broken(name, diagnosis) for name in one.frameworks)] if on_cpu else news
+    if on_cpu:
+        return [finding for finding in news if any(_is_broken(name, diagnosis) for name in finding.frameworks)]
+    return news
 
 
 def _explains(finding: Finding, attempt: Attempt, diagnosis: Diagnosis | None) -> bool:
-    """A fault that only keeps work on the CPU explains no crash, and none overrules the cause that a proof named."""
+    """Whether the finding is why the proof failed.
+
+    A fault that only keeps work on the CPU explains no crash, and none overrules the cause that a proof named.
+    """
     name = attempt.proof.framework
     if finding.severity != "error" or attempt.proof.ok or name not in (finding.frameworks or [name]):
         return False
@@ -114,7 +124,9 @@ def _explains(finding: Finding, attempt: Attempt, diagnosis: Diagnosis | None) -
 
 
 def _is_broken(name: str, diagnosis: Diagnosis | None) -> bool:
-    return diagnosis is not None and any(one.name == name and one.verdict == "broken" for one in diagnosis.frameworks)
+    return diagnosis is not None and any(
+        verdict.name == name and verdict.verdict == "broken" for verdict in diagnosis.frameworks
+    )
 
 
 def _accepted(finding: Finding) -> Finding:

@@ -10,15 +10,19 @@ from ongpu._model.finding import Confidence, Finding, Severity
 
 
 def rank(findings: Iterable[Finding], causes: Mapping[str, Cause]) -> list[Finding]:
-    """A finding whose cause is not in `causes` is kept as it is."""
+    """Order the root causes, each with the summaries of its symptoms. A cause that is not in `causes` is a root."""
     ordered = sorted(findings, key=_weight)
-    roots = [one for one in ordered if not any(_explains(other, one, causes) for other in ordered)]
-    symptoms = [one for one in ordered if not any(one is root for root in roots)]
+    roots, symptoms = [], []
+    for finding in ordered:
+        if any(_explains(candidate, finding, causes) for candidate in ordered):
+            symptoms.append(finding)
+        else:
+            roots.append(finding)
     ranked = []
     for root in roots:
-        own = [one for one in symptoms if _explains(root, one, causes)]
-        symptoms = [one for one in symptoms if one not in own]
-        ranked.append(replace(root, symptoms=[*root.symptoms, *(one.summary for one in own)]))
+        own = [symptom for symptom in symptoms if _explains(root, symptom, causes)]
+        symptoms = [symptom for symptom in symptoms if symptom not in own]
+        ranked.append(replace(root, symptoms=[*root.symptoms, *(symptom.summary for symptom in own)]))
     return ranked
 
 
@@ -38,9 +42,9 @@ def _weight(finding: Finding) -> tuple[int, int]:
     return get_args(Severity).index(finding.severity), get_args(Confidence).index(finding.confidence)
 
 
-def _explains(root: Finding, other: Finding, causes: Mapping[str, Cause]) -> bool:
-    if root.severity != "error" or root.cause == other.cause or other.cause not in causes:
+def _explains(root: Finding, symptom: Finding, causes: Mapping[str, Cause]) -> bool:
+    if root.severity != "error" or root.cause == symptom.cause or symptom.cause not in causes:
         return False
-    if causes[other.cause].is_last_resort:
+    if causes[symptom.cause].is_last_resort:
         return root.cause not in causes or not causes[root.cause].is_last_resort
-    return root.confidence != "possible" and other.cause in follows_from(root.cause, causes)
+    return root.confidence != "possible" and symptom.cause in follows_from(root.cause, causes)

@@ -24,21 +24,18 @@ class Readiness(Struct):
 
 
 def readiness(machines: Sequence[Machine]) -> Readiness:
-    """Among several machines, one that is out of order is named, and does not stop the plan for the rest."""
+    """The targets and their faults. Among several machines, one that is out of order does not stop the rest."""
     targets = [Target.of(machine) for machine in machines]
     diagnoses = [diagnose_machine(machine.snapshot) for machine in machines]
     if len(machines) == 1:
         return Readiness(targets, diagnoses[0])
     any_works = not all(map(has_error, diagnoses))
-    found = [
+    found = []
+    for machine, diagnosis in zip(machines, diagnoses, strict=True):
         # A described machine cannot be out of order, only impossible.
-        (
-            machine.name,
-            list(map(as_warning, diagnosis)) if any_works and machine.snapshot.origin == "probed" else diagnosis,
-        )
-        for machine, diagnosis in zip(machines, diagnoses, strict=True)
-    ]
-    findings = [replace(one, summary=f"{folded(one.nodes)}: {one.summary}") for one in merged(found)]
+        is_excused = any_works and machine.snapshot.origin == "probed"
+        found.append((machine.name, list(map(as_warning, diagnosis)) if is_excused else diagnosis))
+    findings = [replace(finding, summary=f"{folded(finding.nodes)}: {finding.summary}") for finding in merged(found)]
     with_gpus = [target for target in targets if target.gpus] or targets
     return Readiness(_distinct(with_gpus), [*_mixed_platforms(with_gpus), *findings])
 

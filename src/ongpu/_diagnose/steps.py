@@ -33,14 +33,14 @@ def set_keys(reason: str, path: str, sections: dict[str, dict[str, str]]) -> Ste
 
 
 def on_host(facts: Facts, steps: Iterable[Step]) -> list[Step]:
-    """The driver belongs to the host, so from inside a container its steps are for a person to take there."""
+    """Mark the driver's steps as ones for a person to take on the host, when this is a container."""
     if not facts.container:
         return list(steps)
     return [replace(step, reason=f"On the host: {step.reason}", manual=True) for step in steps]
 
 
 def install_packages(facts: Facts, reason: str, apt: str, rpm: str = "", pacman: str = "") -> Step:
-    """A package that has one name everywhere needs only `apt`."""
+    """Install a package with the system's package manager. One that has the same name everywhere needs only `apt`."""
     commands = {
         "apt-get": ("install", apt),
         "dnf": ("install", rpm or apt),
@@ -57,7 +57,7 @@ def is_plain_word(text: str) -> bool:
 
 
 def is_plain_path(text: str) -> bool:
-    """A redacted path, which starts with ~ or holds <user>, is not one."""
+    """Whether it is an absolute path that is safe in a command. A redacted one, with ~ or <user>, is not."""
     return bool(re.fullmatch(r"/[\w .+@/-]{1,400}", text))
 
 
@@ -73,8 +73,8 @@ def unload_library(facts: Facts, what: str) -> list[Step]:
     unwanted = library if variable == "LD_PRELOAD" else folder
     reason = f"Take {unwanted} out of {variable}, here and in the profile or image that sets it."
     entries = re.split("[: ]" if variable == "LD_PRELOAD" else ":", facts.variables.get(variable, ""))
-    kept = [one for one in entries if posixpath.normpath(one) != posixpath.normpath(unwanted or "")]
-    if len(kept) == len(entries) or not all(is_plain_path(one) for one in kept if one):
+    kept = [entry for entry in entries if posixpath.normpath(entry) != posixpath.normpath(unwanted or "")]
+    if len(kept) == len(entries) or not all(is_plain_path(entry) for entry in kept if entry):
         return [by_hand(reason)]
     value = ":".join(filter(None, kept))
     return [Step(reason=reason, env={variable: value}) if value else Step(reason=reason, unset=[variable])]

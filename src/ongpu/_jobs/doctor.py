@@ -21,15 +21,18 @@ if TYPE_CHECKING:
 def doctor(
     frameworks: Sequence[str] = (), *, python: str | None = None, machines: "Sequence[Machine] | None" = None
 ) -> "Diagnosis":
-    """For this machine, or for `machines`. Of several, the diagnosis is that of the first with a fault.
+    """Diagnose this machine, or `machines`. Of several, the diagnosis is that of the first with a fault.
 
     A snapshot's own environment is judged, unless it has none or `python` names one here.
     """
-    cases = [_with_environment(one, python) for one in machines or ()] or [(examine(python, to_diagnose=True), None)]
+    if machines:
+        cases = [_with_environment(machine, python) for machine in machines]
+    else:
+        cases = [(examine(python, to_diagnose=True), None)]
     from ongpu._diagnose.environment import diagnose
 
     diagnoses = [diagnose(snapshot, frameworks, machine_file=file) for snapshot, file in cases]
-    return next((one for one in diagnoses if not one.ok), diagnoses[0])
+    return next((diagnosis for diagnosis in diagnoses if not diagnosis.ok), diagnoses[0])
 
 
 def examine(python: str | None = None, *, to_diagnose: bool = False) -> "Snapshot":
@@ -47,7 +50,7 @@ def examine(python: str | None = None, *, to_diagnose: bool = False) -> "Snapsho
 
 
 def _with_environment(machine: "Machine", python: str | None) -> "tuple[Snapshot, str | None]":
-    """With the file that a fix must name, if the environment is here and the machine is not."""
+    """The snapshot with an environment, and the file that a fix must name if that is here and the machine is not."""
     from msgspec.structs import replace
 
     if machine.snapshot.environment.value and python is None:
@@ -68,7 +71,7 @@ def _prepare_diagnosis() -> None:
 def environment_fact(
     python: str | None, env: Mapping[str, str] | None = None, meanwhile: Callable[[], None] | None = None
 ) -> "Fact[Environment]":
-    """A machine need not have a Python to be diagnosed, but one that was named must be there.
+    """Read a Python environment. A machine need not have one to be diagnosed, but one that was named must be there.
 
     `meanwhile` is called while that Python starts, which its .pth files can make slow.
     """

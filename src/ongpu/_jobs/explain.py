@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -31,7 +32,7 @@ def explain_files(
     os_name: str | None = None,
     python: str | None = None,
 ) -> Explanation:
-    """The files are read as one story, and "-" is stdin. `text` stands in for them."""
+    """Explain the files, read as one story. "-" is stdin, and `text` stands in for them."""
     for path in paths:
         if path != STDIN and not os.path.lexists(path):
             raise no_such_file_or_cause(path)
@@ -80,6 +81,7 @@ def _stated(gpus: Sequence[str], driver: str | None, os_name: str | None, python
         given["driver"] = read_driver_version(driver)
     if gpus:
         machines = load_machines((), gpus, driver, os_name)
-        capabilities = dict.fromkeys(gpu.capability for one in machines for gpu in one.snapshot.gpus)
+        described = chain(*(machine.snapshot.gpus for machine in machines))
+        capabilities = dict.fromkeys(gpu.capability for gpu in described)
         given |= {"capabilities": tuple(capabilities), "target": Target.of(machines[0]), "is_described": True}
     return given

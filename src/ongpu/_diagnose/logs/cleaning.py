@@ -68,7 +68,7 @@ def _unescaped(text: str) -> str:
 
 
 def _unescaped_line(line: str) -> str:
-    """A Windows path such as C:\\tools\\nvcc.exe holds no escapes, and neither does the rest of its line."""
+    """Undo the escapes of JSON or repr, unless the line has a Windows path such as C:\\tools\\nvcc.exe."""
     if re.search(r"""\b[A-Za-z]:\\(?!\\)|\\(?!x1[bB]|033|e\[)[^\\"'/nrtbfu]""", line.replace("\\\\", "//")):
         return line
     return re.sub(_ESCAPE, _character, line)

@@ -1,5 +1,6 @@
 """From logs to their explanation."""
 
+import logging
 from collections.abc import Iterable
 from itertools import chain
 
@@ -7,7 +8,7 @@ from ongpu._diagnose.cause import causes
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs import named
 from ongpu._diagnose.logs.scan import Scan
-from ongpu._diagnose.logs.sightings import sightings
+from ongpu._diagnose.logs.sightings import Sighting, sightings
 from ongpu._diagnose.logs.signs import signs_by_cause
 from ongpu._diagnose.logs.verdict import conclude
 from ongpu._model.explanation import Explanation, LogFinding, LogLine
@@ -16,16 +17,28 @@ from ongpu._model.snapshot import Machine, Snapshot
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 
+log = logging.getLogger(__name__)
+
 Log = tuple[str, Iterable[str]]  # Its name, and its text in blocks.
 
 
 def explain_logs(logs: Iterable[Log], snapshot: Snapshot | None = None, **given: object) -> Explanation:
-    """`given` are fields of Facts that the user stated. They outrank the snapshot's, and those the log's."""
+    """Find the root cause in logs that tell one story.
+
+    `given` are fields of Facts that the user stated. They outrank the snapshot's, and those the log's.
+    """
     scan = _new_scan()
-    remarks = [f"{name} is empty." for name, blocks in logs if not scan.read(name, blocks)]
+    remarks = []
+    for name, blocks in logs:
+        if not scan.read(name, blocks):
+            remarks.append(f"{name} is empty.")
     facts = named.facts_in(scan)
-    facts = (_with_snapshot(facts, snapshot) if snapshot else facts).about(**given)
+    if snapshot:
+        facts = _with_snapshot(facts, snapshot)
+    facts = facts.about(**given)
     seen = sightings(scan, facts)
+    for sighting in seen:
+        log.debug("Line %d points to %s (%s)", sighting.line.line, sighting.cause, sighting.confidence)
     if snapshot:
         from ongpu._diagnose.environment import diagnose
         from ongpu._diagnose.logs.with_machine import conclude_with_machine
@@ -46,19 +59,23 @@ def explain_logs(logs: Iterable[Log], snapshot: Snapshot | None = None, **given:
         ok=not has_error(findings),
         findings=findings,
         decide=_decider(findings, has_machine=snapshot is not None),
-        suspicious=[] if has_error(findings) else _unexplained(scan, {(one.line.file, one.line.line) for one in seen}),
+        suspicious=[] if has_error(findings) else _unexplained(scan, seen),
         remarks=remarks,
         named={name: value for name, value in known.items() if value},
     )
 
 
 def _new_scan() -> Scan:
-    signs = list(chain(*signs_by_cause().values()))
-    conditions = [pattern for sign in signs for pattern in (sign.needs, sign.unless) if pattern]
-    return Scan((sign.pattern for sign in signs), {**dict.fromkeys(conditions, 1), **named.CONTEXT})
+    patterns = []
+    conditions: dict[str, int] = {}
+    for sign in chain(*signs_by_cause().values()):
+        patterns.append(sign.pattern)
+        conditions |= dict.fromkeys(filter(None, [sign.needs, sign.unless]), 1)
+    return Scan(patterns, conditions | named.CONTEXT)
 
 
-def _unexplained(scan: Scan, explained: set[tuple[str, int]]) -> list[LogLine]:
+def _unexplained(scan: Scan, seen: list[Sighting]) -> list[LogLine]:
+    explained = {(sighting.line.file, sighting.line.line) for sighting in seen}
     return [line for line in scan.suspicious() if (line.file, line.line) not in explained]
 
 
@@ -76,7 +93,8 @@ def _with_snapshot(of_log: Facts, snapshot: Snapshot) -> Facts:
 
 
 def _decider(findings: list[LogFinding], *, has_machine: bool) -> Step | None:
-    errors = [one for one in findings if one.severity == "error"]
+    """The command that tells the candidates apart, unless the first finding is sure enough."""
+    errors = [finding for finding in findings if finding.severity == "error"]
     if not errors or errors[0].confidence == "certain" or (errors[0].confidence == "likely" and len(errors) == 1):
         return None
     where = "in the same shell, job or container as the program that failed"

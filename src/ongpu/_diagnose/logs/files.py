@@ -78,7 +78,7 @@ def _unpacked(name: str, file: BinaryIO, remarks: list[str]) -> Iterator[bytes]:
 
 
 def _inflated(name: str, packer: str, file: _Rewound, remarks: list[str]) -> Iterator[bytes]:
-    """A file that was cut short, as by a crash, gives what it has."""
+    """The blocks of a compressed file. One that was cut short, as by a crash, gives what it has."""
     try:
         module = importlib.import_module(packer)
     except ImportError:
@@ -114,7 +114,7 @@ def _decoded(name: str, blocks: Iterator[bytes]) -> Iterator[str]:
 
 
 def _is_binary(sample: str, *, is_all: bool) -> bool:
-    """Zero bytes alone prove nothing: a crash or a rotation leaves them in real logs."""
+    """Whether it is full of control codes. Zero bytes prove nothing: a crash or a rotation leaves them in logs."""
     text = sample.replace("\0", "")
     if not text:
         return is_all and bool(sample)

@@ -26,9 +26,11 @@ class Gate:
         holds = cache(letters.__contains__)
         worth_a_look: Iterable[str] = self._patterns
         if len(letters) > _SHORT_TEXT or self._texts > 3:
-            short = (one for one, users in self._short.items() if not users.issubset(skipped) and holds(one))
+            short = (
+                literal for literal, users in self._short.items() if not users.issubset(skipped) and holds(literal)
+            )
             seen = {*short, *self._long_literals_in(letters)}
-            worth_a_look = {pattern for literal in seen for pattern in self._users[literal]}
+            worth_a_look = set().union(*(self._users[literal] for literal in seen))
         return [pattern for pattern in worth_a_look if pattern not in skipped and need_of(pattern).is_met(holds)]
 
     def costly(self) -> set[str]:
@@ -36,7 +38,7 @@ class Gate:
         return set().union(*self._short.values())
 
     def _long_literals_in(self, letters: bytes) -> Iterator[bytes]:
-        """Only every fourth position is looked at, as one number."""
+        """The indexed literals that the text holds. Only every fourth position is looked at, as one number."""
         grams, index = array("I", letters[: len(letters) - len(letters) % _GRAM]), self._index
         for at in compress(count(), map(index.__contains__, grams)):
             for literal, offset in index[grams[at]]:

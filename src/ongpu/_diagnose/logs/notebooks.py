@@ -32,7 +32,7 @@ class _Notebook(Struct):
 
 
 def cell_outputs(text: str) -> dict[int, str] | None:
-    """By the cell's position from 1. None when the text is no notebook."""
+    """What each cell printed, by its position from 1. None when the text is no notebook."""
     try:
         cells = msgspec.json.decode(text, type=_Notebook).cells
     except (msgspec.DecodeError, RecursionError):

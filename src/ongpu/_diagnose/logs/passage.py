@@ -69,7 +69,7 @@ class Passage:
         return {shape for shape, times in self._counts.items() if times >= _ROUTINE}
 
     def has_only(self, routine: set[bytes]) -> bool:
-        """The lines at its ends may be cut, and are whole in its neighbours unless they are very long."""
+        """Whether every line is routine. Those at its ends may be cut, and are whole in its neighbours unless long."""
         first, *whole, last = self._shapes if len(self._shapes) > 1 else self._shapes * 2
         is_inside = not (self._is_first or self.is_last) and max(len(first), len(last)) < _LONGEST_QUOTE
         return is_inside and bool(whole) and routine.issuperset(whole)
@@ -83,7 +83,7 @@ class Passage:
         return list(passages(blocks, self._first_line, is_first=self._is_first, is_last=self.is_last))
 
     def matches(self, pattern: re.Pattern[str]) -> Iterator[Match]:
-        """Where several readings match, the likeliest one gives the groups."""
+        """Each match once. Where several readings match, the likeliest one gives the groups."""
         taken = bytearray(len(self.text) + 1)
         # What touches a cut may be cut short. The neighbour has it whole.
         earliest, latest = 0 if self._is_first else 1, len(self.text) - (0 if self.is_last else _LONGEST_QUOTE)
@@ -125,7 +125,7 @@ class Passage:
 
     @cached_property
     def _views(self) -> list[_View]:
-        """Joined where a wrap seems to have cut a word, then as it stands, then joined everywhere."""
+        """The text joined where a wrap seems to have cut a word, as it stands, and joined everywhere."""
         lines = self.text.replace("\r", "\n").split("\n")
         bare = [line.strip(" \t│") for line in lines]
         indents = [len(line) - len(line.lstrip(" \t│")) for line in lines]
@@ -141,17 +141,17 @@ def _cut_lines(shown: list[str], lines: list[str]) -> list[int]:
     """The lines that carry on a word. A wrap shows as several lines of just the greatest width."""
     widths = list(map(len, shown))
     width = max(widths)
-    full = [at + 1 for at, one in enumerate(widths[:-1]) if one == width and widths[at + 1]]
+    full = [at + 1 for at, length in enumerate(widths[:-1]) if length == width and widths[at + 1]]
     if len(full) < 2 or width < _NARROWEST_WRAP:
         return []
-    if sum(width - 8 <= one < width - 1 for one in widths) * 2 < len(full):
+    if sum(width - 8 <= length < width - 1 for length in widths) * 2 < len(full):
         return full
     # The wrap kept words whole, except those that no line can hold.
     return [at for at in full if len(lines[at - 1].split(" ")[-1] + lines[at].split(" ")[0]) > len(lines[at - 1])]
 
 
 def passages(blocks: Iterable[str], line: int = 1, *, is_first: bool = True, is_last: bool = True) -> Iterator[Passage]:
-    """Each begins with the end of the one before."""
+    """Make a passage of each block. Each begins with the end of the one before."""
     waiting = iter(blocks)
     raw = next(waiting, "")
     for block in waiting:

@@ -27,22 +27,22 @@ _NOTHING = frozenset({b""})
 Spellings = frozenset[bytes]
 
 
-class Need(NamedTuple):
-    """Met when, for one of the alternatives, every part is met. Spellings are met by any one of them."""
+class LetterNeed(NamedTuple):
+    """The letters that a text must hold: every part of one alternative. Spellings are met by any one of them."""
 
-    alternatives: list[list["Need | Spellings"]]
+    alternatives: list[list["LetterNeed | Spellings"]]
 
     def is_met(self, holds: Callable[[bytes], bool]) -> bool:
-        return any(
-            all(part.is_met(holds) if isinstance(part, Need) else any(map(holds, part)) for part in parts)
-            for parts in self.alternatives
-        )
+        for parts in self.alternatives:
+            if all(part.is_met(holds) if isinstance(part, LetterNeed) else any(map(holds, part)) for part in parts):
+                return True
+        return False
 
     def literals(self) -> Spellings:
         """Long literals, one of which is in every match."""
         chosen: set[bytes] = set()
         for parts in self.alternatives:
-            options = (part.literals() if isinstance(part, Need) else part for part in parts)
+            options = (part.literals() if isinstance(part, LetterNeed) else part for part in parts)
             chosen |= max(options, key=lambda option: min(map(len, option)), default=_NOTHING)
         return frozenset(chosen)
 
@@ -57,7 +57,7 @@ def shapes_of(text: str) -> list[bytes]:
 
 
 @cache
-def need_of(pattern: str) -> Need:
+def need_of(pattern: str) -> LetterNeed:
     return _read_group(iter(tokens_of(pattern)))[0]
 
 
@@ -88,30 +88,32 @@ def _bounded(repeat: str) -> str:
     return repeat.replace("+", f"{{1,{_LONGEST_RUN}}}").replace("*", f"{{0,{_LONGEST_RUN}}}")
 
 
-def _read_group(tokens: Iterator[tuple[str, str]]) -> tuple[Need, Spellings | None, str]:
-    """Up to the closing bracket: the need, every way to spell the group if they are few, and its repeat."""
-    runs = [_Run()]
+def _read_group(tokens: Iterator[tuple[str, str]]) -> tuple[LetterNeed, Spellings | None, str]:
+    """Read up to the closing bracket: the need, every way to spell the group if they are few, and its repeat."""
+    branches = [_Branch()]
     for atom, repeat in tokens:
         if atom == ")":
             break
         if atom == "|":
-            runs.append(_Run())
+            branches.append(_Branch())
         elif atom[0] != "(":
-            runs[-1].add(None, _spellings(atom), repeat)
+            branches[-1].add(None, _spellings(atom), repeat)
         elif atom in _LOOKAROUNDS:
             _read_group(tokens)
         elif atom.startswith("(?P="):
-            runs[-1].add(None, None, _read_group(tokens)[2])
+            branches[-1].add(None, None, _read_group(tokens)[2])
         else:
-            runs[-1].add(*_read_group(tokens))
+            branches[-1].add(*_read_group(tokens))
     else:
         repeat = ""
-    spellings = frozenset().union(*(run.tail for run in runs)) if all(run.is_whole for run in runs) else None
-    return Need([[*run.parts, run.tail] for run in runs]), spellings, repeat
+    spellings = None
+    if all(branch.is_whole for branch in branches):
+        spellings = frozenset().union(*(branch.tail for branch in branches))
+    return LetterNeed([[*branch.parts, branch.tail] for branch in branches]), spellings, repeat
 
 
 def _spellings(atom: str) -> Spellings | None:
-    """None where the atom may stand for any letter."""
+    """The letters that an atom stands for. None where it may be any letter."""
     if atom == ".":
         return None
     if atom[0] == "[":
@@ -121,15 +123,15 @@ def _spellings(atom: str) -> Spellings | None:
     return frozenset({letters_of(atom)})
 
 
-class _Run:
+class _Branch:
     """One alternative, as far as it has been read."""
 
     def __init__(self) -> None:
-        self.parts: list[Need | Spellings] = []
+        self.parts: list[LetterNeed | Spellings] = []
         self.tail = _NOTHING
         self.is_whole = True  # The tail spells all of it.
 
-    def add(self, need: Need | None, spellings: Spellings | None, repeat: str) -> None:
+    def add(self, need: LetterNeed | None, spellings: Spellings | None, repeat: str) -> None:
         if spellings == _NOTHING:
             return
         if spellings is None or repeat[:1] not in ("", "?"):

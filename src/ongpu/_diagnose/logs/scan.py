@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ongpu._diagnose.logs.gate import Gate
@@ -24,7 +24,8 @@ class Hit(NamedTuple):
 
 class Scan:
     def __init__(self, signs: Iterable[str], context: Mapping[str, int]) -> None:
-        """`context` has the patterns that mean nothing alone, and how many different matches of each are enough.
+        """Prepare to look for signs, and for `context`: patterns that mean nothing alone, each with how many different
+        matches of it are enough.
 
         Signs are looked for everywhere. In a long log, context with common words would take most of the time, so past
         the opening it is looked for only beside a sign and at the end.
@@ -40,7 +41,7 @@ class Scan:
         self._logs = 0
 
     def read(self, name: str, blocks: Iterable[str]) -> bool:
-        """Whether the log held any text."""
+        """Scan one log, and say whether it held any text."""
         self._logs += 1
         has_text = False
         routine: set[bytes] = set()
@@ -68,7 +69,7 @@ class Scan:
         return list(distinct.values())
 
     def _read_passage(self, name: str, passage: Passage, routine: set[bytes]) -> None:
-        """`routine` are lines that were read many times already, with other numbers."""
+        """Search a passage, less its `routine` lines: those that were read many times already, with other numbers."""
         passed = self._gate.passed(passage.distinct_letters(), self._finished | self._resting)
         parts = [part for part in passage.parts if not part.has_only(routine)] if passed else []
         news = {pattern for pattern in passed if self._search(pattern, name, parts)}
@@ -79,11 +80,10 @@ class Scan:
         self._resting.update(pattern for pattern in passed if self._runs[pattern] > _OPENING)
 
     def _search(self, pattern: str, name: str, parts: list[Passage]) -> bool:
-        """Whether it found anything new."""
+        """Record the matches of one pattern, and say whether any is new."""
         hits = self._hits.setdefault(pattern, {})
         before = len(hits)
-        near = (part for part in parts if need_of(pattern).is_met(part.letters.__contains__))
-        for part, match in ((one, found) for one in near for found in one.matches(compiled(pattern))):
+        for part, match in _matches(pattern, parts):
             variant = tuple(match.groups.items())
             if variant not in hits:
                 line = _line(name, part, match)
@@ -94,6 +94,13 @@ class Scan:
         return len(hits) > before
 
 
+def _matches(pattern: str, parts: list[Passage]) -> Iterator[tuple[Passage, Match]]:
+    for part in parts:
+        if need_of(pattern).is_met(part.letters.__contains__):
+            for match in part.matches(compiled(pattern)):
+                yield part, match
+
+
 def _line(name: str, passage: Passage, match: Match) -> LogLine:
     return LogLine(file=name, line=passage.line_of(match), text=passage.quote(match))
 
@@ -101,6 +108,6 @@ def _line(name: str, passage: Passage, match: Match) -> LogLine:
 def _alarms_at_the_end(name: str, passage: Passage) -> list[LogLine]:
     found = re.compile(rf"(?i)(?:{_ALARM})[^\r\n]*").finditer(passage.text)
     distinct: dict[bytes, Match] = {}
-    for one in found:
-        distinct.setdefault(letters_of(one[0]), Match(one.start(), one.start() + 1, {}))
+    for alarm in found:
+        distinct.setdefault(letters_of(alarm[0]), Match(alarm.start(), alarm.start() + 1, {}))
     return [_line(name, passage, match) for match in list(distinct.values())[-_MOST_SUSPICIOUS:]]

@@ -1,5 +1,6 @@
 """One finding for each cause that a log shows, with causes above their symptoms."""
 
+import logging
 from collections.abc import Iterable, Mapping
 
 from ongpu._diagnose.cause import Cause
@@ -7,54 +8,57 @@ from ongpu._diagnose.logs.sightings import Sighting
 from ongpu._diagnose.ranking import follows_from
 from ongpu._model.explanation import LogFinding, LogLine
 
+log = logging.getLogger(__name__)
+
 _MOST_CANDIDATES = 4
 _MOST_LINES = 3
 
 
 def conclude(sightings: Iterable[Sighting], causes: Mapping[str, Cause]) -> list[LogFinding]:
-    ordered = sorted(sightings, key=lambda one: one.weight)
+    """A finding for each root cause, the most telling first. Of the mere candidates, only the likeliest few stay."""
+    ordered = sorted(sightings, key=lambda sighting: sighting.weight)
     by_cause: dict[str, list[Sighting]] = {}
     for sighting in _without_settled(ordered, causes):
         by_cause.setdefault(sighting.cause, []).append(sighting)
     best = [own[0] for own in by_cause.values()]
-    roots = [one for one in best if not any(_explains(other, one, causes) for other in best)]
-    symptoms = {root.cause: [one for one in best if _explains(root, one, causes)] for root in roots}
+    roots, symptoms = [], {}
+    for sighting in best:
+        if not any(_explains(candidate, sighting, causes) for candidate in best):
+            roots.append(sighting)
+            symptoms[sighting.cause] = [symptom for symptom in best if _explains(sighting, symptom, causes)]
     # A root stands as high as the best of its symptoms would have.
-    roots.sort(key=lambda root: min(one.weight for one in [root, *symptoms[root.cause]]))
-    surplus = [one for one in roots if one.confidence == "possible" and one.severity != "note"][_MOST_CANDIDATES:]
-    return [
-        _finding(causes[root.cause], by_cause[root.cause], symptoms[root.cause])
-        for root in roots
-        if root not in surplus
-    ]
+    roots.sort(key=lambda root: min(sighting.weight for sighting in [root, *symptoms[root.cause]]))
+    candidates = [root for root in roots if root.confidence == "possible" and root.severity != "note"]
+    for surplus in candidates[_MOST_CANDIDATES:]:
+        log.debug("Leaving out %s: %d candidates are likelier", surplus.cause, _MOST_CANDIDATES)
+        roots.remove(surplus)
+    return [_finding(causes[root.cause], by_cause[root.cause], symptoms[root.cause]) for root in roots]
 
 
 def _without_settled(ordered: list[Sighting], causes: Mapping[str, Cause]) -> list[Sighting]:
-    """A vague line has no other candidates once another line shows one of them, or what leads to one."""
-    vague = [one for one in ordered if one.confidence == "possible"]
-    failures = [one for one in ordered if one.is_failure]
-    reach = {one.cause: {one.cause} | follows_from(one.cause, causes) for one in failures}
-    settled = {
-        candidate.place
-        for candidate in vague
-        for failure in failures
-        if candidate.cause in reach[failure.cause]
-        and (failure.place != candidate.place or failure.confidence == "certain")
-    }
-    shown = {one.place for one in failures if one.confidence == "certain"}
+    """Drop the other candidates for a vague line once a surer line shows one of them, or what leads to one."""
+    vague = [sighting for sighting in ordered if sighting.confidence == "possible"]
+    failures = [sighting for sighting in ordered if sighting.is_failure]
+    settled = set()
+    for failure in failures:
+        reach = {failure.cause} | follows_from(failure.cause, causes)
+        settled |= {candidate.place for candidate in vague if candidate.cause in reach} - {failure.place}
+        if failure.confidence == "certain":
+            settled.add(failure.place)
+    shown = {failure.cause for failure in failures}
     return [
-        one for one in ordered if one.confidence != "possible" or one.place not in settled | shown or one.cause in reach
+        seen for seen in ordered if seen.confidence != "possible" or seen.place not in settled or seen.cause in shown
     ]
 
 
-def _explains(root: Sighting, other: Sighting, causes: Mapping[str, Cause]) -> bool:
-    if not root.is_failure or root.cause == other.cause:
+def _explains(root: Sighting, symptom: Sighting, causes: Mapping[str, Cause]) -> bool:
+    if not root.is_failure or root.cause == symptom.cause:
         return False
-    if causes[other.cause].is_last_resort:
+    if causes[symptom.cause].is_last_resort:
         return not causes[root.cause].is_last_resort
-    if other.cause not in follows_from(root.cause, causes):
+    if symptom.cause not in follows_from(root.cause, causes):
         return False
-    return root.cause not in follows_from(other.cause, causes)  # In a circle, neither is the symptom.
+    return root.cause not in follows_from(symptom.cause, causes)  # In a circle, neither is the symptom.
 
 
 def _finding(cause: Cause, own: list[Sighting], symptoms: list[Sighting]) -> LogFinding:
@@ -72,5 +76,5 @@ def _finding(cause: Cause, own: list[Sighting], symptoms: list[Sighting]) -> Log
         lines=lines,
         fix=list(best.fix) or cause.fix(best.facts),
         frameworks=[best.facts.framework] if best.facts.framework else [],
-        symptoms=[one.line.cited for one in symptoms if one.place not in by_place],
+        symptoms=[sighting.line.cited for sighting in symptoms if sighting.place not in by_place],
     )

@@ -1,4 +1,4 @@
-"""The one door through which text from a log reaches a fix."""
+"""Check text from a log before it reaches a fix: only what has its field's form gets through."""
 
 import re
 

@@ -23,7 +23,9 @@ def check(case: Case) -> Iterator[Finding]:
             continue
         if use.extensions and case.snapshot.variables.get(use.extensions.targets_variable):
             continue  # Then it does not compile for this GPU's own capability.
-        fitting = next((one.path for one in toolkits(case) if _knows_any(one.version, capabilities)), None)
+        fitting = next(
+            (installed.path for installed in toolkits(case) if _knows_any(installed.version, capabilities)), None
+        )
         summary = f"nvcc {toolkit.version} cannot compile for the {case.gpu_name}"
         evidence = [use.reason, f"it finds {toolkit.path}/bin/nvcc", *map(_span, capabilities)]
         yield concerning(use.installation, CAUSE.found(case.facts.about(file=fitting), summary, evidence, use.severity))
@@ -50,7 +52,7 @@ def fix(facts: Facts) -> list[Step]:
 
 
 def _too_old_or_new(clue: Clue) -> ClueReading:
-    """The log seldom names nvcc's release, but the span of releases that know the target tells on which side it is."""
+    """Tell whether the target is too old or too new for nvcc, from the span of releases that know it."""
     try:
         capability = str(Capability.parse(clue.groups["arch"]))
     except ValueError:

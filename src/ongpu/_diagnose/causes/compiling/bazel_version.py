@@ -17,7 +17,7 @@ def fix(facts: Facts) -> list[Step]:
 
 
 def _names_release(clue: Clue) -> ClueReading:
-    """Of a range, the end that the message names is the nearest to what is installed."""
+    """Take the release that the message names: of a range, that is the end nearest to what is installed."""
     wanted = clue.groups["wanted"]
     is_open_ended = ".99" in wanted  # As in "4.99.0 or lower", which is no release.
     return ClueReading(facts=clue.facts.about(state=f"{wanted.partition('.')[0]}.x" if is_open_ended else wanted))

@@ -104,9 +104,13 @@ def _limit(use: NvccUse, family: str) -> str | None:
 
 def _newest(case: Case, family: str, limit: str | None) -> str | None:
     """The path of the newest compiler here that is within the limit."""
-    known = [one for one in case.snapshot.compilers.value or [] if one.name.startswith(family) and one.version]
-    accepted = [one for one in known if not limit or _is_within(one, limit)]
-    return max(accepted, key=lambda one: version_key(one.version or "")).path if accepted else None
+    known = [
+        compiler
+        for compiler in case.snapshot.compilers.value or []
+        if compiler.name.startswith(family) and compiler.version
+    ]
+    accepted = [compiler for compiler in known if not limit or _is_within(compiler, limit)]
+    return max(accepted, key=lambda compiler: version_key(compiler.version or "")).path if accepted else None
 
 
 def _chosen(case: Case, use: NvccUse) -> Compiler | None:
@@ -122,7 +126,9 @@ def _chosen(case: Case, use: NvccUse) -> Compiler | None:
         own = variables.get(use.extensions.compiler_variable)
     named = own or variables.get("NVCC_CCBIN") or "gcc"
     names = {named, posixpath.join(named, "gcc")}  # nvcc takes a folder too.
-    return next((one for one in case.snapshot.compilers.value or [] if names & {one.name, one.path}), None)
+    return next(
+        (compiler for compiler in case.snapshot.compilers.value or [] if names & {compiler.name, compiler.path}), None
+    )
 
 
 def _is_within(compiler: Compiler, limit: str) -> bool:

@@ -16,7 +16,11 @@ def check(case: Case) -> Iterator[Finding]:
             continue
         cuda, variables = use.installation.cuda, case.snapshot.variables
         major = version_key(cuda or "")[:1]
-        fitting = [one.path for one in toolkits(case) if not major or version_key(one.version or "")[:1] == major]
+        fitting = [
+            installed.path
+            for installed in toolkits(case)
+            if not major or version_key(installed.version or "")[:1] == major
+        ]
         evidence = [use.reason, *(f"{name}={variables[name]!r}" for name in variables if name == "CUDA_HOME")]
         evidence += [f"there is one in {path}/bin, where it does not look" for path in fitting]
         facts = case.facts.about(file=fitting[-1] if fitting else None, state=cuda)

@@ -33,7 +33,7 @@ def fix(facts: Facts) -> list[Step]:
 
 
 def _names_folder(clue: Clue) -> ClueReading:
-    """The path is only a log's word, so the step moves this user's own cache of that kind."""
+    """Name this user's own cache of that kind, since the path in a log is not to be trusted."""
     for quirks in all_quirks():
         for word, folder in quirks.cache_folders.items():
             if word in clue.groups["cache"].lower():

@@ -15,7 +15,9 @@ def check(case: Case) -> Iterator[Finding]:
         name, cuda, toolkit = use.installation.name, use.installation.cuda, use.toolkit
         if not cuda or not toolkit or not toolkit.version or _major(toolkit.version) == _major(cuda):
             continue
-        fitting = next((one.path for one in toolkits(case) if _major(one.version) == _major(cuda)), None)
+        fitting = next(
+            (installed.path for installed in toolkits(case) if _major(installed.version) == _major(cuda)), None
+        )
         summary = f"nvcc is of CUDA {toolkit.version}, and {name} was built with {cuda}"
         evidence = [use.reason, f"it finds {toolkit.path}/bin/nvcc"]
         facts = case.facts.about(file=fitting, state=cuda)

@@ -17,7 +17,7 @@ def check(case: Case) -> Iterator[Finding]:
     driver, variables = case.snapshot.driver, case.snapshot.variables
     has_device = case.gpu_nodes or case.nvml_devices or any(node.path == "/dev/dxg" for node in case.nodes)
     evidence = [f"{name}={value!r}" for name, value in variables.items() if name.startswith("NVIDIA_")]
-    if has_device and driver.cuda.is_absent and not any(one.kind in ("driver", "wsl") for one in case.libraries):
+    if has_device and driver.cuda.is_absent and not any(copy.kind in ("driver", "wsl") for copy in case.libraries):
         evidence.insert(0, "the GPU's devices are here, and libcuda.so.1 is not")
         summary = "This container was given the GPU without the driver's CUDA library"
         yield CAUSE.found(case.facts.about(state="no-library"), summary, evidence)

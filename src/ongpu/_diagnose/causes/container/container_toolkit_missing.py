@@ -45,7 +45,7 @@ def _check_specs(case: Case, engines: Engines) -> Iterator[Finding]:
             summary = f"The CDI spec needs {engine} {cdi.release_needed(spec, engine, engines)} or later"
             yield CAUSE.found(facts, summary, evidence, "warning")
     used = [cdi.spec_in_use(engine, engines) for engine in in_use]
-    for spec in (one for one in engines.cdi_specs if one in used):
+    for spec in (written for written in engines.cdi_specs if written in used):
         if evidence := cdi.staleness(spec, case.snapshot):
             facts = case.facts.about(state="stale", file=spec.path)
             yield CAUSE.found(facts, "Containers cannot get the GPU through a stale CDI spec", evidence, "warning")

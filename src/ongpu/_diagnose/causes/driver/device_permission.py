@@ -21,7 +21,9 @@ def check(case: Case) -> Iterator[Finding]:
     if denied and case.in_scheduled_job and all(node.mode.endswith("6") for node in denied):
         return  # The scheduler's cgroup, which gpu-hidden reports.
     if denied or case.nvml_status == Nvml.NO_PERMISSION:
-        evidence = [f"{one.path} has mode {one.mode}" + (f", group {one.group}" if one.group else "") for one in denied]
+        evidence = [
+            f"{node.path} has mode {node.mode}" + (f", group {node.group}" if node.group else "") for node in denied
+        ]
         facts = case.facts.about(group=denied[0].group, state="denied") if denied else case.facts
         summary = "This user may not open the GPU's device nodes"
         yield CAUSE.found(facts, summary, evidence or ["NVML says: insufficient permissions"])

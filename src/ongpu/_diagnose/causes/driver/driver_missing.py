@@ -21,8 +21,8 @@ def check(case: Case) -> Iterator[Finding]:
     if not case.fails or not is_missing:
         return
     evidence = [cuda.reason] if cuda.reason else []
-    off_path = next((one for one in case.libraries if one.kind in ("driver", "wsl") and not one.damage), None)
-    if damaged := next((one for one in case.libraries if one.damage and one.found_by != "disk"), None):
+    off_path = next((copy for copy in case.libraries if copy.kind in ("driver", "wsl") and not copy.damage), None)
+    if damaged := next((copy for copy in case.libraries if copy.damage and copy.found_by != "disk"), None):
         is_only_copy = not case.works_without(damaged.found_by) and (off_path is None or off_path.found_by == "disk")
         facts = case.facts.about(library=damaged.path, found_by=None if is_only_copy else damaged.found_by)
         facts = facts.about(state="damaged")

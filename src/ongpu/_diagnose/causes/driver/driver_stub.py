@@ -18,7 +18,7 @@ def check(case: Case) -> Iterator[Finding]:
         facts = facts.about(library=library.path, found_by=library.found_by)
         if case.works_without(library.found_by):
             evidence.append(f"without {library.found_by}, CUDA lists the {case.gpu_name}")
-        elif not any(one.kind != "stub" for one in case.libraries if one is not library):
+        elif not any(copy.kind != "stub" for copy in case.libraries if copy is not library):
             evidence.append("no real driver library was found behind it")
             facts = facts.about(state="alone")
     yield CAUSE.found(facts, "The CUDA toolkit's stub is loaded in place of the driver", evidence)

@@ -25,7 +25,7 @@ def check(case: Case) -> Iterator[Finding]:
     facts = case.facts
     if library:
         evidence += [f"libcuda is {library.version}"] if library.version else []
-        others = [one.version for one in case.libraries if one is not library]
+        others = [copy.version for copy in case.libraries if copy is not library]
         if running and running.version in others and differs:
             facts = facts.about(state="shadowed", library=library.path, found_by=library.found_by)
         elif installed and library.version not in (None, installed.version):

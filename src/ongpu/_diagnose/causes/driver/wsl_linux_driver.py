@@ -14,7 +14,7 @@ def check(case: Case) -> Iterator[Finding]:
     library = case.library
     if not case.fails_vaguely or library is None or library.kind != "driver" or case.snapshot.system.os != "wsl":
         return
-    has_windows_copy = any(one.kind == "wsl" for one in case.libraries)
+    has_windows_copy = any(copy.kind == "wsl" for copy in case.libraries)
     # A container gets the Windows copy in a Linux folder, where it has no version in its name.
     if has_windows_copy or (library.version and not case.nvml_devices):
         state = None if has_windows_copy else "alone"

@@ -14,9 +14,9 @@ def check(subject: Subject) -> Iterator[Fault]:
     if installation.has_gpu_code is not False:
         return
     evidence = [installation.build_evidence or f"{installation.location} holds no GPU code"]
-    evidence += [f"it shadows {one.name} {one.version} in {one.site}" for one in installation.shadows]
+    evidence += [f"it shadows {package.name} {package.version} in {package.site}" for package in installation.shadows]
     if not installation.runs_on:
-        hides_a_gpu_build = any(one.cuda for one in installation.shadows)
+        hides_a_gpu_build = any(package.cuda for package in installation.shadows)
         facts = subject.facts(file=installation.location) if hides_a_gpu_build else subject.facts()
         yield CAUSE.fault(facts, f"{subject.label} is a build without CUDA", evidence, "no-device")
     elif base and base.has_gpu_code and installation.version.endswith("+cpu"):

@@ -14,16 +14,16 @@ from ongpu._packages.signs import Sign
 
 def check(subject: Subject) -> Iterator[Fault]:
     for collision in subject.installation.collisions:
-        kept = min(collision.packages, key=lambda one: _unfitness(subject, one))
-        others = [one for one in collision.packages if one is not kept]
-        summary = f"{' and '.join(one.name for one in collision.packages)} overwrite each other's files"
+        kept = min(collision.packages, key=lambda package: _unfitness(subject, package))
+        others = [package for package in collision.packages if package is not kept]
+        summary = f"{' and '.join(package.name for package in collision.packages)} overwrite each other's files"
         evidence = [f"both own {name}" for name in collision.files[:2]]
         evidence += [f"the files there now are those of {collision.winner}"] if collision.winner else []
         facts = subject.facts(
-            unwanted=tuple(one.name for one in others), requirements=(f"{kept.name}=={kept.version}",)
+            unwanted=tuple(package.name for package in others), requirements=(f"{kept.name}=={kept.version}",)
         )
-        winner = next((one for one in others if one.name == collision.winner), None)
-        has_cpu_build = any(one.name in quirks_of(subject.name).cpu_distributions for one in others)
+        winner = next((package for package in others if package.name == collision.winner), None)
+        has_cpu_build = any(package.name in quirks_of(subject.name).cpu_distributions for package in others)
         if has_cpu_build and (winner or subject.installation.has_gpu_code is False):
             yield CAUSE.fault(facts, summary, evidence, "no-device")
         elif winner and _unfitness(subject, winner) > _unfitness(subject, kept):
@@ -33,9 +33,10 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 
 def _unfitness(subject: Subject, package: Package) -> int:
+    """How badly a distribution suits the framework. One without CUDA is worse than one for another CUDA."""
     if package.name in quirks_of(subject.name).cpu_distributions:
         return 2
-    return int(wheel_major(package.name) not in (None, subject.cuda_major))
+    return 0 if wheel_major(package.name) in (None, subject.cuda_major) else 1
 
 
 def fix(facts: Facts) -> list[Step]:

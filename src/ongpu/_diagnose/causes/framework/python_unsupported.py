@@ -13,7 +13,7 @@ from ongpu._packages.signs import Sign, any_of, guess
 
 def check(subject: Subject) -> Iterator[Fault]:
     here, there = subject.environment.platform, subject.target.platform
-    is_compiled = subject.installation.glibc or any(one.distribution for one in subject.libraries)
+    is_compiled = subject.installation.glibc or any(library.distribution for library in subject.libraries)
     if is_compiled and here not in (None, there):
         summary = f"{subject.label} is built for {here}, and that machine is {there}"
         evidence = [f"{subject.environment.prefix} is an environment for {here}"]

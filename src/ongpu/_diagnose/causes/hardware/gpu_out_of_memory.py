@@ -17,7 +17,7 @@ _CUDA_OUT_OF_MEMORY = 2
 
 def check(case: Case) -> Iterator[Finding]:
     devices = case.devices_in_use
-    full = [one for one in devices if one.memory and (one.memory_used or 0) >= _NEARLY_FULL * one.memory]
+    full = [device for device in devices if device.memory and (device.memory_used or 0) >= _NEARLY_FULL * device.memory]
     if full:
         is_hopeless = len(full) == len(devices) and all(_free(device) < _ROOM_TO_START for device in full)
         summary = "The GPU's memory is full" if is_hopeless else "A GPU's memory is nearly full"
@@ -37,7 +37,8 @@ def _holders(device: NvmlDevice) -> Iterator[str]:
     yield f"GPU {device.index} has {_free(device) // _MIB} MiB free of {(device.memory or 0) // _MIB}"
     for process in sorted(device.processes, key=lambda process: -(process.memory or 0))[:5]:
         amount = f"{process.memory // _MIB} MiB" if process.memory else "some"
-        yield f"process {process.pid}{f' ({process.program})' if process.program else ''} holds {amount}"
+        program = f" ({process.program})" if process.program else ""
+        yield f"process {process.pid}{program} holds {amount}"
 
 
 def fix(facts: Facts) -> list[Step]:

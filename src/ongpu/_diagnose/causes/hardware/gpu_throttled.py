@@ -22,7 +22,7 @@ def check_measured(gpu: GpuBench, facts: Facts) -> Iterator[Finding]:
     state = gpu.under_load
     clock, most = state.clock_mhz, state.clock_mhz_max
     is_low = bool(clock and most and clock < _LOW_CLOCK * most)
-    reasons = [one for one in _WORDS if one in (state.slowdowns or ()) and (is_low or one not in _ROUTINE)]
+    reasons = [reason for reason in _WORDS if reason in (state.slowdowns or ()) and (is_low or reason not in _ROUTINE)]
     if reasons:
         evidence = [_WORDS[reason] for reason in reasons]
         evidence += [f"under load it ran at {clock} MHz of {most}"] if clock and most else []

@@ -18,10 +18,12 @@ def check(case: Case) -> Iterator[Finding]:
     if not _driver_agrees(case) or case.facts.is_jetson or any(node.path == "/dev/dxg" for node in case.nodes):
         return
     devices = [device for device in snapshot.pci.value or [] if device.vendor in _VENDORS]
-    others = [f"{_VENDORS[one.vendor]} GPU [{one.vendor}:{one.device}] is at {one.address}" for one in devices]
+    others = [
+        f"{_VENDORS[device.vendor]} GPU [{device.vendor}:{device.device}] is at {device.address}" for device in devices
+    ]
     if snapshot.system.os == "macos" and snapshot.system.arch != "x86_64":
         others.append("this Mac has an Apple GPU")
-    makers = " and ".join(dict.fromkeys(_VENDORS[one.vendor] for one in devices))
+    makers = " and ".join(dict.fromkeys(_VENDORS[device.vendor] for device in devices))
     summary = "This machine has no NVIDIA GPU" + (f": CUDA cannot use {makers} GPU" if makers else "")
     is_bus_seen = not snapshot.pci.is_unknown and snapshot.system.os != "wsl"
     bus = "no NVIDIA GPU is on the PCI bus" if is_bus_seen else "no driver or device shows one; the PCI bus is hidden"
@@ -29,7 +31,7 @@ def check(case: Case) -> Iterator[Finding]:
 
 
 def _driver_agrees(case: Case) -> bool:
-    """A driver that answers is believed over the bus, which sandboxes hide."""
+    """Whether the driver, too, has no GPU. One that answers is believed over the bus, which sandboxes hide."""
     if case.status is None:
         return True
     if any(map(case.works_without, case.snapshot.driver.cuda_without)):

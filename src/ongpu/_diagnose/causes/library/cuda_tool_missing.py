@@ -6,7 +6,7 @@ from ongpu._diagnose.code_gaps import predates
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
 from ongpu._diagnose.steps import by_hand, is_plain_path
-from ongpu._diagnose.subject import Fault, Subject, folders_of
+from ongpu._diagnose.subject import Effect, Fault, Subject, folders_of
 from ongpu._model.installation import Tool
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
@@ -30,18 +30,17 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 def _missing(subject: Subject, tool: Tool) -> Fault:
     summary = f"{subject.label} cannot find {tool.name}, which it compiles kernels with"
-    evidence = [f"{one.path} is on the disk, where {subject.name} does not look" for one in tool.elsewhere[:3]]
+    evidence = [f"{copy.path} is on the disk, where {subject.name} does not look" for copy in tool.elsewhere[:3]]
     evidence = evidence or [f"{tool.name} is neither in {subject.environment.prefix} nor in a CUDA toolkit"]
     facts = _facts(subject, tool)
     if tool.need == "some":
         return CAUSE.warning(facts, f"{summary}: some operations will fail", evidence)
-    return CAUSE.fault(
-        facts, summary, evidence, "import-fails" if tool.need == "import" else "kernel-fails", sure=False
-    )
+    effect: Effect = "import-fails" if tool.need == "import" else "kernel-fails"
+    return CAUSE.fault(facts, summary, evidence, effect, sure=False)
 
 
 def _too_old(subject: Subject, tool: Tool) -> Iterator[Fault]:
-    """An older compiler can still aim at an earlier GPU and leave the rest to the driver, which works at times."""
+    """A compiler that predates the GPU. It can aim at an earlier one and leave the rest to the driver, at times."""
     for gpu in subject.target.gpus:
         generation = f"{Capability.parse(gpu.capability).major}.0"
         lacks_it = predates(tool.version, gpu.capability if tool.name == "ptxas" else generation)
@@ -50,12 +49,7 @@ def _too_old(subject: Subject, tool: Tool) -> Iterator[Fault]:
                 f"{subject.label} compiles with {tool.name} from CUDA {tool.version}, which predates the {gpu.name}"
             )
             evidence = [f"{tool.path}, through {tool.found_by}", f"the card's capability is {gpu.capability}"]
-            facts = subject.facts()
-            yield (
-                CAUSE.warning(facts, summary, evidence)
-                if tool.need == "some"
-                else CAUSE.fault(facts, summary, evidence, "doubt")
-            )
+            yield CAUSE.fault(subject.facts(), summary, evidence, None if tool.need == "some" else "doubt")
 
 
 def _facts(subject: Subject, tool: Tool) -> Facts:

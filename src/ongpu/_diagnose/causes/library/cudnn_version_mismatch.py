@@ -16,7 +16,9 @@ from ongpu._packages.signs import Sign, guess
 
 def check(subject: Subject) -> Iterator[Fault]:
     built = subject.cudnn
-    library = next((one for one in subject.libraries if one.name.startswith("libcudnn.so") and one.version), None)
+    library = next(
+        (library for library in subject.libraries if library.name.startswith("libcudnn.so") and library.version), None
+    )
     if not built or library is None or library.fault:
         return
     is_other_major = version_key(library.version or "")[:1] != version_key(built)[:1]
@@ -56,7 +58,7 @@ def fix(facts: Facts) -> list[Step]:
 
 def _dotted(version: str) -> str:
     """cuDNN's own number, such as 7605 or 90100, or PyTorch's tuple, as major and minor."""
-    numbers = [int(one) for one in re.findall(r"\d+", version)]
+    numbers = [int(digits) for digits in re.findall(r"\d+", version)]
     if len(numbers) == 1 and numbers[0] >= _SHORTEST_NUMBER:
         numbers = list(divmod(numbers[0] // 100, 100 if numbers[0] >= _FIRST_LONG_NUMBER else 10))
     return ".".join(map(str, numbers[:2]))

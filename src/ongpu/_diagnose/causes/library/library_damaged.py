@@ -5,28 +5,33 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import pins, reinstall
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Fault, Subject, effect_of, shadowed_own
+from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._packages.signs import Sign, any_of
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    damaged = [one for one in subject.libraries if one.path and one.damage]
-    for group in ([one for one in damaged if one.distribution], [one for one in damaged if not one.distribution]):
-        if not group:
-            continue
-        first = group[0]
-        evidence = [f"{one.path} {one.damage}" for one in group] + (subject.copies(first) if first.others else [])
-        facts = subject.facts(
-            requirements=pins(subject.environment, [one.distribution for one in group]),
-            library=first.path,
-            found_by=first.found_by,
-            state="shadowed" if shadowed_own(first) else None,
-        )
-        summary = f"{first.name}, which {subject.label} loads, is damaged"
-        effect = effect_of(one.need for one in group) or (
-            "kernel-fails" if any(one.essential for one in group) else None
-        )
-        yield CAUSE.fault(facts, summary, evidence, effect) if effect else CAUSE.warning(facts, summary, evidence)
+    damaged = [library for library in subject.libraries if library.path and library.damage]
+    from_wheels = [library for library in damaged if library.distribution]
+    from_elsewhere = [library for library in damaged if not library.distribution]
+    return (_fault(subject, group) for group in (from_wheels, from_elsewhere) if group)
+
+
+def _fault(subject: Subject, damaged: list[Library]) -> Fault:
+    first = damaged[0]
+    evidence = [f"{library.path} {library.damage}" for library in damaged]
+    if first.others:
+        evidence += subject.copies(first)
+    facts = subject.facts(
+        requirements=pins(subject.environment, [library.distribution for library in damaged]),
+        library=first.path,
+        found_by=first.found_by,
+        state="shadowed" if shadowed_own(first) else None,
+    )
+    effect = effect_of(library.need for library in damaged)
+    if effect is None and any(library.essential for library in damaged):
+        effect = "kernel-fails"
+    return CAUSE.fault(facts, f"{first.name}, which {subject.label} loads, is damaged", evidence, effect)
 
 
 def fix(facts: Facts) -> list[Step]:

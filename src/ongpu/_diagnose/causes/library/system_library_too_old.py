@@ -18,7 +18,7 @@ def check(subject: Subject) -> Iterator[Fault]:
 
 
 def _by_version(subject: Subject) -> Iterator[Fault]:
-    """The loader model sees only this machine's glibc, and the target may be another machine."""
+    """Compare with the target's glibc, as the loader model sees only this machine's."""
     target, needed = subject.target, subject.installation.glibc
     if needed is None or target.os not in ("linux", "wsl"):
         return
@@ -38,13 +38,15 @@ def _as_loaded(subject: Subject) -> Iterator[Fault]:
             continue
         newest = max(lacking, key=lambda name: version_key(name.rpartition("_")[2]))
         evidence = [f"{subject.short(library.needed_by)} needs {newest}", *subject.copies(library)]
-        state = "glibc" if newest.startswith("GLIBC_") else "shadowed" if library.others else None
+        state = "shadowed" if library.others else None
+        if newest.startswith("GLIBC_"):
+            state = "glibc"
         facts = subject.facts(library=library.path, found_by=library.found_by, state=state)
         yield CAUSE.fault(facts, f"{library.name} is too old for {subject.label}", evidence, effect)
 
 
 def _is_on_target(name: str, library: Library, subject: Subject) -> bool:
-    """What this machine's own glibc lacks, another machine's may have."""
+    """Whether the target's glibc has this version, which this machine's lacks."""
     family, _, version = name.partition("_")
     is_systems = library.found_by not in ("LD_LIBRARY_PATH", "LD_PRELOAD", "RPATH", "RUNPATH")
     return family == "GLIBC" and is_systems and () < version_key(version) <= version_key(subject.target.glibc or "")
