@@ -1,6 +1,7 @@
 """Look inside an image that has no ongpu: what its containers see, what is installed, and what computes."""
 
 import json
+import logging
 from collections.abc import Sequence
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from ongpu._collect.snapshot import snapshot_of
 from ongpu._containers.engines.access import AccessRequest, find_access
-from ongpu._containers.engines.mounted_runtime import GUEST_COMMAND, lent_mounts
+from ongpu._containers.engines.mounted_runtime import GUEST_COMMAND, runtime_mounts
 from ongpu._containers.engines.registry import find_image
 from ongpu._containers.guest_messages import MARKER, GuestAnswer, GuestRequest
 from ongpu._diagnose.causes.container.container_no_gpu_access import despite_arguments
@@ -25,6 +26,8 @@ from ongpu._probe.bundle import bundle
 from ongpu._probe.child import ChildResult
 from ongpu._probe.driver_proof import last_report
 from ongpu._prove.packages import named, provable
+
+log = logging.getLogger(__name__)
 
 _TIME_LIMIT = 120
 _SHARE_A_MACHINE = "Run ongpu on the engine's own machine, under Linux with glibc."
@@ -49,14 +52,15 @@ class Inside:
         self._own = options or Options()
 
     def options(self, grant: Grant | None = None) -> Options:
-        """Those that give the GPU, and then the user's."""
+        """The options that give the GPU, and then the user's."""
         return replace(self._own, args=self.runner.arguments(grant or self.access.grant))
 
     def snapshot(self, request: GuestRequest, grant: Grant | None = None) -> Snapshot:
-        """Where ongpu cannot be lent, the image's own Python runs the probe, and the environment stays unknown."""
+        """What a container sees. If ongpu cannot run there, the image's Python probes all but the environment."""
         try:
             snapshot = self._ask(request, grant, _TIME_LIMIT).snapshot
         except NotSeen as error:
+            log.info("Probing with the image's own Python: %s", error.message)
             snapshot = self._probe(grant)
             if snapshot is None:
                 raise
@@ -67,7 +71,7 @@ class Inside:
     def diagnose(
         self, frameworks: Sequence[str], python: str | None, machines: Sequence[Machine] = ()
     ) -> list[Diagnosis]:
-        """As its containers run here, or one diagnosis for each of `machines`."""
+        """Diagnose it as its containers run here, or once for each of `machines`."""
         request = GuestRequest(job="environment", python=python)
         if machines or self.access.faults:  # The image is read without a GPU, and judged for that machine's.
             seen = self.snapshot(request, Grant())
@@ -110,9 +114,9 @@ class Inside:
         return [despite_arguments(first, self.runner.text(self.options().args), ways), *findings[1:]]
 
     def _ask(self, request: GuestRequest, grant: Grant | None, timeout: float) -> GuestAnswer:
-        mounts = None if self.access.offer.is_remote else lent_mounts()
+        mounts = None if self.access.offer.is_remote else runtime_mounts()
         if mounts is None:
-            raise NotSeen(f"ongpu cannot lend its Python to {self.access.offer.engine}.", _SHARE_A_MACHINE)
+            raise NotSeen(f"ongpu cannot mount its Python into a container of {self.access.offer.engine}.", _SHARE_A_MACHINE)
         options = self.options(grant)
         if self.access.host.engines.selinux:  # It would not let a labelled container read the host's files.
             options = self.options(replace(grant or self.access.grant, unlabelled=True))

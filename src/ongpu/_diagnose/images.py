@@ -9,7 +9,7 @@ from ongpu._model.step import Step
 
 
 def on_host(image: Snapshot, host: Snapshot) -> Snapshot:
-    """A container has its host's GPUs and driver, and its own C library, variables, tools and packages."""
+    """The image as it would run there: the host's GPUs and driver, and its own C library, tools and packages."""
     return replace(
         host,
         system=replace(host.system, glibc=image.system.glibc),
@@ -27,7 +27,7 @@ def knowing_host(snapshot: Snapshot, host_gpus: list[Gpu]) -> Snapshot:
 
 
 def for_image(findings: list[Finding], image: str) -> list[Finding]:
-    """A fix that was worked out inside, pasted here, would change the host and not the image."""
+    """Reword the fixes that were worked out inside: pasted here, they would change the host and not the image."""
     return [
         replace(one, fix=[_for_image(step, image) if one.frameworks or not step.argv else step for step in one.fix])
         for one in findings

@@ -44,7 +44,8 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
     contents.platform = Word.given(inside.image.arch, name)
     findings += base_findings(contents, Builds(targets, contents, Releases()), settings)
     judged = [f"{key} {version}" for key, version in frameworks.items()]
-    judged += [f"CUDA {contents.image.cuda}"] if contents.image.cuda else []
+    if contents.image.cuda:
+        judged.append(f"CUDA {contents.image.cuda}")
     if not judged:
         summary = "No framework and no CUDA that ongpu knows was found in it"
         findings.append(found_at(here, "could-not-check", summary, severity="warning"))
@@ -52,7 +53,7 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
 
 
 def _about_frameworks(diagnosis: Diagnosis, here: Word) -> Iterator[Finding]:
-    """The host's own faults are for `doctor`."""
+    """The findings about its frameworks. The host's own faults are for `doctor`."""
     yield from for_image([one for one in diagnosis.findings if one.frameworks], here.value)
     for one in diagnosis.frameworks:
         if one.counts and one.verdict == "unknown":
@@ -61,7 +62,7 @@ def _about_frameworks(diagnosis: Diagnosis, here: Word) -> Iterator[Finding]:
 
 
 def _contents(here: Word, env: Mapping[str, str], frameworks: Sequence[str]) -> ImageContents:
-    """NVIDIA's images, and all that are built on them, name their CUDA in a variable."""
+    """What it holds. NVIDIA's images, and all that are built on them, name their CUDA in a variable."""
     required = re.search(r"cuda>=(\d+\.\d+)", env.get("NVIDIA_REQUIRE_CUDA", ""))
     cuda = required[1] if required else minor_version(env.get("CUDA_VERSION", ""))
     parts = [ImagePart(framework=name, origin="image", word=here, is_opaque=True) for name in frameworks]
@@ -69,7 +70,7 @@ def _contents(here: Word, env: Mapping[str, str], frameworks: Sequence[str]) -> 
 
 
 def _own_drivers(seen: Snapshot, here: Word) -> Iterator[Finding]:
-    """A copy that the loader does not find does no harm, and the toolkit looks after the compat one."""
+    """The drivers and stubs that its loader finds. The toolkit looks after the compat one."""
     for library in seen.driver.libraries.value or ():
         where = f"{library.path}, found through {library.found_by}"
         if library.found_by != "disk" and library.kind == "stub":

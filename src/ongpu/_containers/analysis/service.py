@@ -9,7 +9,8 @@ from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._model.finding import Finding
 
 _ENOUGH_SHARED_MEMORY = 256 << 20
-_CAPABILITIES = {*["gpu", "nvidia", "compute", "compat32", "graphics", "utility", "video", "display", "all"], UNKNOWN}
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+_CAPABILITIES = {"gpu", "nvidia", "compute", "compat32", "graphics", "utility", "video", "display", "all", UNKNOWN}
 NO_ACCESS = "container-no-gpu-access"
 RESERVE = "Add the lines that `ongpu container args --for compose` prints to the service."
 
@@ -18,9 +19,14 @@ def _requests(service: YamlValue) -> list[YamlValue]:
     return [*service.get("deploy", "resources", "reservations", "devices").items, *service.get("gpus").items]
 
 
+def _sources(service: YamlValue, key: str) -> list[str]:
+    """The host's side of its devices or volumes."""
+    return [entry.text or entry.get("source").text or "" for entry in service.get(key).items]
+
+
 def asks_for_gpu(service: YamlValue) -> bool:
-    """In any of the ways that engines have had, rightly spelled or not."""
-    devices = [one.text or one.get("source").text or "" for one in service.get("devices").items]
+    """Whether it asks in any of the ways that engines have had, rightly spelled or not."""
+    devices = _sources(service, "devices")
     swarm = service.get("deploy", "resources", "reservations", "generic_resources").items
     runtime = service.get("runtime").text or ""
     return bool(
@@ -32,7 +38,7 @@ def asks_for_gpu(service: YamlValue) -> bool:
 
 
 def service_findings(name: str, service: YamlValue, *, names_gpus: bool, uses_loaders: bool) -> Iterator[Finding]:
-    """With `names_gpus`, the image or the service may set NVIDIA_VISIBLE_DEVICES."""
+    """Judge how it is started. With `names_gpus`, the image or the service may set NVIDIA_VISIBLE_DEVICES."""
     here = Word.given(name, service.place)
     if not asks_for_gpu(service):
         why = "It starts without one, unless NVIDIA's runtime is the engine's default."
@@ -61,28 +67,35 @@ def service_findings(name: str, service: YamlValue, *, names_gpus: bool, uses_lo
 
 
 def numbering_findings(name: str, service: YamlValue, settings: Mapping[str, Word]) -> Iterator[Finding]:
-    """A container's GPUs are numbered from 0, whichever they are on the host."""
+    """A GPU number that it lacks: a container's GPUs are numbered from 0, whichever they are on the host."""
     setting = settings.get("CUDA_VISIBLE_DEVICES")
     first = re.match(r"\w+=(\d{1,4})\b", setting.value) if setting else None
-    counts = [one.get("count").text or str(len(one.get("device_ids").items)) for one in _requests(service)]
-    is_counted = all(re.fullmatch(r"[1-9]\d{0,3}", one) for one in counts) and not service.get("privileged").text
-    ids = [one.text or "" for request in _requests(service) for one in request.get("device_ids").items]
-    if setting and first and is_counted and not any(re.search(f"all|,|{UNKNOWN}", one) for one in ids):
-        count = sum(map(int, counts))
-        if 0 < count <= int(first[1]):
-            summary = f"The service {name} asks for GPU {first[1]}, and gets {count}, numbered from 0"
-            yield found_at(setting, "gpu-index-out-of-range", summary, fix="Remove this setting.")
+    count = _gpu_count(service)
+    if setting and first and count and count <= int(first[1]):
+        summary = f"The service {name} asks for GPU {first[1]}, and gets {count}, numbered from 0"
+        yield found_at(setting, "gpu-index-out-of-range", summary, fix="Remove this setting.")
+
+
+def _gpu_count(service: YamlValue) -> int | None:
+    """How many GPUs it reserves. None where the file does not tell."""
+    if service.get("privileged").text:
+        return None
+    total = 0
+    for request in _requests(service):
+        ids = [entry.text or "" for entry in request.get("device_ids").items]
+        count = request.get("count").text or str(len(ids))
+        if not re.fullmatch(r"[1-9]\d{0,3}", count) or re.search(f"all|,|{UNKNOWN}", " ".join(ids)):
+            return None
+        total += int(count)
+    return total
 
 
 def _has_only_nodes(service: YamlValue) -> bool:
-    def sources(key: str) -> str:
-        return " ".join(one.text or one.get("source").text or "" for one in service.get(key).items)
-
-    has_other_way = _requests(service) or {"gpus", "runtime", "volumes_from"} & service.fields.keys()
-    may_bring_driver = re.search(f"nvidia\\.com/|{UNKNOWN}", sources("devices")) or re.search(
-        f"nvidia|cuda|/lib|{UNKNOWN}", sources("volumes")
-    )
-    return "/dev/nvidia" in sources("devices") and not (has_other_way or may_bring_driver)
+    if _requests(service) or {"gpus", "runtime", "volumes_from"} & service.fields.keys():
+        return False
+    devices, volumes = " ".join(_sources(service, "devices")), " ".join(_sources(service, "volumes"))
+    may_bring_driver = re.search(rf"nvidia\.com/|{UNKNOWN}", devices) or re.search(f"nvidia|cuda|/lib|{UNKNOWN}", volumes)
+    return "/dev/nvidia" in devices and not may_bring_driver
 
 
 def _request_fault(request: YamlValue, *, implies_gpu: bool) -> str | None:
@@ -103,10 +116,10 @@ def _request_fault(request: YamlValue, *, implies_gpu: bool) -> str | None:
 
 
 def _shared_memory(service: YamlValue) -> int | None:
-    """None when it is another's, or is not known."""
+    """Its shared memory in bytes. None when that is another's, or is not known."""
     mounts = [*service.get("volumes").items, *service.get("tmpfs").items, service.get("tmpfs")]
     is_mounted = any("/dev/shm" in (one.text or one.get("target").text or "") for one in mounts)
     if is_mounted or service.get("ipc").text not in (None, "private", "shareable"):
         return None
     size = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([kmgt]?)i?b?", (service.get("shm_size").text or "64m").lower())
-    return size and int(float(size[1]) * 1024 ** " kmgt".index(size[2] or " "))
+    return int(float(size[1]) * _UNITS[size[2]]) if size else None

@@ -1,5 +1,6 @@
 """Choose how an engine gives its containers the GPU on a machine."""
 
+import logging
 import os
 
 from msgspec import Struct
@@ -23,6 +24,8 @@ from ongpu._model.container import WAYS, Arguments, Grant, Way
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import Machine, Snapshot
+
+log = logging.getLogger(__name__)
 
 
 class AccessRequest(Struct, kw_only=True):
@@ -49,7 +52,8 @@ class Access(Struct, kw_only=True):
     def engine_findings(self) -> list[Finding]:
         """What doctor says of the engines, where it bears on these containers."""
         causes = [docker_permission, docker_sandboxed] if self.offer.engine.startswith("Docker") else []
-        causes += [container_toolkit_missing] if self.grant.way is None else []
+        if self.grant.way is None:
+            causes.append(container_toolkit_missing)
         return [finding for cause in causes for finding in cause.check(Case(snapshot=self.host.snapshot))]
 
     def obstacles(self) -> list[Finding]:
@@ -67,7 +71,7 @@ class Access(Struct, kw_only=True):
 
 
 def arguments(engine_name: str, request: AccessRequest, machine: Machine | None = None) -> Arguments:
-    """For this machine, or for `machine`. A fault in the host's driver is an error among the findings."""
+    """The engine's arguments, here or on `machine`. A fault in the host's driver is an error among the findings."""
     engine = ENGINES[engine_name]
     access = find_access(engine, request, machine)
     if access.grant.way is None and not request.cpu:
@@ -98,6 +102,7 @@ def find_access(engine: Engine, request: AccessRequest, machine: Machine | None 
             offer.advice = "Point DOCKER_HOST at a Linux machine that has the GPU."
     faults = [] if offer.is_remote else _faults(snapshot, offer)
     grant, passed_over = _choose(offer, request.via)
+    log.info("%s gets the GPU through %s; passed over: %s", offer.engine, grant.way or "no way", passed_over)
     if request.cpu:
         # The driver still goes in where it can, because a program that is linked to it does not start without.
         grant = Grant() if faults else grant

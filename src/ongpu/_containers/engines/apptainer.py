@@ -48,16 +48,19 @@ def is_image(path: str) -> bool:
 
 
 def _flags(options: Options) -> list[str]:
-    pairs = [
-        *(("--mount", bind_fields(mount)) for mount in options.mounts),
-        *(("--env", _setting(f"{name}={value}")) for name, value in options.env.items()),
-        *([("--pwd", options.workdir)] if options.workdir else []),
-    ]
+    words = list(options.args)
     # Apptainer has a shell evaluate these values. Releases before 1.1 lack the flag, so it is given only where needed.
-    is_at_risk = any(set(value) & set('$`"\\') for value in options.env.values())
-    return [*options.args, *["--no-eval"] * is_at_risk, *(word for pair in pairs for word in pair)]
+    if any(set(value) & set('$`"\\') for value in options.env.values()):
+        words.append("--no-eval")
+    for mount in options.mounts:
+        words += ["--mount", bind_fields(mount)]
+    for name, value in options.env.items():
+        words += ["--env", _setting(f"{name}={value}")]
+    if options.workdir:
+        words += ["--pwd", options.workdir]
+    return words
 
 
 def _setting(text: str) -> str:
-    """--env is read as CSV if it has two equals signs, and else loses its outer quotes."""
+    """The value of --env, which is read as CSV if it has two equals signs, and else loses its outer quotes."""
     return csv_line([text, text]) if text.count("=") > 1 or '"' in text else text

@@ -54,7 +54,7 @@ class DockerEngine(OciRunner):
         return _offer(host, daemon if daemon.server_version else _Daemon(server_version=client[1] if client else ""))
 
     def on_podmans_service(self, host: EngineHost, *, is_rootless: bool) -> Offer:
-        """That drops --gpus without a word, and Docker's client refuses to send it a --device."""
+        """The ways on podman's service. It drops --gpus, and Docker's client refuses to send it a --device."""
         grant = ways.by_mounts(host) if is_rootless else "Docker's client sends this service no device"
         if isinstance(grant, Grant):  # No cgroup guards a rootless container's nodes, so they can go in as files.
             nodes = [Mount(source=path, target=path, read_only=False) for path in grant.devices]

@@ -1,4 +1,4 @@
-"""Lend ongpu to an image: this Python, its C library and the few packages that it needs, all mounted read-only.
+"""Mount ongpu into an image, read-only: this Python, its C library and the few packages that it needs.
 
 Nothing is copied, and nothing of the image's is covered. So the image needs no Python, and not even a shell.
 """
@@ -21,8 +21,8 @@ _START = f"import sys; sys.path.append('{LENT}/packages'); from ongpu._jobs.cont
 GUEST_COMMAND = [*lent_python(), "-I", "-S", "-X", "utf8", "-c", _START]
 
 
-def lent_mounts() -> list[Mount] | None:
-    """None where this Python cannot be lent: on another system than Linux, or with another C library than glibc."""
+def runtime_mounts() -> list[Mount] | None:
+    """What to mount. None on another system than Linux, or with another C library than glibc."""
     libraries = _libraries() if sys.platform == "linux" else {}
     if "libc.so.6" not in libraries:
         return None

@@ -27,13 +27,17 @@ class _Inspected(msgspec.Struct, rename="pascal"):
 
 class OciRunner(ImageRunner):
     def arguments(self, grant: Grant) -> list[str]:
-        args = [
-            *(["--gpus", _gpus_value(grant.gpus)] if grant.way == "gpus" else []),
-            *(["--runtime", "nvidia"] if grant.way == "runtime" else []),
-            *(word for device in grant.devices for word in ("--device", device)),
-            *(word for group in grant.groups for word in ("--group-add", group)),
-            *(["--security-opt", "label=disable"] if grant.unlabelled else []),
-        ]
+        args = []
+        if grant.way == "gpus":
+            args += ["--gpus", _gpus_value(grant.gpus)]
+        elif grant.way == "runtime":
+            args += ["--runtime", "nvidia"]
+        for device in grant.devices:
+            args += ["--device", device]
+        for group in grant.groups:
+            args += ["--group-add", group]
+        if grant.unlabelled:
+            args += ["--security-opt", "label=disable"]
         return flags(Options(args=args, env=grant.env, mounts=grant.mounts))
 
     def image(self, name: str) -> Image | None:
@@ -69,13 +73,16 @@ class OciRunner(ImageRunner):
 
 
 def flags(options: Options) -> list[str]:
-    pairs = [
-        *map(_mount, options.mounts),
-        *(("--env", f"{name}={value}") for name, value in options.env.items()),
-        *(("--env", name) for name in options.inherited),
-        *([("--workdir", options.workdir)] if options.workdir else []),
-    ]
-    return [*options.args, *(word for pair in pairs for word in pair)]
+    words = list(options.args)
+    for mount in options.mounts:
+        words += _mount(mount)
+    for name, value in options.env.items():
+        words += ["--env", f"{name}={value}"]
+    for name in options.inherited:
+        words += ["--env", name]
+    if options.workdir:
+        words += ["--workdir", options.workdir]
+    return words
 
 
 def _gpus_value(gpus: Sequence[str]) -> str:
@@ -83,19 +90,18 @@ def _gpus_value(gpus: Sequence[str]) -> str:
 
 
 def _mount(mount: Mount) -> tuple[str, str]:
-    """--volume has no way to spell a colon, and --mount is missing from early Dockers."""
+    """The option for a mount. --volume has no way to spell a colon, and --mount is missing from early Dockers."""
     if ":" not in mount.source + mount.target:
-        return "--volume", f"{mount.source}:{mount.target}{':ro' * mount.read_only}"
+        return "--volume", f"{mount.source}:{mount.target}{':ro' if mount.read_only else ''}"
     return "--mount", bind_fields(mount)
 
 
 def bind_fields(mount: Mount) -> str:
     """The value of --mount."""
-    return csv_line(
-        ["type=bind", f"source={mount.source}", f"destination={mount.target}", *["readonly"] * mount.read_only]
-    )
+    fields = ["type=bind", f"source={mount.source}", f"destination={mount.target}"]
+    return csv_line([*fields, "readonly"] if mount.read_only else fields)
 
 
 def csv_line(fields: Sequence[str]) -> str:
-    """Engines read these values as a line of CSV, so the quotes must reach them."""
+    """Join the fields of an option, which engines read as a line of CSV."""
     return ",".join('"{}"'.format(one.replace('"', '""')) if set(one) & set(',"') else one for one in fields)

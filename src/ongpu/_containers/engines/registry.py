@@ -15,7 +15,7 @@ ENGINES: dict[str, Engine] = {one.name: one for one in (*RUNNERS.values(), Compo
 
 
 def find_image(name: str, engine: str | None = None) -> tuple[ImageRunner, Image]:
-    """With no `engine`, the first that is installed and has the image. Nothing is pulled."""
+    """Find a local image in `engine`, or else in the first that is installed and has it. Nothing is pulled."""
     if not name.strip() or not name.isprintable():
         raise InputError(f"{name[:80]!r} is not an image's name.", "Give one such as pytorch/pytorch:latest.")
     usual = ["apptainer"] if is_image(name) or name.endswith(".sif") else ["docker", "podman"]

@@ -21,5 +21,5 @@ class HaskellStack(Engine):
 
 
 def _quoted(word: str) -> str:
-    """stack honours only double quotes around a whole word, and backslashes inside them."""
+    """Quote for stack, which honours only double quotes around a whole word, and backslashes inside them."""
     return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", word)) if re.search(r'[\s"\\]|^$', word) else word

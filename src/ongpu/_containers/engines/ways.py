@@ -56,22 +56,23 @@ def by_mounts(host: EngineHost) -> Grant | str:
         return "no copy of the driver's libcuda.so.1 is known"
     if hidden := [path for path in files.values() if not path.startswith("/") or "<" in path]:
         return f"the snapshot hides where {hidden[0]} is"
-    mounts = [
-        Mount(source=path, target=f"{folder}/{name}")
-        for name, path in files.items()
-        for folder in (_LIBRARY_FOLDERS if name.startswith("lib") else ("/usr/bin",))
-    ]
-    mounts += [Mount(source=_WSL_DRIVERS, target=_WSL_DRIVERS)] if host.is_wsl else []
+    mounts = []
+    for name, path in files.items():
+        folders = _LIBRARY_FOLDERS if name.startswith("lib") else ("/usr/bin",)
+        mounts += [Mount(source=path, target=f"{folder}/{name}") for folder in folders]
+    if host.is_wsl:
+        mounts.append(Mount(source=_WSL_DRIVERS, target=_WSL_DRIVERS))
     return replace(_nodes(host), mounts=mounts, unlabelled=host.engines.selinux)
 
 
 def _nodes(host: EngineHost) -> Grant:
-    """nvidia-smi's number for a GPU need not be that of its node."""
+    """The device nodes of the wanted GPUs. nvidia-smi's number for a GPU need not be that of its node."""
     driver = host.snapshot.driver
     gpus = driver.nvml.value.devices if driver.nvml.value else []
     paths = [node.path for node in driver.device_nodes.value or ()]
     shared = [path for path in paths if re.fullmatch(_SHARED_NODES, path)]
-    shared += ["/dev/nvidia-caps"] if any(gpu.mig_instances for gpu in gpus) else []
+    if any(gpu.mig_instances for gpu in gpus):
+        shared.append("/dev/nvidia-caps")
     every = [path for path in paths if re.fullmatch(r"/dev/nvidia[0-9]+", path)]
     node_of = {str(gpu.index): f"/dev/nvidia{gpu.minor}" for gpu in gpus}
     own = [node_of.get(name, "") for name in host.wanted]

@@ -31,7 +31,7 @@ class CopyInstruction(Struct, frozen=True):
 
 
 class BuildStage(Struct, kw_only=True, eq=False):
-    """A stage that starts from another begins with all that the other has."""
+    """One FROM and what follows it. A stage that starts from another begins with all that the other has."""
 
     name: str
     base: Word  # The image at the root of its line of stages.
@@ -70,7 +70,7 @@ class Dockerfile:
             raise InputError(f"{source.name} has no FROM line.", "Give the path of a Dockerfile.")
 
     def stage(self, name: str | None) -> BuildStage:
-        """The one that a build makes: the last, unless another is named."""
+        """The stage that a build makes: the last, unless another is named."""
         stage = self._earlier(name) if name else self.stages[-1]
         if stage is None:
             raise InputError(f"{self.source.name} has no stage {name!r}.", "Give a name that follows AS in a FROM.")
@@ -192,9 +192,9 @@ class Dockerfile:
         flags = dict(flag.partition("=")[::2] for flag in instruction.flags.value.split())
         origin = flags.get("--from", "")
         by_number = dict(zip(map(str, range(len(self.stages))), self.stages, strict=True))
-        other = self._earlier(origin) or by_number.get(origin)
+        donor = self._earlier(origin) or by_number.get(origin)
         stage.copies.append(
-            CopyInstruction(tuple(words[:-1]), words[-1], None if other is stage else other, "--checksum" in flags)
+            CopyInstruction(tuple(words[:-1]), words[-1], None if donor is stage else donor, "--checksum" in flags)
         )
 
     def _keep_inline(self, name: str, body: Text, stage: BuildStage) -> None:

@@ -76,7 +76,7 @@ def _is_code(line: Text) -> bool:
 
 
 def _continued(line: Text, lines: Iterator[Text], escape: str) -> Text:
-    """Comments and empty lines within an instruction are dropped."""
+    """Join an instruction's lines, without the comments and empty lines among them."""
     parts = []
     while (bare := line.value.rstrip(" \t\r\n")).endswith(escape):
         parts.append(line.cut(0, len(bare) - 1))

@@ -80,8 +80,12 @@ def with_inner_commands(splitter: Splitter, command: Command, nesting: int = 0) 
 def last_settings(commands: Iterable[Command]) -> dict[str, Word]:
     """The variables that a script sets for its last program, each as NAME=VALUE."""
     listed = list(commands)
-    setting = [*(one for one in listed if not one.words), *listed[-1:]]
-    return {word.value.partition("=")[0]: word for one in setting if not one.is_conditional for word in one.assignments}
+    only_setting = [command for command in listed if not command.words]
+    settings = {}
+    for command in (*only_setting, *listed[-1:]):
+        if not command.is_conditional:
+            settings |= {word.value.partition("=")[0]: word for word in command.assignments}
+    return settings
 
 
 def _is_preamble(word: Word) -> bool:
@@ -89,7 +93,7 @@ def _is_preamble(word: Word) -> bool:
 
 
 def _simple_commands(tokens: Iterator[Word | str]) -> Iterator[tuple[list[Word], list[Word], str]]:
-    """Each with the files that it writes, and the operator that ends it."""
+    """Each command's words, with the files that it writes, and the operator that ends it."""
     words: list[Word] = []
     outputs: list[Word] = []
     redirection = ""

@@ -37,7 +37,7 @@ class Text(Struct, frozen=True):
 
     @property
     def is_one_piece(self) -> bool:
-        return _OUTSIDE not in self.origins and all(one + 1 == other for one, other in pairwise(self.origins))
+        return _OUTSIDE not in self.origins and all(offset + 1 == following for offset, following in pairwise(self.origins))
 
 
 class Edit(NamedTuple):
@@ -63,7 +63,7 @@ class SourceFile:
         return cls(str(path), read_bytes(path, what, _LIMIT_MB))
 
     def lines(self) -> Iterator[Text]:
-        """Each with its line end, and without the marks that editors put at the start and the end of a file."""
+        """Each line with its end, and without the marks that editors put at the start and the end of a file."""
         first = len(self.text) - len(self.text.lstrip("\ufeff"))
         for start, end in pairwise([first, *self._line_starts[1:], len(self.text.rstrip("\x1a"))]):
             yield Text(self.text[start:end], tuple(range(start, end)))
@@ -75,7 +75,7 @@ class SourceFile:
         return f"{self.name}:{self.line_number(offset)}" if self.text else self.name
 
     def edited(self, edits: Iterable[Edit]) -> "SourceFile":
-        """The edits must not overlap."""
+        """The file after these edits, which must not overlap."""
         parts, done = [], 0
         for start, end, text in sorted(set(edits)):
             parts += [self.text[done:start], text]
@@ -93,7 +93,7 @@ class Word(Struct, frozen=True):
 
     @classmethod
     def given(cls, value: str, place: str) -> "Word":
-        """One that stands in no file that is being edited."""
+        """A word that stands in no file that is being edited."""
         return cls(Text.given(value), SourceFile(place, b""), 0, 0)
 
     @property

@@ -19,7 +19,7 @@ class Splitter:
         self.source, self._escape, self._spent = source, escape, 0
 
     def words(self, text: Text, variables: Mapping[str, Text], *, whole: bool = False) -> list[Word]:
-        """For FROM, ARG, ENV and COPY. With `whole`, spaces do not split."""
+        """Split the arguments of FROM, ARG, ENV and COPY. With `whole`, spaces do not split."""
         pattern = _pattern(self._escape, is_shell=False, splits=not whole)
         return [one for one in self._split(pattern, text, variables, is_shell=False) if isinstance(one, Word)]
 
@@ -43,7 +43,8 @@ class Splitter:
             kind, piece = found.lastgroup or "", text.cut(*found.span())
             if kind in ("space", "operator"):
                 yield from word.take()
-                yield from [piece.value] if kind == "operator" else []
+                if kind == "operator":
+                    yield piece.value
             elif kind == "variable" and is_shell:
                 value = self._value(piece, variables)
                 for field in re.finditer(r"\s+|\S+", value.value):
@@ -64,7 +65,7 @@ class Splitter:
         return piece.cut(1) if kind == "escaped" else piece
 
     def filled(self, text: Text, variables: Mapping[str, Text]) -> Text:
-        """As within double quotes."""
+        """Fill in its variables, as within double quotes."""
         pieces = re.finditer(rf'(?s){_VARIABLE}|(?P<escaped>\\["$\\])|(?P<nothing>\\\r?\n)|[^$\\]+|.', text.value)
         kept = (one for one in pieces if one.lastgroup != "nothing")
         return Text.joined(self._piece(one.lastgroup or "", text.cut(*one.span()), variables) for one in kept)
@@ -103,9 +104,12 @@ class _Pending:
 @cache
 def _pattern(escape: str, *, is_shell: bool, splits: bool) -> re.Pattern[str]:
     escape = re.escape(escape)
-    choices = [
-        *([rf"(?P<nothing>{escape}(?:\r\n?|\n)|(?<![^\s;&|])#[^\r\n]*)", _OPERATOR] if is_shell else []),
-        *([r"(?P<space>\s)"] if splits else []),
+    choices = []
+    if is_shell:
+        choices += [rf"(?P<nothing>{escape}(?:\r\n?|\n)|(?<![^\s;&|])#[^\r\n]*)", _OPERATOR]
+    if splits:
+        choices.append(r"(?P<space>\s)")
+    choices += [
         _VARIABLE,
         r"'(?P<single>[^']*)'",
         rf'"(?P<double>(?:[^"{escape}]|{escape}.)*)"',

@@ -56,19 +56,24 @@ def as_dockerfile(recipe: ImageRecipe) -> str:
     ]
     project = f"WORKDIR {WORKDIR}\nCOPY . ."
     for layer in recipe.layers:
-        blocks += [project] if layer.needs_project and project not in blocks else []
+        if layer.needs_project and project not in blocks:
+            blocks.append(project)
         mounts = "".join(f"--mount=type=secret,id={name} \\\n    " for name in layer.secrets)
         exports = [f'export {name}="$(cat /run/secrets/{name})"' for name in layer.secrets]
         commands = " \\\n && ".join([*exports, *map(_command, layer.commands)])
         blocks.append(f"# {layer.comment}\nRUN {mounts}{commands}")
-    blocks += [] if project in blocks else [project]
+    if project not in blocks:
+        blocks.append(project)
     return "\n\n".join([*blocks, f'CMD ["{recipe.python}"]']) + "\n"
 
 
 def as_definition(recipe: ImageRecipe, project: Path) -> str:
-    """Apptainer shows a job the user's own folders, so the project is copied only to install from it."""
-    exports = [f"export {one}" for one in (*(f"{k}={shlex.quote(v)}" for k, v in _variables(recipe)), *_paths(recipe))]
-    steps = [text for layer in recipe.layers for text in (f"# {layer.comment}", *map(_command, layer.commands))]
+    """Write it for Apptainer. A job sees the user's folders, so the project is copied only to install."""
+    settings = [f"{name}={shlex.quote(value)}" for name, value in _variables(recipe)]
+    exports = [f"export {setting}" for setting in (*settings, *_paths(recipe))]
+    steps = []
+    for layer in recipe.layers:
+        steps += [f"# {layer.comment}", *map(_command, layer.commands)]
     sections = {
         "files": _copies(project, Path()) if any(layer.needs_project for layer in recipe.layers) else [],
         "environment": [*exports, "export PYTHONNOUSERSITE=1"],  # The user's home holds other packages.
@@ -77,7 +82,8 @@ def as_definition(recipe: ImageRecipe, project: Path) -> str:
     }
     blocks = [f"# {_one_line(recipe.title)}\nBootstrap: docker\nFrom: {recipe.base}"]
     for name, lines in sections.items():
-        blocks += [f"%{name}\n" + textwrap.indent("\n".join(lines), "    ")] if lines else []
+        if lines:
+            blocks.append(f"%{name}\n" + textwrap.indent("\n".join(lines), "    "))
     # Apptainer fills in {{ NAME }} anywhere. An empty string between the braces is nothing to the shell.
     return re.sub(r"\{(?=\{)", "{''", "\n\n".join(blocks)) + "\n"
 
@@ -99,7 +105,7 @@ def _copies(project: Path, folder: Path) -> list[str]:
 
 
 def as_compose(name: str, keys: Mapping[str, object], secrets: Sequence[str] = ()) -> str:
-    """`keys` are those that give the service the GPU."""
+    """A Compose file with one service. `keys` are those that give the service the GPU."""
     service = {"build": ".", "shm_size": "8g", **keys}
     document: dict[str, object] = {"services": {name: service}}
     if secrets:

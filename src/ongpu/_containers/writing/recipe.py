@@ -74,13 +74,13 @@ class ImageOrder(Struct, kw_only=True):
 
     @property
     def needs_uv(self) -> bool:
-        """pip can neither resolve as of a date, nor leave out the CPU build that another package asks for."""
+        """Whether it takes what pip lacks: resolving as of a date, or leaving out a CPU build that is asked for."""
         has_rival = bool(frameworks().keys() & set(self.plan.excludes)) and not all(map(is_stack, self.requirements))
         return not self.is_complete and uv_serves(self.python) and bool(self.plan.as_of or has_rival)
 
 
 def recipe_for(order: ImageOrder, folder: Path, base: str | None) -> ImageRecipe:
-    """`folder` is the build's context. A `base` of the user's has the plan's Python, or conda if it needs that."""
+    """The image's layers. `folder` is the build's context, and a given `base` has the plan's Python or conda."""
     plan = order.plan
     gpus = ", ".join(dict.fromkeys(gpu.name for target in plan.targets for gpu in target.gpus))
     title = "Written by ongpu" + (f" for {gpus}, on CUDA {plan.cuda}." if plan.cuda else ".")
@@ -129,7 +129,8 @@ def _tool_layers(order: ImageOrder, uses_conda: bool) -> Iterator[Layer]:
         yield Layer("The system's tools.", [["apt-get", "update"], install, clean])
     if uses_conda:
         python = [] if order.is_complete else [f"python={order.python}"]
-        specs = [*python, "pip", *["uv"] * order.needs_uv, *order.conda]
+        installers = ["pip", "uv"] if order.needs_uv else ["pip"]
+        specs = [*python, *installers, *order.conda]
         create = ["conda", "create", "--yes", "--prefix", _CONDA_PREFIX, *specs]
         yield Layer("Python, and the CUDA that no wheel has.", [create, ["conda", "clean", "--all", "--yes"]])
     elif order.needs_uv:
@@ -146,14 +147,17 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
     first: list[Sequence[str]] = []
     for index in dict.fromkeys(one.index for one in order.vendor):
         pins = [f"{one.name}=={one.version}" for one in order.vendor if one.index == index]
-        first += _checked(order, [*install, "--no-deps", "--index-url", without_credentials(index or "")], pins, folder)
+        first += _install_commands(order, [*install, "--no-deps", "--index-url", without_credentials(index or "")], pins, folder)
     if order.is_complete:
         install.append("--no-deps")
     else:
-        for option, lines in (("constraint", plan.constraints), ("excludes", plan.excludes * order.needs_uv)):
-            first += [_write(f"/opt/{option}.txt", lines)] if lines else []
-            install += [f"--{option}", f"/opt/{option}.txt"] if lines else []
-        install += ["--exclude-newer", f"{plan.as_of[:10]}T23:59:59Z"] if plan.as_of and order.needs_uv else []
+        excludes = plan.excludes if order.needs_uv else []
+        for option, lines in (("constraint", plan.constraints), ("excludes", excludes)):
+            if lines:
+                first.append(_write(f"/opt/{option}.txt", lines))
+                install += [f"--{option}", f"/opt/{option}.txt"]
+        if plan.as_of and order.needs_uv:
+            install += ["--exclude-newer", f"{plan.as_of[:10]}T23:59:59Z"]
     if stack:
         layer = _install_layer(
             "The frameworks and their CUDA: large, and seldom changed.", order, install, stack, folder
@@ -169,38 +173,39 @@ def _install_layer(
     comment: str, order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path
 ) -> Layer:
     sources = order.sources
-    words = [
-        *(["--index-url", sources.index_url] if sources.index_url else []),
-        *(word for url in sources.further_indexes for word in ("--extra-index-url", url)),
-        *(["--no-index"] if sources.no_index or sources.offline else []),
-        *(word for one in sources.find_links for word in ("--find-links", one if is_url(one) else Path(one).as_uri())),
-    ]
+    words = ["--index-url", sources.index_url] if sources.index_url else []
+    for url in sources.further_indexes:
+        words += ["--extra-index-url", url]
+    if sources.no_index or sources.offline:
+        words.append("--no-index")
+    for link in sources.find_links:
+        words += ["--find-links", link if is_url(link) else Path(link).as_uri()]
     commands: list[Sequence[str]] = []
     for line in lines:  # An assigned package goes in first, and then meets its requirement.
         if place := index_options(line, name_in(line), sources):
             no_deps = [] if "--no-deps" in install else ["--no-deps"]
-            commands += _checked(
+            commands += _install_commands(
                 order, [*install, *no_deps, *(_in_image(word, folder) for word in place)], [line], folder
             )
-    commands += _checked(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
+    commands += _install_commands(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
     return Layer(comment, commands, needs_project=any("file://" in word for one in commands for word in one))
 
 
-def _checked(order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
+def _install_commands(order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
     """The commands that install these. pip takes hashes only from a file, and for every line of it."""
-    hashed = [
-        " ".join([_in_image(line, folder), *(f"--hash={digest}" for digest in digests)])
-        for line in lines
-        if (digests := order.hashes.get(line))
-    ]
-    rest = [
-        _in_image(word, folder)
-        for line in lines
-        if not order.hashes.get(line)
-        for word in (line.split(" ", 1) if line.startswith("-e ") else [line])
-    ]
-    checked = [_write(_LOCKED, hashed), [*install, "--require-hashes", "-r", _LOCKED]] if hashed else []
-    return [*checked, *([[*install, *rest]] if rest else [])]
+    hashed: list[str] = []
+    plain: list[str] = []
+    for line in lines:
+        if digests := order.hashes.get(line):
+            hashed.append(" ".join([_in_image(line, folder), *(f"--hash={digest}" for digest in digests)]))
+        elif line.startswith("-e "):
+            plain += ["-e", _in_image(line.removeprefix("-e "), folder)]
+        else:
+            plain.append(_in_image(line, folder))
+    commands = [_write(_LOCKED, hashed), [*install, "--require-hashes", "-r", _LOCKED]] if hashed else []
+    if plain:
+        commands.append([*install, *plain])
+    return commands
 
 
 def _write(path: str, lines: Sequence[str]) -> Sequence[str]:
@@ -217,7 +222,7 @@ def _in_image(word: str, folder: Path) -> str:
 
 
 def _wiring(plan: Plan) -> Iterator[Sequence[str]]:
-    """Some frameworks do not look in NVIDIA's wheels, so the loader and PATH are told of them."""
+    """Tell the loader and PATH of NVIDIA's wheels, for the frameworks that do not look there."""
     wirings = [WIRINGS[name] for name in plan.frameworks if name in WIRINGS]
     if wirings and any(wheel_major(one.name) for one in plan.packages):
         folders = ["find", _SITE, "-maxdepth", "2", "-type", "d", "-name", "lib"]

@@ -13,7 +13,7 @@ _MOST_EVIDENCE = 8
 
 
 def merged(found: Iterable[tuple[str, Sequence[Finding]]]) -> list[FleetFinding]:
-    """From each node's name and findings. Errors come first, and nodes that need another fix stay apart."""
+    """Merge the nodes' findings. Errors come first, and nodes that need another fix stay apart."""
     alike: dict[bytes, list[tuple[str, Finding]]] = defaultdict(list)
     for name, findings in found:
         for one in findings:
@@ -23,7 +23,7 @@ def merged(found: Iterable[tuple[str, Sequence[Finding]]]) -> list[FleetFinding]
 
 
 def _joined(cases: Sequence[tuple[str, Finding]]) -> FleetFinding:
-    """Evidence that only some of the nodes have is said of those."""
+    """One finding from its cases. Evidence that only some of the nodes have is said of those."""
     nodes = list(dict.fromkeys(name for name, _ in cases))
     having: dict[str, set[str]] = defaultdict(set)
     for name, finding in cases:

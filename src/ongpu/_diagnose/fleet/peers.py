@@ -43,7 +43,8 @@ def _mark_unusual(nodes: Sequence[Node], trait: str, is_unusual: Callable[[int, 
     for usual, most in counts.most_common(1):
         for node in nodes:
             if (value := getattr(node, trait)) and is_unusual(counts[value], most):
-                node.differences.append(f"{'driver ' * (trait == 'driver')}{value}, where most have {usual}")
+                label = "driver " if trait == "driver" else ""
+                node.differences.append(f"{label}{value}, where most have {usual}")
 
 
 def _has(reading: NodeReading, cause: str) -> bool:
@@ -64,7 +65,7 @@ def _compare_counts(peers: Sequence[NodeReading]) -> None:
 
 
 def _compare_links(peers: Sequence[NodeReading]) -> None:
-    """An idle link drops its generation by design, so what it allows is compared, and its width."""
+    """Compare each link's width, and the generation that it allows: an idle one drops its generation by design."""
     best: dict[str, tuple[int, int]] = {}
     for device in (device for one in peers for device in one.devices):
         width, generation = best.get(device.name, (0, 0))

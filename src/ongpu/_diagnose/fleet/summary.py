@@ -21,7 +21,7 @@ def summarise(judged: Iterable[NodeReading]) -> Fleet:
     compare(readings)
     alike: dict[bytes, list[NodeReading]] = defaultdict(list)
     for reading in readings:
-        _settle(reading)
+        _set_status(reading)
         alike[msgspec.json.encode(list(_kind(reading.node).values()))].append(reading)
     order = get_args(Status)
     ranked = sorted(alike.values(), key=lambda group: (order.index(group[0].node.status), len(group)))
@@ -40,13 +40,15 @@ def _kind(node: Node) -> dict[str, Any]:
     return {name: getattr(node, name) for name in Kind.__struct_fields__}
 
 
-def _settle(reading: NodeReading) -> None:
+def _set_status(reading: NodeReading) -> None:
     node = reading.node
     node.causes = list(dict.fromkeys(one.cause for one in by_severity(reading.findings) if one.severity != "note"))
     errors = {one.cause for one in reading.findings if one.severity == "error"}
     if node.gpus and errors:
         is_in_use = any(device.processes for device in reading.devices)
         node.status = "busy" if is_in_use and errors <= _OTHERS_WORK else "fault"
+    elif node.gpus and node.causes:
+        node.status = "warning"
     elif node.gpus:
-        node.status = "warning" if node.causes else "different" if node.differences else "ok"
+        node.status = "different" if node.differences else "ok"
     node.ok = node.status in SOUND
