@@ -96,7 +96,9 @@ class Slurm(Struct, kw_only=True):
         with_gpus = [node for node in nodes.values() if _gpus_in(node.gres)]
         if nodelist or len(with_gpus) in (0, len(nodes)):
             return list(nodes.values())
-        progress(f"Left out, as Slurm knows of no GPU there: {folded(nodes.keys() - {one.name for one in with_gpus})}")
+        progress(
+            f"Left out, as Slurm knows of no GPU there: {folded(nodes.keys() - {node.name for node in with_gpus})}"
+        )
         return with_gpus
 
     def _ask(self, *argv: str) -> list[str]:

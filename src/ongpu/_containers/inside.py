@@ -75,10 +75,11 @@ class Inside:
         request = GuestRequest(job="environment", python=python)
         if machines or self.access.faults:  # The image is read without a GPU, and judged for that machine's.
             seen = self.snapshot(request, Grant())
-            hosts = [one.snapshot for one in machines] or [self.access.host.snapshot]
+            hosts = [machine.snapshot for machine in machines] or [self.access.host.snapshot]
             diagnoses = [diagnose(on_host(seen, host), frameworks) for host in hosts]
             return [
-                replace(one, system="an image", findings=for_image(one.findings, self.image.name)) for one in diagnoses
+                replace(diagnosis, system="an image", findings=for_image(diagnosis.findings, self.image.name))
+                for diagnosis in diagnoses
             ]
         diagnosis = diagnose(self.snapshot(request), frameworks)
         system = f"{diagnosis.system} ({self.access.in_words})"
@@ -106,17 +107,23 @@ class Inside:
         if access.faults or access.grant.way is None:
             root, *others = access.obstacles()
             symptoms = [first.summary, *first.symptoms] if first.cause != root.cause else first.symptoms
-            told = {one.cause for one in (root, *others)}
-            return [replace(root, symptoms=symptoms), *others, *(one for one in findings[1:] if one.cause not in told)]
+            told = {finding.cause for finding in (root, *others)}
+            return [
+                replace(root, symptoms=symptoms),
+                *others,
+                *(finding for finding in findings[1:] if finding.cause not in told),
+            ]
         if first.cause != "container-no-gpu-access":
             return findings
-        ways = [way for way, one in access.offer.ways.items() if isinstance(one, Grant) and way != access.grant.way]
+        ways = [way for way, grant in access.offer.ways.items() if isinstance(grant, Grant) and way != access.grant.way]
         return [despite_arguments(first, self.runner.text(self.options().args), ways), *findings[1:]]
 
     def _ask(self, request: GuestRequest, grant: Grant | None, timeout: float) -> GuestAnswer:
         mounts = None if self.access.offer.is_remote else runtime_mounts()
         if mounts is None:
-            raise NotSeen(f"ongpu cannot mount its Python into a container of {self.access.offer.engine}.", _SHARE_A_MACHINE)
+            raise NotSeen(
+                f"ongpu cannot mount its Python into a container of {self.access.offer.engine}.", _SHARE_A_MACHINE
+            )
         options = self.options(grant)
         if self.access.host.engines.selinux:  # It would not let a labelled container read the host's files.
             options = self.options(replace(grant or self.access.grant, unlabelled=True))
@@ -152,7 +159,9 @@ class Inside:
 def _causes_in(complaint: str) -> list[Finding]:
     from ongpu._diagnose.logs.explain import explain_logs
 
-    return [one for one in explain_logs([("the engine", [complaint])]).findings if one.confidence != "possible"]
+    return [
+        finding for finding in explain_logs([("the engine", [complaint])]).findings if finding.confidence != "possible"
+    ]
 
 
 def _last_words(child: ChildResult) -> str:

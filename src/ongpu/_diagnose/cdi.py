@@ -28,7 +28,9 @@ def reads_usual(engine: str, engines: Engines) -> bool:
 
 def spec_in_use(engine: str, engines: Engines) -> CdiSpec | None:
     """An engine passes in silence over a spec that it cannot read."""
-    return next((one for one in reversed(engines.cdi_specs) if not release_needed(one, engine, engines)), None)
+    return next(
+        (candidate for candidate in reversed(engines.cdi_specs) if not release_needed(candidate, engine, engines)), None
+    )
 
 
 def too_new(engine: str, engines: Engines) -> list[str]:
@@ -54,5 +56,13 @@ def staleness(spec: CdiSpec, snapshot: Snapshot) -> list[str]:
 def clashes(spec: CdiSpec, engines: Engines) -> list[str]:
     """Evidence that another spec in its folder names the same devices, which then count as unknown."""
     folder = posixpath.dirname(spec.path)
-    beside = (one for one in engines.cdi_specs if one is not spec and posixpath.dirname(one.path) == folder)
-    return [f"{one.path} and {spec.path} name the same devices" for one in beside if {*one.devices} & {*spec.devices}]
+    beside = (
+        candidate
+        for candidate in engines.cdi_specs
+        if candidate is not spec and posixpath.dirname(candidate.path) == folder
+    )
+    return [
+        f"{candidate.path} and {spec.path} name the same devices"
+        for candidate in beside
+        if {*candidate.devices} & {*spec.devices}
+    ]

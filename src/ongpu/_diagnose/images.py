@@ -29,8 +29,11 @@ def knowing_host(snapshot: Snapshot, host_gpus: list[Gpu]) -> Snapshot:
 def for_image(findings: list[Finding], image: str) -> list[Finding]:
     """Reword the fixes that were worked out inside: pasted here, they would change the host and not the image."""
     return [
-        replace(one, fix=[_for_image(step, image) if one.frameworks or not step.argv else step for step in one.fix])
-        for one in findings
+        replace(
+            finding,
+            fix=[_for_image(step, image) if finding.frameworks or not step.argv else step for step in finding.fix],
+        )
+        for finding in findings
     ]
 
 

@@ -63,13 +63,13 @@ def _driver_installer(command: Command) -> Word | None:
 def _stubs(stage: BuildStage, settings: Mapping[str, Word]) -> Iterator[Finding]:
     """A stub does harm once the loader finds it as libcuda.so.1, a name that the toolkit does not give it."""
     path = settings.get("LD_LIBRARY_PATH")
-    folders = [posixpath.normpath(one) for one in value_of(path).split(":")]
-    on_path = path if any(one.endswith("/stubs") for one in folders) else None
+    folders = [posixpath.normpath(folder) for folder in value_of(path).split(":")]
+    on_path = path if any(folder.endswith("/stubs") for folder in folders) else None
     listed = _stubs_in_loader_config(stage.commands)
     link = _stub_link(stage.commands)
     fix = "Give the stubs only to the linker, in LIBRARY_PATH, and remove any libcuda.so.1 that leads to one."
     if link and (on_path or listed or "/stubs" not in link.value):
-        evidence = [f"{one.place}: {one.shown}" for one in (on_path, listed) if one]
+        evidence = [f"{word.place}: {word.shown}" for word in (on_path, listed) if word]
         summary = "The toolkit's stub stands where the loader looks for the driver"
         yield found_at(link, "driver-stub", summary, *evidence, fix=fix, confidence="certain" if on_path else "likely")
     elif on_path:

@@ -150,7 +150,7 @@ def base_findings(contents: ImageContents, builds: Builds, settings: Mapping[str
 
 
 def _emulated(platform: Word, targets: Sequence[Target]) -> Iterator[Finding]:
-    arch = next((_PROCESSORS[one] for one in platform.value.split("/") if one in _PROCESSORS), None)
+    arch = next((_PROCESSORS[field] for field in platform.value.split("/") if field in _PROCESSORS), None)
     if arch and (host := next((target for target in targets if target.arch != arch), None)):
         summary = f"The image is for {arch}, and an emulated container cannot load the host's driver for {host.arch}"
         yield found_at(platform, "python-unsupported", summary, fix="Build or pull it for the target's platform.")

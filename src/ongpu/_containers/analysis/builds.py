@@ -23,7 +23,7 @@ def variant_of(build: Build) -> str:
 class Builds:
     def __init__(self, targets: Sequence[Target], contents: ImageContents, shelf: Releases) -> None:
         # The C library is the image's own, and a container is Linux wherever it runs.
-        self.targets = [replace(one, glibc=None, has_glibc=True, os=_container_os(one)) for one in targets]
+        self.targets = [replace(target, glibc=None, has_glibc=True, os=_container_os(target)) for target in targets]
         self._python = contents.python
         self._is_alone = sum(part.origin != "archive" for part in contents.parts) == 1
         self._problem = Problem(
@@ -38,16 +38,16 @@ class Builds:
     def offered(self, part: ImagePart) -> list[Build]:
         """The GPU builds that answer to its name, the preferred first."""
         want = Want(name=part.framework, specifier=part.specifier, companions=part.companions)
-        builds = [one for one in offered(want, self._problem) if not one.recipe]
-        builds = [one for one in builds if not one.lacking] or builds
+        builds = [build for build in offered(want, self._problem) if not build.recipe]
+        builds = [build for build in builds if not build.lacking] or builds
         python = self._python if part.origin == "pip" else None
-        return [one for one in builds if python in one.pythons] or builds
+        return [build for build in builds if python in build.pythons] or builds
 
     def installed(self, part: ImagePart) -> Build | None:
         """The one that a build of the image gets today. For a CPU build, its nearest kin."""
-        builds = [one for one in self.offered(part) if part.cuda_major in (None, one.cuda_major)]
-        wanted = [one for one in builds if part.variant == variant_of(one)]
-        ordinary = [one for one in builds if "+" not in one.version]
+        builds = [build for build in self.offered(part) if part.cuda_major in (None, build.cuda_major)]
+        wanted = [build for build in builds if part.variant == variant_of(build)]
+        ordinary = [build for build in builds if "+" not in build.version]
         if part.variant and not part.is_cpu:
             has_newest = wanted and wanted[0].release.version == builds[0].release.version
             if has_newest or not part.is_variant_optional:
@@ -63,10 +63,10 @@ class Builds:
         """NVIDIA's wheels whose newest release, which pip would take, does not fit. Another framework may pin them."""
         verdict = assemble([build], self._problem)
         libraries = verdict.libraries if isinstance(verdict, Stack) and self._is_alone else ()
-        return [one for one in libraries if one.skipped and not one.is_assumed]
+        return [library for library in libraries if library.skipped and not library.is_assumed]
 
     def first_fitting(self, part: ImagePart) -> Build | None:
-        return next((one for one in self.offered(part) if not self.misfit(one)), None)
+        return next((build for build in self.offered(part) if not self.misfit(build)), None)
 
     def lacks_python(self, part: ImagePart, build: Build) -> bool:
         return part.origin == "pip" and self._python is not None and self._python not in build.pythons

@@ -38,8 +38,12 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
     else:
         findings += _own_drivers(seen, here)
         for diagnosis in (diagnose(on_host(seen, machine.snapshot), ()) for machine in machines):
-            frameworks |= {one.name: one.version for one in diagnosis.frameworks if one.version and one.counts}
-            findings += [one for one in _about_frameworks(diagnosis, here) if one not in findings]
+            frameworks |= {
+                framework.name: framework.version
+                for framework in diagnosis.frameworks
+                if framework.version and framework.counts
+            }
+            findings += [finding for finding in _about_frameworks(diagnosis, here) if finding not in findings]
     contents = _contents(here, env, list(frameworks))
     contents.platform = Word.given(inside.image.arch, name)
     findings += base_findings(contents, Builds(targets, contents, Releases()), settings)
@@ -54,10 +58,10 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
 
 def _about_frameworks(diagnosis: Diagnosis, here: Word) -> Iterator[Finding]:
     """The findings about its frameworks. The host's own faults are for `doctor`."""
-    yield from for_image([one for one in diagnosis.findings if one.frameworks], here.value)
-    for one in diagnosis.frameworks:
-        if one.counts and one.verdict == "unknown":
-            summary = f"{one.name} could not be judged in full"
+    yield from for_image([finding for finding in diagnosis.findings if finding.frameworks], here.value)
+    for framework in diagnosis.frameworks:
+        if framework.counts and framework.verdict == "unknown":
+            summary = f"{framework.name} could not be judged in full"
             yield found_at(here, "could-not-check", summary, *diagnosis.unchecked, severity="warning")
 
 

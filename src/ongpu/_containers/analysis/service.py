@@ -32,8 +32,8 @@ def asks_for_gpu(service: YamlValue) -> bool:
     return bool(
         _requests(service)
         or service.get("gpus").text
-        or any("nvidia" in one or one == UNKNOWN for one in (runtime, *devices))
-        or any("gpu" in (one.get("discrete_resource_spec", "kind").text or "").lower() for one in swarm)
+        or any("nvidia" in name or name == UNKNOWN for name in (runtime, *devices))
+        or any("gpu" in (entry.get("discrete_resource_spec", "kind").text or "").lower() for entry in swarm)
     )
 
 
@@ -94,12 +94,14 @@ def _has_only_nodes(service: YamlValue) -> bool:
     if _requests(service) or {"gpus", "runtime", "volumes_from"} & service.fields.keys():
         return False
     devices, volumes = " ".join(_sources(service, "devices")), " ".join(_sources(service, "volumes"))
-    may_bring_driver = re.search(rf"nvidia\.com/|{UNKNOWN}", devices) or re.search(f"nvidia|cuda|/lib|{UNKNOWN}", volumes)
+    may_bring_driver = re.search(rf"nvidia\.com/|{UNKNOWN}", devices) or re.search(
+        f"nvidia|cuda|/lib|{UNKNOWN}", volumes
+    )
     return "/dev/nvidia" in devices and not may_bring_driver
 
 
 def _request_fault(request: YamlValue, *, implies_gpu: bool) -> str | None:
-    capabilities = {one.text for one in request.get("capabilities").items} | ({"gpu"} if implies_gpu else set())
+    capabilities = {entry.text for entry in request.get("capabilities").items} | ({"gpu"} if implies_gpu else set())
     if (driver := request.get("driver").text or "nvidia") not in ("nvidia", "cdi") and UNKNOWN not in driver:
         return "names another `driver` than nvidia"
     if not capabilities:
@@ -118,7 +120,7 @@ def _request_fault(request: YamlValue, *, implies_gpu: bool) -> str | None:
 def _shared_memory(service: YamlValue) -> int | None:
     """Its shared memory in bytes. None when that is another's, or is not known."""
     mounts = [*service.get("volumes").items, *service.get("tmpfs").items, service.get("tmpfs")]
-    is_mounted = any("/dev/shm" in (one.text or one.get("target").text or "") for one in mounts)
+    is_mounted = any("/dev/shm" in (entry.text or entry.get("target").text or "") for entry in mounts)
     if is_mounted or service.get("ipc").text not in (None, "private", "shareable"):
         return None
     size = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([kmgt]?)i?b?", (service.get("shm_size").text or "64m").lower())

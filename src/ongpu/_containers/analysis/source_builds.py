@@ -29,7 +29,10 @@ def source_build_findings(
                 yield from _too_old(word, extension, targets)
                 if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
                     yield from _without_cuda(word, extension, install, image, contents)
-    builds = [*(install.command for install, _ in by_pip), *(one for one in commands if "setup.py" in one.argv)]
+    builds = [
+        *(install.command for install, _ in by_pip),
+        *(command for command in commands if "setup.py" in command.argv),
+    ]
     for rules in image_rules().values():
         setting_it = [command for command in builds if rules.arch_list_variable in command.variables]
         if setting_it and rules.arch_list_variable:
@@ -68,8 +71,8 @@ def _without_cuda(
 def _left_out(command: Command, variable: str, targets: Sequence[Target]) -> Iterator[Finding]:
     """A GPU that the variable's list leaves out. A list that has names, such as Ampere, is not judged."""
     value = command.variables[variable].value
-    entries = [re.fullmatch(r"(\d\d?)\.(\d[af]?)(\+PTX)?", one) for one in re.findall(r"[^\s;,]+", value)]
-    listed = [(one[1] + one[2], one[3]) for one in entries if one]
+    entries = [re.fullmatch(r"(\d\d?)\.(\d[af]?)(\+PTX)?", text) for text in re.findall(r"[^\s;,]+", value)]
+    listed = [(entry[1] + entry[2], entry[3]) for entry in entries if entry]
     if not listed or len(listed) < len(entries):
         return
     coverage = Coverage(tuple(name for name, _ in listed), tuple(name for name, has_ptx in listed if has_ptx))

@@ -129,7 +129,11 @@ def _faults(snapshot: Snapshot, offer: Offer) -> list[Finding]:
         return []  # A variable is to blame, and a container has its own.
     # A daemon opens the nodes as root, and only a container can show whether that is enough.
     excused = ("could-not-check", *(["device-permission"] if offer.engine.startswith("Docker") else []))
-    return [one for one in diagnose_machine(snapshot) if one.severity == "error" and one.cause not in excused]
+    return [
+        finding
+        for finding in diagnose_machine(snapshot)
+        if finding.severity == "error" and finding.cause not in excused
+    ]
 
 
 def _check_numbers(host: EngineHost) -> None:

@@ -42,8 +42,8 @@ def service_keys(grant: Grant) -> dict[str, object]:
         "group_add": grant.groups,
         "security_opt": grant.unlabelled and ["label=disable"],
         "volumes": [
-            {"type": "bind", "source": one.source, "target": one.target, "read_only": one.read_only}
-            for one in grant.mounts
+            {"type": "bind", "source": mount.source, "target": mount.target, "read_only": mount.read_only}
+            for mount in grant.mounts
         ],
         "environment": grant.env,
     }

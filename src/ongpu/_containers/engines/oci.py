@@ -104,4 +104,4 @@ def bind_fields(mount: Mount) -> str:
 
 def csv_line(fields: Sequence[str]) -> str:
     """Join the fields of an option, which engines read as a line of CSV."""
-    return ",".join('"{}"'.format(one.replace('"', '""')) if set(one) & set(',"') else one for one in fields)
+    return ",".join('"{}"'.format(field.replace('"', '""')) if set(field) & set(',"') else field for field in fields)

@@ -10,8 +10,8 @@ from ongpu._containers.engines.stack import HaskellStack
 from ongpu._model.container import Image
 from ongpu._model.errors import InputError, OngpuError
 
-RUNNERS: dict[str, ImageRunner] = {one.name: one for one in (DockerEngine(), Podman(), Apptainer())}
-ENGINES: dict[str, Engine] = {one.name: one for one in (*RUNNERS.values(), Compose(), HaskellStack())}
+RUNNERS: dict[str, ImageRunner] = {engine.name: engine for engine in (DockerEngine(), Podman(), Apptainer())}
+ENGINES: dict[str, Engine] = {engine.name: engine for engine in (*RUNNERS.values(), Compose(), HaskellStack())}
 
 
 def find_image(name: str, engine: str | None = None) -> tuple[ImageRunner, Image]:
@@ -19,10 +19,10 @@ def find_image(name: str, engine: str | None = None) -> tuple[ImageRunner, Image
     if not name.strip() or not name.isprintable():
         raise InputError(f"{name[:80]!r} is not an image's name.", "Give one such as pytorch/pytorch:latest.")
     usual = ["apptainer"] if is_image(name) or name.endswith(".sif") else ["docker", "podman"]
-    wanted = [RUNNERS[one] for one in ([engine] if engine else usual)]
-    installed = [one for one in wanted if one.is_installed]
+    wanted = [RUNNERS[name] for name in ([engine] if engine else usual)]
+    installed = [runner for runner in wanted if runner.is_installed]
     if not installed:
-        names = " or ".join(one.program for one in wanted)
+        names = " or ".join(runner.program for runner in wanted)
         raise InputError(f"There is no {names} on PATH, so the image {name} cannot be read.", "Install an engine.")
     silent: dict[str, OngpuError] = {}
     for runner in installed:
@@ -31,8 +31,11 @@ def find_image(name: str, engine: str | None = None) -> tuple[ImageRunner, Image
                 return runner, image
         except OngpuError as error:
             silent[runner.name] = error
-    answered = [one.program for one in installed if one.name not in silent]
+    answered = [runner.program for runner in installed if runner.name not in silent]
     if not answered:
         raise next(iter(silent.values()))
-    lines = [f"There is no local image {name} in {' or '.join(answered)}.", *(one.message for one in silent.values())]
+    lines = [
+        f"There is no local image {name} in {' or '.join(answered)}.",
+        *(failure.message for failure in silent.values()),
+    ]
     raise InputError("\n".join(lines), "Check the name, or build or pull it first: ongpu pulls nothing.")

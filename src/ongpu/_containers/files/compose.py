@@ -45,16 +45,18 @@ class YamlValue(Struct, frozen=True, kw_only=True):
 
     def settings(self) -> dict[str, Word]:
         """Variables, from a mapping or a list, each as NAME=VALUE. One with no value is the shell's."""
-        pairs = [(name, one.text, one) for name, one in self.fields.items()]
-        for one in self.items:
-            name, has_value, value = (one.text or "").partition("=")
-            pairs.append((name, value if has_value else None, one))
-        return {name: Word.given(f"{name}={UNKNOWN if text is None else text}", one.place) for name, text, one in pairs}
+        pairs = [(name, value.text, value) for name, value in self.fields.items()]
+        for entry in self.items:
+            name, has_value, value = (entry.text or "").partition("=")
+            pairs.append((name, value if has_value else None, entry))
+        return {
+            name: Word.given(f"{name}={UNKNOWN if text is None else text}", value.place) for name, text, value in pairs
+        }
 
     def merged(self, over: "YamlValue") -> "YamlValue":
         if over.replaces or over.text is not None:
             return over
-        both = {name: self.fields[name].merged(one) for name, one in over.fields.items() if name in self.fields}
+        both = {name: self.fields[name].merged(value) for name, value in over.fields.items() if name in self.fields}
         fields = self.fields | over.fields | both
         return YamlValue(place=self.place, folder=self.folder, fields=fields, items=[*self.items, *over.items])
 
@@ -71,7 +73,7 @@ def read_services(paths: list[Path]) -> dict[str, YamlValue]:
         raise InputError("A Compose file names others by its own place.", "Give its path, and not a pipe.")
     if len(paths) == 1 and re.fullmatch(_USUAL_NAME, paths[0].name):
         beside = (paths[0].with_suffix(f".override.{suffix}") for suffix in ("yaml", "yml"))
-        paths = [*paths, *[one for one in beside if one.is_file()][:1]]
+        paths = [*paths, *[override for override in beside if override.is_file()][:1]]
     reader = _ComposeReader(paths[0].parent)
     services: dict[str, YamlValue] = {}
     for path in paths:
@@ -92,7 +94,7 @@ def service_settings(service: YamlValue) -> dict[str, Word]:
             settings[name] = Word.given(f"{name}={UNKNOWN if '$' in value else value}", str(path))
     settings |= service.get("environment").settings()
     for start in (service.get("entrypoint"), service.get("command")):
-        script = Text.given(start.text or shlex.join(one.text or "" for one in start.items))
+        script = Text.given(start.text or shlex.join(entry.text or "" for entry in start.items))
         settings |= last_settings(script_commands(Splitter(SourceFile(start.place, b"")), script, {}))
     return settings
 
@@ -120,7 +122,7 @@ class _ComposeReader:
         top = self._document(path).fields
         if "services" in top:
             return top["services"].fields
-        return {name: one for name, one in top.items() if {"image", "build"} & one.fields.keys()}
+        return {name: value for name, value in top.items() if {"image", "build"} & value.fields.keys()}
 
     def _service(self, path: Path, name: str, depth: int) -> YamlValue:
         service = self._listed(path)[name]
@@ -153,7 +155,7 @@ class _ComposeReader:
         elif isinstance(node, yaml.MappingNode):
             fields = self._fields(node, path)
         elif isinstance(node, yaml.SequenceNode):
-            items = [self._value(one, path, one.start_mark.line + 1) for one in node.value]
+            items = [self._value(child, path, child.start_mark.line + 1) for child in node.value]
         elif not node.tag.endswith(":null"):
             text = self._interpolated(node.value, path)
         replaces = node.tag in ("!reset", "!override")
@@ -166,8 +168,8 @@ class _ComposeReader:
         for key, child in node.value:
             value = self._value(child, path, key.start_mark.line + 1)
             if key.value == "<<":
-                for other in value.items or [value]:
-                    fields = other.fields | fields
+                for anchored in value.items or [value]:
+                    fields = anchored.fields | fields
             elif isinstance(key.value, str):
                 fields[key.value] = value
         return fields
@@ -175,7 +177,9 @@ class _ComposeReader:
     def _interpolated(self, text: str, path: Path) -> str:
         splitter = Splitter(SourceFile(str(path), b""))
         parts = text.replace(UNKNOWN, "").split("$$")
-        return "$".join(splitter.filled(Text.given(one), self._variables).value if "$" in one else one for one in parts)
+        return "$".join(
+            splitter.filled(Text.given(part), self._variables).value if "$" in part else part for part in parts
+        )
 
 
 def _variables_in(path: Path) -> dict[str, str]:

@@ -78,12 +78,12 @@ class Dockerfile:
 
     def results(self) -> list[BuildStage]:
         """The stages that are meant to be run: no other starts from them or copies from them."""
-        used = {copy.stage for one in self.stages for copy in one.copies}
+        used = {copy.stage for stage in self.stages for copy in stage.copies}
         used |= {self._earlier(word.value) for word in self.from_words}
-        return [one for one in self.stages if one not in used or one is self.stages[-1]]
+        return [stage for stage in self.stages if stage not in used or stage is self.stages[-1]]
 
     def _earlier(self, name: str) -> BuildStage | None:
-        return next((one for one in reversed(self.stages) if one.name == name.lower()), None)
+        return next((stage for stage in reversed(self.stages) if stage.name == name.lower()), None)
 
     def _read(self, instruction: Instruction) -> None:
         keyword = instruction.keyword
@@ -121,7 +121,7 @@ class Dockerfile:
             BuildStage(
                 name=name,
                 base=parent.base,
-                platform=next((one for one in flags if one.value.startswith("--platform=")), parent.platform),
+                platform=next((flag for flag in flags if flag.value.startswith("--platform=")), parent.platform),
                 settings=dict(parent.settings),
                 starts=dict(parent.starts),
                 variables=dict(parent.variables),
@@ -167,7 +167,7 @@ class Dockerfile:
 
     def _commands(self, instruction: Instruction, stage: BuildStage) -> Iterator[Command]:
         if (strings := instruction.exec_form()) is not None:
-            words = tuple(self._as_word(one) for one in strings if one.value)
+            words = tuple(self._as_word(string) for string in strings if string.value)
             yield from with_inner_commands(self._splitter, Command(words=words, variables=dict(stage.variables)))
             return
         commands = list(script_commands(self._splitter, instruction.arguments, stage.variables))
@@ -175,10 +175,10 @@ class Dockerfile:
         for body in instruction.heredocs:
             if body.value.startswith("#!") and "sh" not in body.value.partition("\n")[0]:
                 stage.words.append(self._as_word(body))
-            elif not commands or any(one.program in SHELLS for one in commands):
+            elif not commands or any(command.program in SHELLS for command in commands):
                 yield from script_commands(self._splitter, body, stage.variables)
             else:
-                names = [word.value for one in commands for word in one.outputs] or ["stdin"]
+                names = [word.value for command in commands for word in command.outputs] or ["stdin"]
                 self._keep_inline(names[0], body, stage)
 
     def _copy(self, instruction: Instruction, stage: BuildStage) -> None:
@@ -204,7 +204,7 @@ class Dockerfile:
     def _arguments(self, instruction: Instruction, stage: BuildStage) -> list[Word]:
         if (strings := instruction.exec_form()) is None:
             return self._splitter.words(instruction.arguments, stage.variables)
-        return [word for one in strings for word in self._splitter.words(one, stage.variables, whole=True)]
+        return [word for string in strings for word in self._splitter.words(string, stage.variables, whole=True)]
 
     def _as_word(self, text: Text) -> Word:
         return Word(text, self.source, text.origins[0], text.origins[-1] + 1)

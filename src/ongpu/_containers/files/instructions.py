@@ -30,7 +30,7 @@ class Instruction(Struct, frozen=True, kw_only=True):
             strings = json.loads(self.arguments.value) if self.arguments.value.startswith("[") else None
         except (ValueError, RecursionError):
             return None
-        if strings is None or not all(isinstance(one, str) for one in strings):
+        if strings is None or not all(isinstance(string, str) for string in strings):
             return None
         spans = (found.span(1) for found in re.finditer(_JSON_STRING, self.arguments.value))
         return [_unescaped(self.arguments.cut(*span)) for span in spans]

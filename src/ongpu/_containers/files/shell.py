@@ -81,7 +81,7 @@ def last_settings(commands: Iterable[Command]) -> dict[str, Word]:
     """The variables that a script sets for its last program, each as NAME=VALUE."""
     listed = list(commands)
     only_setting = [command for command in listed if not command.words]
-    settings = {}
+    settings: dict[str, Word] = {}
     for command in (*only_setting, *listed[-1:]):
         if not command.is_conditional:
             settings |= {word.value.partition("=")[0]: word for word in command.assignments}

@@ -30,14 +30,16 @@ class Text(Struct, frozen=True):
     @classmethod
     def joined(cls, parts: Iterable["Text"]) -> "Text":
         pieces = list(parts)
-        return cls("".join(one.value for one in pieces), tuple(at for one in pieces for at in one.origins))
+        return cls("".join(piece.value for piece in pieces), tuple(at for piece in pieces for at in piece.origins))
 
     def cut(self, start: int, end: int | None = None) -> "Text":
         return Text(self.value[start:end], self.origins[start:end])
 
     @property
     def is_one_piece(self) -> bool:
-        return _OUTSIDE not in self.origins and all(offset + 1 == following for offset, following in pairwise(self.origins))
+        return _OUTSIDE not in self.origins and all(
+            offset + 1 == following for offset, following in pairwise(self.origins)
+        )
 
 
 class Edit(NamedTuple):

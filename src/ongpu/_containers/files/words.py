@@ -21,7 +21,7 @@ class Splitter:
     def words(self, text: Text, variables: Mapping[str, Text], *, whole: bool = False) -> list[Word]:
         """Split the arguments of FROM, ARG, ENV and COPY. With `whole`, spaces do not split."""
         pattern = _pattern(self._escape, is_shell=False, splits=not whole)
-        return [one for one in self._split(pattern, text, variables, is_shell=False) if isinstance(one, Word)]
+        return [token for token in self._split(pattern, text, variables, is_shell=False) if isinstance(token, Word)]
 
     def shell(self, text: Text, variables: Mapping[str, Text]) -> Iterator[Word | str]:
         """Words and operators. A change to `variables` holds for the words not yet taken."""
@@ -67,8 +67,8 @@ class Splitter:
     def filled(self, text: Text, variables: Mapping[str, Text]) -> Text:
         """Fill in its variables, as within double quotes."""
         pieces = re.finditer(rf'(?s){_VARIABLE}|(?P<escaped>\\["$\\])|(?P<nothing>\\\r?\n)|[^$\\]+|.', text.value)
-        kept = (one for one in pieces if one.lastgroup != "nothing")
-        return Text.joined(self._piece(one.lastgroup or "", text.cut(*one.span()), variables) for one in kept)
+        kept = (piece for piece in pieces if piece.lastgroup != "nothing")
+        return Text.joined(self._piece(piece.lastgroup or "", text.cut(*piece.span()), variables) for piece in kept)
 
     def _value(self, reference: Text, variables: Mapping[str, Text]) -> Text:
         form = re.fullmatch(r"(?s)\$\{?(\w+)(?:(:?)([-+=?])(.*)\}|\}?)", reference.value)

@@ -41,8 +41,8 @@ class Converter:
     def _stages(self) -> list[BuildStage]:
         """The stages to convert. A file with a stage for the GPU means its stage for the CPU to stay so."""
         stages = self.dockerfile.stages
-        has_gpu_stage = any(re.search("gpu|cuda", one.name) for one in stages)
-        return [one for one in stages if not (has_gpu_stage and "cpu" in one.name)]
+        has_gpu_stage = any(re.search("gpu|cuda", stage.name) for stage in stages)
+        return [stage for stage in stages if not (has_gpu_stage and "cpu" in stage.name)]
 
     def _framework_rewrites(self) -> Iterator[Rewrite]:
         for stage in self._stages():
@@ -122,8 +122,8 @@ class Converter:
         stage = self._stages()[-1]
         contents = self._contents(stage)
         judged = judge(contents, stage, stage.job_settings, self._targets, self._releases)
-        said = {one.evidence[0] for one in self._left}
-        return [*self._left, *(one for one in judged if one.evidence[0] not in said)]
+        said = {finding.evidence[0] for finding in self._left}
+        return [*self._left, *(finding for finding in judged if finding.evidence[0] not in said)]
 
 
 def changed_lines(before: SourceFile, after: SourceFile) -> list[Change]:
@@ -134,6 +134,6 @@ def changed_lines(before: SourceFile, after: SourceFile) -> list[Change]:
 
 def unified_diff(before: SourceFile, after: SourceFile) -> str:
     """The diff as `patch` and `git apply` take it, line ends and all."""
-    old, new = (re.findall(r"[^\n]*\n|[^\n]+", one.text) for one in (before, after))
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", source.text) for source in (before, after))
     lines = difflib.unified_diff(old, new, before.name, after.name)
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -127,10 +127,10 @@ def _paths(recipe: ImageRecipe) -> list[str]:
 
 def _command(argv: Sequence[str]) -> str:
     lines = [""]
-    for before, one in pairwise(["-", *argv]):
-        word = one if isinstance(one, Shell) else shlex.quote(_checked(one))
+    for before, argument in pairwise(["-", *argv]):
+        word = argument if isinstance(argument, Shell) else shlex.quote(_checked(argument))
         # pip fills in the references of a file by itself, so no value is written to the image.
-        if argv[0] != "printf" and not isinstance(one, Shell):
+        if argv[0] != "printf" and not isinstance(argument, Shell):
             word = re.sub(REFERENCE, r"""'"\g<0>"'""", word)
         if len(lines[-1]) + len(word) > _WIDTH and not before.startswith("-"):
             lines.append("")

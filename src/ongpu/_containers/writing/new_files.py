@@ -30,7 +30,7 @@ def new_files(order: ImageOrder, folder: Path, *, base: str | None, engine: str)
         raise InputError(f"{base[:80]!r} is not an image's name.", "Give --base one such as python:3.12-slim.")
     new = NewFiles(**asdict(order.plan))
     if not new.fits:
-        new.alternatives = [replace(one, argv=_for_new(one.argv)) for one in new.alternatives]
+        new.alternatives = [replace(alternative, argv=_for_new(alternative.argv)) for alternative in new.alternatives]
         for finding in new.findings:
             finding.fix = [replace(step, argv=_for_new(step.argv)) for step in finding.fix]
         return new

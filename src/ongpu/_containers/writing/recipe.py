@@ -41,7 +41,7 @@ class ImageOrder(Struct, kw_only=True):
 
     @classmethod
     def planned(cls, plan: Plan, sources: Sources) -> "ImageOrder":
-        vendor = [one for one in plan.packages if one.index]
+        vendor = [package for package in plan.packages if package.index]
         if plan.fits:
             sources = settled(sources, plan.targets[0].platform, plan.python or "3")
         return cls(plan=plan, sources=sources, requirements=plan.requirements, vendor=vendor, conda=plan.conda)
@@ -54,8 +54,8 @@ class ImageOrder(Struct, kw_only=True):
             plan=lock.plan,
             sources=replace(lock.request.sources, assigned=assigned),
             requirements=list(lines),
-            vendor=[Package(one.name, one.version or "", one.index) for one in lock.wheels if one.index],
-            conda=[f"{one.name}={one.version}={one.build}" for one in lock.conda],
+            vendor=[Package(wheel.name, wheel.version or "", wheel.index) for wheel in lock.wheels if wheel.index],
+            conda=[f"{package.name}={package.version}={package.build}" for package in lock.conda],
             hashes={line: wheel.hashes for line, wheel in lines.items()},
             is_complete=True,
         )
@@ -145,9 +145,11 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
     stack = [line for line in order.requirements if is_stack(line)]
     others = [line for line in order.requirements if line not in stack]
     first: list[Sequence[str]] = []
-    for index in dict.fromkeys(one.index for one in order.vendor):
-        pins = [f"{one.name}=={one.version}" for one in order.vendor if one.index == index]
-        first += _install_commands(order, [*install, "--no-deps", "--index-url", without_credentials(index or "")], pins, folder)
+    for index in dict.fromkeys(package.index for package in order.vendor):
+        pins = [f"{package.name}=={package.version}" for package in order.vendor if package.index == index]
+        first += _install_commands(
+            order, [*install, "--no-deps", "--index-url", without_credentials(index or "")], pins, folder
+        )
     if order.is_complete:
         install.append("--no-deps")
     else:
@@ -188,10 +190,12 @@ def _install_layer(
                 order, [*install, *no_deps, *(_in_image(word, folder) for word in place)], [line], folder
             )
     commands += _install_commands(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
-    return Layer(comment, commands, needs_project=any("file://" in word for one in commands for word in one))
+    return Layer(comment, commands, needs_project=any("file://" in word for command in commands for word in command))
 
 
-def _install_commands(order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
+def _install_commands(
+    order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path
+) -> list[Sequence[str]]:
     """The commands that install these. pip takes hashes only from a file, and for every line of it."""
     hashed: list[str] = []
     plain: list[str] = []
@@ -224,9 +228,9 @@ def _in_image(word: str, folder: Path) -> str:
 def _wiring(plan: Plan) -> Iterator[Sequence[str]]:
     """Tell the loader and PATH of NVIDIA's wheels, for the frameworks that do not look there."""
     wirings = [WIRINGS[name] for name in plan.frameworks if name in WIRINGS]
-    if wirings and any(wheel_major(one.name) for one in plan.packages):
+    if wirings and any(wheel_major(package.name) for package in plan.packages):
         folders = ["find", _SITE, "-maxdepth", "2", "-type", "d", "-name", "lib"]
         yield [*folders, Shell(">"), "/etc/ld.so.conf.d/nvidia-wheels.conf"]
         yield ["ldconfig"]
-        if any(one.runs_ptxas for one in wirings):
+        if any(wiring.runs_ptxas for wiring in wirings):
             yield ["find", _SITE, "-name", "ptxas", "-exec", "ln", "-s", "{}", "/usr/local/bin", ";"]

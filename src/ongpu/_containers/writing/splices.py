@@ -59,7 +59,7 @@ def replacing(words: Iterable[Word], pattern: str, new: str) -> list[Splice]:
 
 def becoming(word: Word, new: str) -> list[Splice]:
     """The smallest change of whole numbers and names that makes it read `new`."""
-    old_pieces, new_pieces = (re.findall(r"[\d.]+|[A-Za-z]+|.", one) for one in (word.value, new))
+    old_pieces, new_pieces = (re.findall(r"[\d.]+|[A-Za-z]+|.", text) for text in (word.value, new))
     offsets = [0, *accumulate(map(len, old_pieces))]
     changes = SequenceMatcher(None, old_pieces, new_pieces, autojunk=False).get_opcodes()
     return [

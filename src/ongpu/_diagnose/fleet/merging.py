@@ -16,9 +16,16 @@ def merged(found: Iterable[tuple[str, Sequence[Finding]]]) -> list[FleetFinding]
     """Merge the nodes' findings. Errors come first, and nodes that need another fix stay apart."""
     alike: dict[bytes, list[tuple[str, Finding]]] = defaultdict(list)
     for name, findings in found:
-        for one in findings:
-            essence = one.cause, one.severity, one.confidence, one.summary, one.fix, one.frameworks
-            alike[msgspec.json.encode(essence)].append((name, one))
+        for finding in findings:
+            essence = (
+                finding.cause,
+                finding.severity,
+                finding.confidence,
+                finding.summary,
+                finding.fix,
+                finding.frameworks,
+            )
+            alike[msgspec.json.encode(essence)].append((name, finding))
     return by_severity(map(_joined, alike.values()))
 
 

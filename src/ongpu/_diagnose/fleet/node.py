@@ -46,11 +46,14 @@ def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = 
     if shared:
         snapshot = replace(snapshot, environment=present(shared.environment))
     case = Case(snapshot=snapshot)
-    findings = [_as_fault(one) if one.cause == gpu_lost.CAUSE.name else one for one in diagnose_machine(snapshot)]
+    findings = [
+        _as_fault(finding) if finding.cause == gpu_lost.CAUSE.name else finding
+        for finding in diagnose_machine(snapshot)
+    ]
     if _has_no_allotment(case, findings):
-        findings = [_excused(one) if one.cause == gpu_hidden.CAUSE.name else one for one in findings]
+        findings = [_excused(finding) if finding.cause == gpu_hidden.CAUSE.name else finding for finding in findings]
         snapshot = replace(snapshot, origin="described", driver=Driver(version=snapshot.driver.version))
-    elif case.works and not any(one.cause == gpu_lost.CAUSE.name for one in findings):
+    elif case.works and not any(finding.cause == gpu_lost.CAUSE.name for finding in findings):
         findings += _missing_gpus(case)
     is_whole = _sees_every_gpu(case)
     counts = Counter(gpu.name for gpu in snapshot.gpus)
@@ -63,8 +66,10 @@ def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = 
     )
     if snapshot.environment.value:
         diagnosis = _diagnose_once(msgspec.json.encode(_at_rest(snapshot)), shared.snapshots if shared else None)
-        node.frameworks = [one for one in diagnosis.frameworks if one.counts]
-        findings += [one for one in diagnosis.findings if one.frameworks or snapshot.environment.value.failure]
+        node.frameworks = [framework for framework in diagnosis.frameworks if framework.counts]
+        findings += [
+            finding for finding in diagnosis.findings if finding.frameworks or snapshot.environment.value.failure
+        ]
     cpu = snapshot.system.cpu.value
     return NodeReading(
         node=node,
@@ -86,15 +91,15 @@ def _at_rest(snapshot: Snapshot) -> Snapshot:
     """Without what changes by the minute, and has no bearing on an environment."""
     driver = replace(snapshot.driver, kernel_log=unknown())
     if nvml := driver.nvml.value:
-        idle = [replace(one, memory_used=None, memory_free=None, processes=[]) for one in nvml.devices]
-        driver.nvml = present(replace(nvml, devices=[replace(one, link_generation=None) for one in idle]))
+        idle = [replace(device, memory_used=None, memory_free=None, processes=[]) for device in nvml.devices]
+        driver.nvml = present(replace(nvml, devices=[replace(card, link_generation=None) for card in idle]))
     system = replace(snapshot.system, memory=unknown(), limits=unknown(), shared_memory=unknown())
     variables = {name: "" if name.startswith("SLURM_") else value for name, value in snapshot.variables.items()}
     return replace(snapshot, taken="", system=system, driver=driver, variables=variables)
 
 
 def _has_no_allotment(case: Case, findings: list[Finding]) -> bool:
-    is_hidden = any(one.cause == gpu_hidden.CAUSE.name for one in findings)
+    is_hidden = any(finding.cause == gpu_hidden.CAUSE.name for finding in findings)
     return is_hidden and case.in_scheduled_job and not any(name in case.snapshot.variables for name in _ALLOTMENTS)
 
 
@@ -122,12 +127,14 @@ def _missing_gpus(case: Case) -> Iterator[Finding]:
     allotted = variables["SLURM_STEP_GPUS"].count(",") + 1 if variables.get("SLURM_STEP_GPUS") else 0
     started = [gpu for gpu in gpus if {"cuda", "nvml"} & set(gpu.seen_by)]
     evidence = []
-    if len(started) < allotted and all(one.mig_instances is None for one in case.nvml_devices):
+    if len(started) < allotted and all(device.mig_instances is None for device in case.nvml_devices):
         evidence.append(f"Slurm allotted {allotted} GPUs, and the driver lists {len(started)}")
     if case.nvml_devices and not _is_confined(case):
         # A card of another model may be there only for the display, and one that vfio has serves a virtual machine.
         models, known = {gpu.pci_id for gpu in started}, {gpu.address for gpu in started}
-        idle = (one for one in case.cards if one.device in models and one.driver != "vfio-pci")
-        evidence += [f"the driver does not list the card at {one.address}" for one in idle if one.address not in known]
+        idle = (card for card in case.cards if card.device in models and card.driver != "vfio-pci")
+        evidence += [
+            f"the driver does not list the card at {card.address}" for card in idle if card.address not in known
+        ]
     if evidence:
         yield gpu_lost.CAUSE.found(case.facts, "A GPU is missing", evidence, confidence="likely")

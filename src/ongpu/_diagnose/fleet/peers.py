@@ -15,18 +15,18 @@ _FEWEST_TO_COMPARE = 3
 
 def compare(readings: Sequence[NodeReading]) -> None:
     """Add to each node's differences and findings."""
-    nodes = [one.node for one in readings]
+    nodes = [reading.node for reading in readings]
     # A job that was allotted only some GPUs says nothing of how many there are.
-    _mark_unusual([one.node for one in readings if one.gpu_count is not None], "gpus", _is_stray)
+    _mark_unusual([reading.node for reading in readings if reading.gpu_count is not None], "gpus", _is_stray)
     _mark_unusual(nodes, "driver", _is_rare)
     _mark_unusual(nodes, "system", _is_rare)
     peers: dict[tuple[str, ...], list[NodeReading]] = defaultdict(list)
     for reading in readings:
         peers[reading.models].append(reading)
     for alike in peers.values():
-        _compare_counts([one for one in alike if one.gpu_count])
+        _compare_counts([peer for peer in alike if peer.gpu_count])
         _compare_links(alike)
-        _compare_bandwidth([one for one in alike if not _has(one, gpu_shared.CAUSE.name)])
+        _compare_bandwidth([peer for peer in alike if not _has(peer, gpu_shared.CAUSE.name)])
 
 
 def _is_rare(count: int, most: int) -> bool:
@@ -52,9 +52,9 @@ def _has(reading: NodeReading, cause: str) -> bool:
 
 
 def _compare_counts(peers: Sequence[NodeReading]) -> None:
-    counts = Counter(one.gpu_count or 0 for one in peers)
+    counts = Counter(peer.gpu_count or 0 for peer in peers)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
-    for reading in (one for one in peers if not _has(one, gpu_lost.CAUSE.name)):
+    for reading in (peer for peer in peers if not _has(peer, gpu_lost.CAUSE.name)):
         count, facts = reading.gpu_count or 0, reading.facts
         evidence = [f"it has {count}, and other nodes with the same CPU and GPU model have {usual}"]
         # Nodes are often bought half full, and hardly ever with seven of eight.
@@ -67,10 +67,10 @@ def _compare_counts(peers: Sequence[NodeReading]) -> None:
 def _compare_links(peers: Sequence[NodeReading]) -> None:
     """Compare each link's width, and the generation that it allows: an idle one drops its generation by design."""
     best: dict[str, tuple[int, int]] = {}
-    for device in (device for one in peers for device in one.devices):
+    for device in (device for peer in peers for device in peer.devices):
         width, generation = best.get(device.name, (0, 0))
         best[device.name] = max(width, device.link_width or 0), max(generation, device.link_generation_max or 0)
-    for reading in (one for one in peers if not _has(one, pcie_link_slow.CAUSE.name)):
+    for reading in (peer for peer in peers if not _has(peer, pcie_link_slow.CAUSE.name)):
         narrow, old = [], []
         for device in reading.devices:
             width, generation = best[device.name]
@@ -79,23 +79,23 @@ def _compare_links(peers: Sequence[NodeReading]) -> None:
             if 0 < (allowed := device.link_generation_max or 0) < generation:
                 old.append(f"GPU {device.index} is held to generation {allowed}, and others of its model {generation}")
         # Desktop boards split their lanes between the slots.
-        is_desktop = all("GeForce" in one.name and (one.link_width or 0) >= 8 for one in reading.devices)
+        is_desktop = all("GeForce" in device.name and (device.link_width or 0) >= 8 for device in reading.devices)
         _add_slow_link(reading, "A PCIe link is narrow", narrow, "note" if is_desktop else "warning")
         _add_slow_link(reading, "A PCIe link is below its speed", old, "warning", state="generation")
 
 
 def _compare_bandwidth(peers: Sequence[NodeReading]) -> None:
     figures: dict[str, list[float]] = defaultdict(list)
-    for measured in (measured for one in peers for measured in one.node.bandwidth):
+    for measured in (measured for peer in peers for measured in peer.node.bandwidth):
         figures[measured.device].append(measured.to_device)
     usual = {model: statistics.median(its) for model, its in figures.items() if len(its) >= _FEWEST_TO_COMPARE}
-    for reading in (one for one in peers if not _has(one, pcie_link_slow.CAUSE.name)):
-        evidence = [
-            f"{'a GPU' if one.index is None else f'GPU {one.index}'} takes {one.to_device / 1e9:.1f} GB/s, "
-            f"and its peers {usual[one.device] / 1e9:.1f}"
-            for one in reading.node.bandwidth
-            if one.to_device < _SLOW * usual.get(one.device, 0)
-        ]
+    for reading in (peer for peer in peers if not _has(peer, pcie_link_slow.CAUSE.name)):
+        evidence = []
+        for measured in reading.node.bandwidth:
+            if measured.to_device < _SLOW * usual.get(measured.device, 0):
+                gpu = "a GPU" if measured.index is None else f"GPU {measured.index}"
+                own, theirs = measured.to_device / 1e9, usual[measured.device] / 1e9
+                evidence.append(f"{gpu} takes {own:.1f} GB/s, and its peers {theirs:.1f}")
         _add_slow_link(reading, "Copies to a GPU are slow", evidence, "warning")
 
 

@@ -29,10 +29,10 @@ def summarise(judged: Iterable[NodeReading]) -> Fleet:
         for reading in group:
             reading.node.group = number
     return Fleet(
-        ok=all(one.node.ok for one in readings),
-        groups=[Group(**_kind(group[0].node), nodes=[one.node.name for one in group]) for group in ranked],
-        findings=merged((one.node.name, one.findings) for group in ranked for one in group),
-        nodes=[one.node for one in readings],
+        ok=all(reading.node.ok for reading in readings),
+        groups=[Group(**_kind(group[0].node), nodes=[reading.node.name for reading in group]) for group in ranked],
+        findings=merged((reading.node.name, reading.findings) for group in ranked for reading in group),
+        nodes=[reading.node for reading in readings],
     )
 
 
@@ -42,8 +42,10 @@ def _kind(node: Node) -> dict[str, Any]:
 
 def _set_status(reading: NodeReading) -> None:
     node = reading.node
-    node.causes = list(dict.fromkeys(one.cause for one in by_severity(reading.findings) if one.severity != "note"))
-    errors = {one.cause for one in reading.findings if one.severity == "error"}
+    node.causes = list(
+        dict.fromkeys(finding.cause for finding in by_severity(reading.findings) if finding.severity != "note")
+    )
+    errors = {finding.cause for finding in reading.findings if finding.severity == "error"}
     if node.gpus and errors:
         is_in_use = any(device.processes for device in reading.devices)
         node.status = "busy" if is_in_use and errors <= _OTHERS_WORK else "fault"

@@ -56,9 +56,11 @@ def add_proofs(reading: NodeReading, proofs: Sequence[Proof], measured: Sequence
     """Add the proofs and the measurements. `error` is why no GPU could be measured."""
     node = reading.node
     node.proofs = list(proofs)
-    failures = [f"with the {one.device}, {one.detail}" if one.device else one.detail for one in proofs if not one.ok]
+    failures = [
+        f"with the {proof.device}, {proof.detail}" if proof.device else proof.detail for proof in proofs if not proof.ok
+    ]
     lapses = [*(f"with the {gpu.title}, {gpu.error}" for gpu in measured if gpu.error), *filter(None, [error])]
-    if not any(one.severity == "error" and not one.frameworks for one in reading.findings):
+    if not any(finding.severity == "error" and not finding.frameworks for finding in reading.findings):
         reading.findings += [*explain_driver(failures, [], "The driver failed its proof"), *explain_driver(lapses, [])]
     if not proofs and not has_error(reading.findings):
         fix = by_hand("Ask for a GPU with --gres.")
@@ -67,9 +69,11 @@ def add_proofs(reading: NodeReading, proofs: Sequence[Proof], measured: Sequence
     for gpu in measured:
         gpu.index = indexes.get(gpu.address or "")
         reading.findings += diagnose_performance(gpu, reading.facts)
-        copies = (one for one in gpu.transfers if (one.direction, one.memory) == ("to_device", "pinned"))
+        copies = (
+            transfer for transfer in gpu.transfers if (transfer.direction, transfer.memory) == ("to_device", "pinned")
+        )
         node.bandwidth += [
-            Bandwidth(device=gpu.name, index=gpu.index, to_device=one.bytes_per_second) for one in copies
+            Bandwidth(device=gpu.name, index=gpu.index, to_device=transfer.bytes_per_second) for transfer in copies
         ]
 
 
@@ -81,5 +85,7 @@ def _add_interpreter_fault(reading: NodeReading, interpreter: str, fault: str) -
         evidence=[f"{interpreter} {fault}"],
         fix=[by_hand("Mount it at the same path there, with the Python that it links to.")],
     )
-    reading.findings = [*(one for one in reading.findings if not one.frameworks), finding]
-    reading.node.frameworks = [replace(one, verdict="broken", cause=finding.cause) for one in reading.node.frameworks]
+    reading.findings = [*(finding for finding in reading.findings if not finding.frameworks), finding]
+    reading.node.frameworks = [
+        replace(framework, verdict="broken", cause=finding.cause) for framework in reading.node.frameworks
+    ]

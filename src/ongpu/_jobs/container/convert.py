@@ -34,7 +34,10 @@ def convert(
     source = converter.convert()
     findings = converter.findings()
     if all(machine.is_here for machine in machines):  # An image is often built for another machine than this.
-        findings = [replace(one, severity="warning") if one.cause in _OF_THE_MACHINE else one for one in findings]
+        findings = [
+            replace(finding, severity="warning") if finding.cause in _OF_THE_MACHINE else finding
+            for finding in findings
+        ]
     if not any(machine.snapshot.gpus for machine in machines) and source.data != original.data:
         summary = "No GPU is known here, so the result was not fitted to one. --gpu and --driver name one"
         findings.append(Finding(cause="could-not-check", severity="note", summary=summary))

@@ -32,7 +32,7 @@ def locked(path: Path, machines: Sequence[Machine]) -> ImageOrder:
     order = ImageOrder.locked(lock)
     if not machines:
         return order
-    pins = [f"{one.name}=={one.version}" for one in order.plan.packages if is_stack(one.name)]
+    pins = [f"{package.name}=={package.version}" for package in order.plan.packages if is_stack(package.name)]
     # Another build of the same release would fit in the lock's place, and not be installed.
     request = Request(requirements=pins, sources=Sources(vendor_index=bool(order.vendor)))
     refit = make_plan(request, list(map(_as_container, machines)), python=order.python)
@@ -48,7 +48,7 @@ def _lock_faults(lock: Lock, targets: Sequence[Target]) -> list[Finding]:
     if lock.plan.device == "cpu" and lock.plan.frameworks and any(target.gpus for target in targets):
         faults.append(Finding(cause="cpu-only-build", summary="The lock was made for the CPU"))
     step = Step(reason="Choose again for this machine: name the packages, and leave the lock out.", manual=True)
-    return [replace(one, fix=[step]) for one in faults]
+    return [replace(finding, fix=[step]) for finding in faults]
 
 
 def _as_container(machine: Machine) -> Machine:

@@ -54,8 +54,10 @@ def prepare(image: str, argv: Sequence[str], engine: str | None, request: Access
         unseen = could_not_check("The GPU arrived without an --engine-arg that may keep it out", deciding, [])
         return replace(launch, findings=[replace(unseen, severity="warning")])
     if any(word.startswith(("--shm-size", "--ipc")) for word in options.args):
-        findings = [one for one in findings if one.cause != "container-shm-too-small"]
-    return replace(launch, verdict="arrived", gpus=gpus, findings=[one for one in findings if one.severity != "note"])
+        findings = [finding for finding in findings if finding.cause != "container-shm-too-small"]
+    return replace(
+        launch, verdict="arrived", gpus=gpus, findings=[finding for finding in findings if finding.severity != "note"]
+    )
 
 
 def _check(inside: Inside) -> tuple[list[str], list[Finding]]:
