@@ -19,6 +19,7 @@ from ongpu._probe.bundle import bundle
 from ongpu._probe.child import run_child
 from ongpu._probe.machine import probe_machine
 from ongpu._probe.redact import Redactor
+from ongpu._probe.variables import read_variables
 
 TWO = [("Tesla T4", "7.5"), ("NVIDIA A10", "8.6")]
 
@@ -124,10 +125,13 @@ def test_the_probe_travels_as_one_script(old):
     if not python:
         pytest.skip("no Python 3.6")
     Path("json.py").write_text("raise SystemExit(9)")
-    env = {**os.environ, **standin_env()}
+    env = {**os.environ, **standin_env(), "JAX_PLATFORMS": "cpu", "JAX_API_KEY": "private"}
     done = subprocess.run([python, "-S", "-"], input=bundle(), env=env, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert snapshot_of(json.loads(done.stdout)).gpus[0].capability == "6.1"
+    snapshot = snapshot_of(json.loads(done.stdout))
+    assert snapshot.gpus[0].capability == "6.1"
+    for recorded in (snapshot.variables, read_variables(env)):  # A package's folder lists the one, and not the other.
+        assert [name for name in recorded if name.startswith("JAX_")] == ["JAX_PLATFORMS"]
 
 
 def test_children_that_are_missing_or_late():

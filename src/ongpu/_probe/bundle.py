@@ -31,8 +31,10 @@ def _sources_of(modules: Sequence[str]) -> Dict[str, str]:
 
 
 def _sources() -> Dict[str, str]:
+    from .variables import BUNDLED_NAMES, package_variables
+
     package = os.path.dirname(__file__)
-    sources = {}
+    sources = {BUNDLED_NAMES: package_variables()}
     for folder, _, names in sorted(os.walk(package)):
         for path in sorted(os.path.join(folder, name) for name in names if name.endswith(".py")):
             with open(path, encoding="utf-8") as file:

@@ -1,7 +1,14 @@
-"""The only environment variables that a snapshot records. Names are exact: a prefix would let in NVIDIA_API_KEY."""
+"""The only environment variables that a snapshot records. Names are exact: a prefix would let in NVIDIA_API_KEY.
 
+A package lists its own in its folder's variables.txt: as text, since the probe can import nothing else of ongpu's.
+"""
+
+import glob
+import os
+import pkgutil
 from typing import Dict, Mapping
 
+BUNDLED_NAMES = "variables.txt"  # In a bundle, which travels without the folders, all their lists as one.
 _RECORDED = """
     PATH LD_LIBRARY_PATH LD_PRELOAD DYLD_LIBRARY_PATH
     CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER CUDA_HOME CUDA_PATH CUDA_ROOT CUDA_TOOLKIT_PATH CUDNN_PATH
@@ -11,14 +18,22 @@ _RECORDED = """
     CC CXX CUDACXX CUDAHOSTCXX NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS
     SLURM_JOB_ID SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_GPUS_ON_NODE LOCAL_RANK LOCAL_WORLD_SIZE
     VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTHONNOUSERSITE
-    TORCH_CUDA_ARCH_LIST PYTORCH_NVML_BASED_CUDA_CHECK PYTORCH_CUDA_ALLOC_CONF TRITON_PTXAS_PATH
-    JAX_PLATFORMS JAX_PLATFORM_NAME JAX_CUDA_VISIBLE_DEVICES JAX_DEFAULT_DEVICE JAX_SKIP_CUDA_CONSTRAINTS_CHECK
-    XLA_FLAGS XLA_PYTHON_CLIENT_PREALLOCATE XLA_PYTHON_CLIENT_MEM_FRACTION
-    TF_USE_CUDNN TF_FORCE_GPU_ALLOW_GROWTH TF_MIN_GPU_MULTIPROCESSOR_COUNT TF_USE_LEGACY_KERAS KERAS_BACKEND
-    THEANO_FLAGS PYTENSOR_FLAGS NUMBA_DISABLE_CUDA NUMBA_ENABLE_CUDASIM NUMBA_CUDA_DRIVER
     NCCL_P2P_DISABLE NCCL_SHM_DISABLE NCCL_IB_DISABLE
 """
 
 
 def read_variables(env: Mapping[str, str]) -> Dict[str, str]:
-    return {name: env[name] for name in sorted(_RECORDED.split()) if name in env}
+    names = set(_RECORDED.split()) | set(package_variables().split())
+    return {name: env[name] for name in sorted(names) if name in env}
+
+
+def package_variables() -> str:
+    """The names that the packages list, one on a line."""
+    if __package__ == "ongpu_probe":  # As a bundle calls it.
+        return (pkgutil.get_data(__package__, BUNDLED_NAMES) or b"").decode()
+    lists = []
+    source = os.path.dirname(os.path.dirname(__file__))
+    for path in sorted(glob.glob(glob.escape(source) + "/_packages/known/*/variables.txt")):
+        with open(path, encoding="utf-8") as file:
+            lists.append(file.read())
+    return "\n".join(lists)
