@@ -47,7 +47,7 @@ def sources(machine: MachineSources | None) -> list[str | Snapshot]:
     if isinstance(machine, dict):  # Its keys would pass for files.
         raise InputError("A machine cannot be given as a dict.", "Give its file, or a Snapshot.")
     several = machine if isinstance(machine, Iterable) and not isinstance(machine, str) else [machine]
-    return [one if isinstance(one, Snapshot) else text(one) for one in several]
+    return [source if isinstance(source, Snapshot) else text(source) for source in several]
 
 
 def machines(

@@ -45,10 +45,10 @@ def _in_use(names_in_code: Iterable[str]) -> list[str]:
     from ongpu._prove.packages import provable
 
     named = {name.partition(".")[0] for name in names_in_code}
-    # Libraries import Numba for its CPU compiler, so having it says nothing about the GPU.
-    candidates = [one for one in provable("proof") if not one.proven_with]
-    imported = [one.name for one in candidates if sys.modules.get(one.module)]
-    return [one.name for one in candidates if one.module in named and _is_installed(one.module)] or imported
+    # A package that is mostly used on the CPU says nothing about the GPU by being there.
+    candidates = [package for package in provable("proof") if not package.proven_with]
+    in_code = [package.name for package in candidates if package.module in named and _is_installed(package.module)]
+    return in_code or [package.name for package in candidates if sys.modules.get(package.module)]
 
 
 def _is_installed(module: str) -> bool:
@@ -56,7 +56,7 @@ def _is_installed(module: str) -> bool:
 
 
 def _library_path_of_start_up() -> dict[str, str | None]:
-    """The loader read it once. A later value would mend the children that are asked, and not this process."""
+    """LD_LIBRARY_PATH as the loader read it. A later value would mend only the children that are asked."""
     at_start = variables_of(os.getpid())
     is_overwritten = "PATH" not in at_start  # By a program that sets its title.
     return {} if is_overwritten else {_LIBRARY_PATH: at_start.get(_LIBRARY_PATH)}

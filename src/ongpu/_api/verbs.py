@@ -45,7 +45,7 @@ def doctor(
     from ongpu._jobs.doctor import doctor
 
     others = machines(machine, gpu, driver, os) if (machine, gpu, driver, os) != (None,) * 4 else []
-    is_carried = python is None and any(one.snapshot.environment.value for one in others)
+    is_carried = python is None and any(given.snapshot.environment.value for given in others)
     return Diagnosis._of(doctor(texts(frameworks), python=None if is_carried else own_python(python), machines=others))
 
 

@@ -22,8 +22,8 @@ def command(frameworks: tuple[str, ...], devices: str | None, python: str | None
     """Show the GPU's facts, its bandwidth, and its speed against the CPU.
 
     Bandwidth is measured on every visible GPU, through the driver alone. On the first of them, each framework then
-    runs an exp loop and a matrix product. FRAMEWORK is torch, tensorflow, jax, cupy, onnxruntime, pytensor, theano or
-    driver; with none, all that are installed are measured.
+    runs an exp loop and a matrix product. FRAMEWORK is a package, or `driver` for the GPUs alone; with none, all that
+    are installed are measured.
 
     \b
     Examples:

@@ -105,15 +105,16 @@ def command(
     outcome = build(order, progress)
     if outcome.error:
         show(build_lines(outcome), sys.stderr)
-    elif script:
+        emit(outcome, (), as_json=as_json)
+        return 1
+    if script:
         _save(Path(os.path.expanduser(script)), plain_text(script_lines(outcome)) + "\n")
-    lines = () if outcome.error else script_lines(outcome) if outcome.dry_run else build_lines(outcome)
-    emit(outcome, lines, as_json=as_json)
+    emit(outcome, script_lines(outcome) if outcome.dry_run else build_lines(outcome), as_json=as_json)
     return 0 if outcome.ok else 1
 
 
 def _default_env(python: str | None) -> str:
-    """Nothing is installed into conda's base unasked. --python chooses the Python of the project's own environment."""
+    """The active environment, but never conda's base. With --python it is .venv, whose Python that chooses."""
     from ongpu._collect.default_environment import default_environment
 
     root = None if python else default_environment(or_base=False)
@@ -123,10 +124,16 @@ def _default_env(python: str | None) -> str:
 
 
 def _as_flags(described: Described) -> list[str]:
-    options = [("--machine", os.path.abspath(file)) for file in described.machine_files]
-    options += [("--gpu", gpu) for gpu in described.gpus]
-    options += [("--driver", described.driver or ""), ("--os", described.os_name or "")]
-    return [word for option in options if option[1] for word in option]
+    flags = []
+    for file in described.machine_files:
+        flags += ["--machine", os.path.abspath(file)]
+    for gpu in described.gpus:
+        flags += ["--gpu", gpu]
+    if described.driver:
+        flags += ["--driver", described.driver]
+    if described.os_name:
+        flags += ["--os", described.os_name]
+    return flags
 
 
 def _save(path: Path, text: str) -> None:

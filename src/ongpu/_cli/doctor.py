@@ -79,7 +79,7 @@ def command(
         for machine in machines if markdown else ():  # A fix names the file, which is often named after the host.
             machine.file = machine.file and "SNAPSHOT.json"
     diagnoses = _diagnose(frameworks, python, machines, image, engine)
-    judged = list(zip([one.name for one in machines] or [""], diagnoses, strict=True))
+    judged = list(zip([machine.name for machine in machines] or [""], diagnoses, strict=True))
     if markdown:
         from ongpu._render.markdown import markdown_lines
 
@@ -104,7 +104,7 @@ def _diagnose(
 
     if not machines:
         return [doctor(frameworks, python=python)]
-    return [doctor(frameworks, python=python, machines=[one]) for one in machines]
+    return [doctor(frameworks, python=python, machines=[machine]) for machine in machines]
 
 
 def _set_aside(cache: str) -> int:

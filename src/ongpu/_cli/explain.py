@@ -44,7 +44,7 @@ def command(
         emit(page, page_lines(page), as_json=as_json)
         return 0
     machine_files, gpus, driver, os_name = described
-    if here + len(machine_files) > 1:
+    if len(machine_files) > 1 or (here and machine_files):
         raise click.UsageError("A log comes from one machine: give --here or one --machine.")
     explanation = explain_files(
         _inputs(paths),
@@ -65,7 +65,6 @@ def _inputs(paths: tuple[str, ...]) -> tuple[str, ...]:
     if sys.stdin is None or (sys.stdin.isatty() and not paths):
         raise click.UsageError("Give a log: `ongpu explain FILE`, pipe one in, or paste one after `ongpu explain -`.")
     if sys.stdin.isatty():
-        click.echo(
-            f"Paste the log, then press {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'}.", err=True
-        )
+        end_keys = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        click.echo(f"Paste the log, then press {end_keys}.", err=True)
     return paths or ("-",)

@@ -8,9 +8,9 @@ import click
 
 from ongpu._model.errors import ErrorText, Failure, InputError, OngpuError
 from ongpu._probe.secrets import redacted
-from ongpu._render.findings import finding_lines
+from ongpu._render.findings import error_lines
 from ongpu._render.json_output import show_json
-from ongpu._render.terminal import BAD, show
+from ongpu._render.terminal import show
 
 
 def report(raised: Exception, *, as_json: bool) -> int:
@@ -19,8 +19,7 @@ def report(raised: Exception, *, as_json: bool) -> int:
     error = _as_ongpu_error(raised)
     if as_json:
         show_json(Failure(error=ErrorText(error.message, error.next_step), findings=error.findings))
-    first, *rest = [*error.message.split("\n"), *error.next_step.splitlines()]
-    show([[BAD, first], *(f"  {line}" for line in rest), *finding_lines(error.findings)], sys.stderr)
+    show(error_lines(error.message, error.next_step, error.findings), sys.stderr)
     return error.exit_code
 
 

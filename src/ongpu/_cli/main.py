@@ -117,9 +117,13 @@ def _after_verbose(args: list[str]) -> list[str]:
 
 
 def _own_args(args: list[str]) -> list[str]:
-    """Without those of a job, which start at `--` or at the first word that is no option of `run`."""
+    """The arguments without those of a job, even in a call that click refuses."""
+    if "--" in args:
+        args = args[: args.index("--")]
     if args[:1] == ["run"]:
-        from ongpu._cli.run import own_args
+        from ongpu._cli.options import positions_of_arguments
+        from ongpu._cli.run import command
 
-        return own_args(args[1:])
-    return args[: args.index("--")] if "--" in args else args
+        _verb, *job = positions_of_arguments(command, args)
+        return args[: job[0]] if job else args
+    return args

@@ -36,7 +36,7 @@ def _only_one(_context: click.Context, _option: click.Parameter, given: tuple[st
 
 
 def environment_option(words: str = _PYTHON_HELP) -> Callable[[Verb], Verb]:
-    """For a verb that makes no environment, so that the two names mean the same."""
+    """--python and --env as one option, for a verb that makes no environment."""
     return click.option("--python", "--env", multiple=True, callback=_only_one, metavar="PYTHON", help=words)
 
 
@@ -86,6 +86,22 @@ target_options = bundle(
     ),
     _with_described,
 )
+
+
+def positions_of_arguments(command: click.Command, args: list[str]) -> list[int]:
+    """Where the words before `--` stand that are neither an option nor its value."""
+    with_value = set()
+    for option in command.params:
+        if isinstance(option, click.Option) and not option.is_flag:
+            with_value.update(option.opts)
+    positions = []
+    for position, word in enumerate(args):
+        if word == "--":
+            break
+        is_value = position > 0 and args[position - 1] in with_value
+        if not word.startswith("-") and not is_value:
+            positions.append(position)
+    return positions
 
 
 def emit(record: object, lines: Iterable[Line], *, as_json: bool) -> None:

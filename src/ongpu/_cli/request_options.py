@@ -32,7 +32,7 @@ place_options = bundle(
         is_flag=True,
         flag_value=False,
         default=True,
-        help="Do not use PyTorch's own index, as on a network with only a mirror.",
+        help="Do not use a framework's own index, such as PyTorch's, as on a network with only a mirror.",
     ),
 )
 

@@ -62,25 +62,18 @@ def command(
     return report.exit_code
 
 
-def own_args(args: list[str]) -> list[str]:
-    """Those before the job's, even in a call that click refuses."""
-    with_value = {name for one in command.params if not getattr(one, "is_flag", True) for name in one.opts}
-    for at, word in enumerate(args):
-        if word == "--" or not (word.startswith("-") or (at and args[at - 1] in with_value)):
-            return args[:at]
-    return args
-
-
 def _warn(message: str) -> None:
     _show([[WARN, message]], sys.stderr)
 
 
 def _print(report: "RunReport", *, as_json: bool) -> None:
-    from ongpu._render.run import json_lines, run_lines
+    from ongpu._render.run import run_lines
 
     _show(run_lines(report), sys.stderr)
     if as_json:
-        _show(json_lines(report), sys.stdout)
+        from ongpu._render.json_output import last_line
+
+        _show(last_line(report, after_job=report.job_exit_code is not None), sys.stdout)
 
 
 def _show(lines: Iterable[Line], stream: TextIO | None) -> None:

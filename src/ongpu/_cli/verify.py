@@ -29,8 +29,8 @@ def command(
 ) -> int:
     """Prove by computing that the driver and each framework use the GPU.
 
-    Each framework computes in its own process, and its answers and its device are checked. FRAMEWORK is torch,
-    tensorflow, jax, cupy, onnxruntime, pytensor, numba or driver; with none, all that are installed are proven.
+    Each framework computes in its own process, and its answers and its device are checked. FRAMEWORK is a
+    package, or `driver` for the bare driver; with none, all that are installed are proven.
     The environment is the active one, else that of ./ongpu.lock, else ./.venv, else that of python3.
 
     \b

@@ -22,8 +22,8 @@ _MAX_PROCESSES = 512
 _ABANDONED_AFTER = 30  # Seconds. A child that hangs must not outlive a parent that was killed.
 
 
-class Library:
-    """`names` lists a call's versions, best first. Out-parameters follow the given arguments."""
+class NativeLibrary:
+    """A driver library. `names` lists a call's versions, best first, and out-parameters follow the arguments."""
 
     def __init__(self, name: str) -> None:
         self._library = ctypes.CDLL(name)
@@ -52,7 +52,7 @@ class Library:
         return None if self.call(name, *before, out, 96, *after) else out.value.decode(errors="surrogateescape")
 
 
-def ask_cuda(cuda: Library) -> "Dict[str, Any]":
+def ask_cuda(cuda: NativeLibrary) -> "Dict[str, Any]":
     if not cuda.has("cuInit"):
         return {"absent": "libcuda has no cuInit"}
     status = cuda.call("cuInit", 0)
@@ -67,7 +67,7 @@ def ask_cuda(cuda: Library) -> "Dict[str, Any]":
     }
 
 
-def _cuda_device(cuda: Library, ordinal: int) -> "Dict[str, Any]":
+def _cuda_device(cuda: NativeLibrary, ordinal: int) -> "Dict[str, Any]":
     handle = ctypes.c_int(ordinal)
     cuda.call("cuDeviceGet", ctypes.byref(handle), ordinal)
     major, minor = ctypes.c_int(), ctypes.c_int()
@@ -83,7 +83,7 @@ def _cuda_device(cuda: Library, ordinal: int) -> "Dict[str, Any]":
     }
 
 
-def ask_nvml(nvml: Library) -> "Dict[str, Any]":
+def ask_nvml(nvml: NativeLibrary) -> "Dict[str, Any]":
     if not nvml.has("nvmlInit_v2") and not nvml.has("nvmlInit"):
         return {"absent": "libnvidia-ml has no nvmlInit"}
     status = nvml.call("nvmlInit_v2 nvmlInit")
@@ -99,7 +99,7 @@ def ask_nvml(nvml: Library) -> "Dict[str, Any]":
     }
 
 
-def _nvml_device(nvml: Library, index: int) -> "Dict[str, Any]":
+def _nvml_device(nvml: NativeLibrary, index: int) -> "Dict[str, Any]":
     gpu = ctypes.c_void_p()
     status = nvml.call("nvmlDeviceGetHandleByIndex_v2 nvmlDeviceGetHandleByIndex", index, ctypes.byref(gpu))
     if status:
@@ -129,14 +129,14 @@ def _nvml_device(nvml: Library, index: int) -> "Dict[str, Any]":
     }
 
 
-def _memory_used(nvml: Library, gpu: object, with_reserved: int) -> int:
+def _memory_used(nvml: NativeLibrary, gpu: object, with_reserved: int) -> int:
     """As nvidia-smi shows it: without what the driver reserves for itself."""
     sizes = (ctypes.c_ulonglong * 5)()
     ctypes.c_uint.from_buffer(sizes).value = ctypes.sizeof(sizes) | 2 << 24
     return with_reserved if nvml.call("nvmlDeviceGetMemoryInfo_v2", gpu, sizes) else int(sizes[4])
 
 
-def _mig_instances(nvml: Library, gpu: object) -> "Optional[int]":
+def _mig_instances(nvml: NativeLibrary, gpu: object) -> "Optional[int]":
     modes = nvml.pair("nvmlDeviceGetMigMode", (gpu,))
     if not modes or modes[0] != 1:
         return None
@@ -145,7 +145,7 @@ def _mig_instances(nvml: Library, gpu: object) -> "Optional[int]":
     return sum(not nvml.call("nvmlDeviceGetMigDeviceHandleByIndex", gpu, slot, handle) for slot in slots)
 
 
-def processes(nvml: Library, gpu: object, kind: str) -> "Dict[int, int]":
+def processes(nvml: NativeLibrary, gpu: object, kind: str) -> "Dict[int, int]":
     """Each process's memory. A record is two 64-bit words in the first version of the call, and three after it."""
     name = f"nvmlDeviceGet{kind}RunningProcesses"
     stride = 3 if nvml.has(f"{name}_v3") or nvml.has(f"{name}_v2") else 2
@@ -167,7 +167,7 @@ def main(which: str) -> None:
     if sys.platform != "win32":
         ctypes.CDLL(None).alarm(_ABANDONED_AFTER)
     try:
-        library = Library(_LIBRARIES[which].get(sys.platform, _LIBRARIES[which][""]))
+        library = NativeLibrary(_LIBRARIES[which].get(sys.platform, _LIBRARIES[which][""]))
     except OSError as error:
         answer = {"absent": str(error)}  # type: Dict[str, Any]
     else:

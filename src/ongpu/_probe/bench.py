@@ -14,8 +14,9 @@ _MODULES = ("ask_driver", "compute", "bench_child", "bench_copies", "bench_senso
 
 
 def measure_gpus(timeout: float = 60, brief: bool = False, env: Optional[Mapping[str, str]] = None) -> Json:
-    """{gpus, error}, in CUDA's order. A GPU that failed has its own `error`, and keeps what was measured before that.
+    """Measure each GPU, and return {gpus, error} in CUDA's order.
 
+    A GPU that failed has its own `error`, and keeps what was measured before that.
     `brief` leaves out pageable memory and takes fewer samples.
     """
     arguments = f"{int(timeout) + 5}, {free_memory(Tree())}, {brief}"

@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict
 
 from .bench_copies import Copies
 from .bench_sensors import Sensors
-from .compute import Cuda, CudaError
+from .compute import CudaDriver, CudaError
 
 # Numbers of CUdevice_attribute.
 _NUMBERS = {
@@ -51,7 +51,7 @@ def main(seconds: int, host_free: int, brief: bool) -> None:
         os.write(1, f"\nongpu-bench {json.dumps(state)}\n".encode())
 
     try:
-        cuda = Cuda()
+        cuda = CudaDriver()
         devices = list(cuda.devices())
         state["count"] = len(devices)
         for device in devices:
@@ -69,7 +69,7 @@ def main(seconds: int, host_free: int, brief: bool) -> None:
 
 
 def _measure(
-    cuda: Cuda, device: ctypes.c_int, gpu: Dict[str, Any], host_free: int, brief: bool, report: Callable[[], None]
+    cuda: CudaDriver, device: ctypes.c_int, gpu: Dict[str, Any], host_free: int, brief: bool, report: Callable[[], None]
 ) -> None:
     gpu["facts"] = _facts(cuda, device)
     with contextlib.suppress(CudaError):
@@ -86,7 +86,7 @@ def _measure(
             report()
 
 
-def _facts(cuda: Cuda, device: ctypes.c_int) -> Dict[str, Any]:
+def _facts(cuda: CudaDriver, device: ctypes.c_int) -> Dict[str, Any]:
     def attribute(number: int) -> Any:
         try:
             return cuda.get(ctypes.c_int, "cuDeviceGetAttribute", number, device).value

@@ -6,7 +6,7 @@ import statistics
 import time
 from typing import Any, Callable, Dict, Iterator, List
 
-from .compute import Cuda, CudaError
+from .compute import CudaDriver, CudaError
 
 MIB = 1 << 20
 DEVICE_SIZE = 1024 * MIB  # Far more than any GPU's cache.
@@ -18,7 +18,7 @@ class Copies:
     """For the current context. `under_load` is called while copies are in flight."""
 
     def __init__(
-        self, cuda: Cuda, device_free: int, host_free: int, brief: bool, under_load: Callable[[], None]
+        self, cuda: CudaDriver, device_free: int, host_free: int, brief: bool, under_load: Callable[[], None]
     ) -> None:
         self._cuda, self._brief, self._under_load = cuda, brief, under_load
         self._seconds = 0.04 if brief else 0.12  # For the warm-up, and again for the samples.

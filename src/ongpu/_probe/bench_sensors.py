@@ -5,7 +5,7 @@ import ctypes
 import time
 from typing import Any, Dict, List, Optional, Tuple
 
-from .ask_driver import Library, processes
+from .ask_driver import NativeLibrary, processes
 
 # Bits of nvmlClocksEventReasons. The others, such as being idle, are no hindrance.
 _SLOWDOWNS = {"clock-setting": 0x2, "power-cap": 0x4, "hardware": 0x8, "heat": 0x20 | 0x40, "power-brake": 0x80}
@@ -24,7 +24,7 @@ _READINGS: Dict[str, Tuple[Any, ...]] = {
 
 
 class Sensors:
-    """Without NVML, or where it does not know this GPU, every reading is None."""
+    """One GPU's readings. Without NVML, or where it does not know this GPU, every reading is None."""
 
     def __init__(self, address: Optional[str]) -> None:
         self._gpu = ctypes.c_void_p()
@@ -32,9 +32,9 @@ class Sensors:
         self._readings: Dict[str, List[int]] = {}
         self._reasons: Optional[int] = None
 
-    def _open(self, address: str) -> Optional[Library]:
+    def _open(self, address: str) -> Optional[NativeLibrary]:
         with contextlib.suppress(OSError):
-            nvml = Library("libnvidia-ml.so.1")
+            nvml = NativeLibrary("libnvidia-ml.so.1")
             find = "nvmlDeviceGetHandleByPciBusId_v2 nvmlDeviceGetHandleByPciBusId"
             if not nvml.call("nvmlInit_v2 nvmlInit") and not nvml.call(find, address.encode(), ctypes.byref(self._gpu)):
                 return nvml
@@ -44,7 +44,7 @@ class Sensors:
         return self._nvml.get(names, self._gpu, *args, kind=kind) if self._nvml else None
 
     def others(self) -> Dict[str, Any]:
-        """Use that no process accounts for may be over: a driver that starts scrubs ECC memory, and the figure lags."""
+        """Others' use. With no process it may be over: a starting driver scrubs memory, and the figure lags."""
         pids = list(processes(self._nvml, self._gpu, "Compute")) if self._nvml else []
         settled_at = time.monotonic() + _USE_LAG
         while True:

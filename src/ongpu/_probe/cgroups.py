@@ -16,7 +16,8 @@ def read_limits(tree: Tree) -> Json:
     memory_folders, cpu_folders = (list(_folders(tree, groups, controller)) for controller in ("memory", "cpu"))
     if not memory_folders and not cpu_folders:
         return unknown("no control group can be read")
-    memory = min(filter(None, (_memory(tree, folder) for folder in memory_folders)), key=lambda m: m[0], default=None)
+    memory_limits = filter(None, (_memory(tree, folder) for folder in memory_folders))
+    memory = min(memory_limits, key=lambda limit_and_use: limit_and_use[0], default=None)
     cores = min(filter(None, (_cores(tree, folder) for folder in cpu_folders)), default=None)
     if not memory and not cores:
         return absent()

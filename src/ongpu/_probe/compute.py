@@ -40,7 +40,7 @@ class CudaError(Exception):
     """The driver refused a call."""
 
 
-class Cuda:
+class CudaDriver:
     """The initialised driver. Every call is checked. What is made in a context is freed with it."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class Cuda:
         self.call("cuLaunchKernel", kernel, blocks, 1, 1, threads, 1, 1, 0, None, pointers, None)
 
 
-def _add(cuda: Cuda, device: ctypes.c_int, left: int, right: int) -> int:
+def _add(cuda: CudaDriver, device: ctypes.c_int, left: int, right: int) -> int:
     with cuda.context(device):
         total = cuda.allocate(4)
         cuda.upload(total, ctypes.c_uint32(0))  # The last run's answer could still lie there.
@@ -129,7 +129,7 @@ def _main() -> None:
     signal.alarm(int(sys.argv[1]))  # A child that hangs must not outlive a parent that was killed.
     state: Dict[str, Any] = {"gpus": []}
     try:
-        cuda = Cuda()
+        cuda = CudaDriver()
         for device in cuda.devices():
             gpu: Dict[str, Any] = {"name": cuda.name(device), "uuid": cuda.uuid(device)}
             state["gpus"].append(gpu)

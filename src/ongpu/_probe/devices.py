@@ -26,7 +26,7 @@ _LOG_LINES = 20
 
 
 def read_proc_gpus(tree: Tree, timeout: float) -> Json:
-    """Read by a child, because these files take the driver's lock, and so hang when it does."""
+    """The GPUs in /proc. A child reads them, because these files take the driver's lock, and so hang when it does."""
     addresses = tree.names(_GPUS)
     if not addresses:
         return absent(f"there is no {_GPUS}") if addresses is None else present([])
@@ -75,7 +75,7 @@ def read_kernel_log(tree: Tree) -> Json:
 
 
 def _kernel_messages(tree: Tree) -> Iterator[str]:
-    """Those that might concern the driver. Each read gives one record: "priority,number,time,flags;text"."""
+    """The messages that might concern the driver. Each read gives one record: "priority,number,time,flags;text"."""
     descriptor = os.open(tree.path("/dev/kmsg"), os.O_RDONLY | os.O_NONBLOCK)
     try:
         for _ in range(100_000):
@@ -102,12 +102,13 @@ def _node(tree: Tree, name: str, majors: Dict[str, int]) -> Optional[Json]:
     if stat.S_ISDIR(status.st_mode) and "-caps" in name:
         return None
     kind = name.rstrip("0123456789")
+    registered = [entry for entry in _REGISTERED_AS.get(kind, (kind,)) if entry in majors]
     is_device = stat.S_ISCHR(status.st_mode)
     return {
         "path": path,
         "major": os.major(status.st_rdev) if is_device else None,
         "minor": os.minor(status.st_rdev) if is_device else None,
-        "expected_major": next((majors[one] for one in _REGISTERED_AS.get(kind, (kind,)) if one in majors), None),
+        "expected_major": majors[registered[0]] if registered else None,
         "mode": f"{stat.S_IMODE(status.st_mode):04o}",
         "group": _system_group(tree, status.st_gid),
         "accessible": os.access(tree.path(path), os.R_OK | os.W_OK),  # This asks the device cgroup too.
@@ -115,6 +116,6 @@ def _node(tree: Tree, name: str, majors: Dict[str, int]) -> Optional[Json]:
 
 
 def _system_group(tree: Tree, gid: int) -> Optional[str]:
-    """Other groups are often named after a person."""
+    """The name of a system group. Other groups are often named after a person."""
     rows = (line.split(":") for line in tree.lines("/etc/group")) if gid < _FIRST_USER_GROUP else ()
     return next((row[0] for row in rows if row[2:3] == [str(gid)]), None)

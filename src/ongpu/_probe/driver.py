@@ -15,7 +15,7 @@ SUSPECTS = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "LD_PRELOAD")
 _STARTED, _LAST_WORD = "ongpu-asking\n", "\nongpu-answered\n"  # As in ask_driver.py, which only children import.
 
 
-class _Outcome(NamedTuple):
+class _DriverAnswer(NamedTuple):
     fact: Json
     unresponsive: str = ""
 
@@ -39,18 +39,18 @@ class DriverCalls(contextlib.ExitStack):
         """The snapshot's `cuda`, `nvml`, `unresponsive` and `cuda_without`."""
         # A slow answer is not awaited before the second opinions start: they share the one deadline.
         is_prompt = self._cuda and self._cuda.finishes_within(self._patience_ends - time.monotonic())
-        works = is_prompt and _outcome(self._cuda, cuda_answer).lists_gpus
+        works = is_prompt and _answer_of(self._cuda, cuda_answer).lists_gpus
         retries = {name: self._start("cuda", without=name) for name in SUSPECTS if name in self._env and not works}
-        outcomes = {
-            "cuda": _outcome(self._cuda, cuda_answer),
-            "nvml": _outcome(self._nvml, lambda raw: nvml_answer(raw, tree)),
+        answers = {
+            "cuda": _answer_of(self._cuda, cuda_answer),
+            "nvml": _answer_of(self._nvml, lambda raw: nvml_answer(raw, tree)),
         }
-        if outcomes["cuda"].lists_gpus:
+        if answers["cuda"].lists_gpus:
             retries = {}
-        second_opinions = {name: _outcome(child, cuda_answer).fact for name, child in retries.items()}
+        second_opinions = {name: _answer_of(child, cuda_answer).fact for name, child in retries.items()}
         return {
-            **{name: outcome.fact for name, outcome in outcomes.items()},
-            "unresponsive": {name: one.unresponsive for name, one in outcomes.items() if one.unresponsive},
+            **{name: answer.fact for name, answer in answers.items()},
+            "unresponsive": {name: answer.unresponsive for name, answer in answers.items() if answer.unresponsive},
             "cuda_without": {name: fact["value"] for name, fact in second_opinions.items() if "value" in fact},
         }
 
@@ -64,24 +64,24 @@ class DriverCalls(contextlib.ExitStack):
         return self.enter_context(child)
 
 
-def _outcome(child: Optional[Child], word: Callable[[Json], Json]) -> _Outcome:
+def _answer_of(child: Optional[Child], word: Callable[[Json], Json]) -> _DriverAnswer:
     if child is None:
-        return _Outcome(unknown("no process could be started to ask the driver"))
+        return _DriverAnswer(unknown("no process could be started to ask the driver"))
     result = child.result()
     _, started, said = result.stdout.partition(_STARTED)
     if not started:  # Python itself failed, as it does without ctypes, so the driver is not to blame.
         last_line = result.stderr.strip().rpartition("\n")[2][:200]
-        return _Outcome(unknown(f"the Python that asks the driver {result.ending}. {last_line}".strip()))
+        return _DriverAnswer(unknown(f"the Python that asks the driver {result.ending}. {last_line}".strip()))
     try:
         if not said.endswith(_LAST_WORD):
             return _unresponsive(result.ending + (" before it answered" if result.status == 0 else ""))
         raw = ast.literal_eval(said[: -len(_LAST_WORD)])
-        return _Outcome(absent(raw["absent"]) if "absent" in raw else present(word(raw)))
+        return _DriverAnswer(absent(raw["absent"]) if "absent" in raw else present(word(raw)))
     except JunkError as error:
         return _unresponsive(str(error))
     except (SyntaxError, ValueError):
         return _unresponsive("wrote junk over its answer")
 
 
-def _unresponsive(how: str) -> _Outcome:
-    return _Outcome(unknown(f"the driver {how}"), how)
+def _unresponsive(how: str) -> _DriverAnswer:
+    return _DriverAnswer(unknown(f"the driver {how}"), how)

@@ -42,7 +42,7 @@ def read_engines(programs: Programs, libcuda_copies: Sequence[Json] = ()) -> Jso
 
 
 def _versions(programs: Programs) -> Dict[str, str]:
-    paths = {path: name for name, path in ((name, programs.find(name)) for name in ("docker", "podman")) if path}
+    paths = {programs.find(name) or "": name for name in programs.among(("docker", "podman"))}
     versions = programs.versions(paths, r"version ([0-9]+(?:\.[0-9]+)+)")
     return {paths[path]: version for path, version in versions.items() if version}
 
@@ -56,9 +56,9 @@ def _hook_settings(tree: Tree, env: Mapping[str, str], is_rootless: bool) -> Jso
 
 
 def _driver_files(programs: Programs, libcuda_copies: Sequence[Json]) -> Dict[str, str]:
-    """A driver's libraries lie side by side, though a distribution may link to them from elsewhere."""
+    """The driver's files that a container needs. They lie side by side, though links may lead to them."""
     tree = programs.tree
-    libcuda = next((one for one in libcuda_copies if one["kind"] in ("driver", "wsl") and not one["damage"]), None)
+    libcuda = next((copy for copy in libcuda_copies if copy["kind"] in ("driver", "wsl") and not copy["damage"]), None)
     if libcuda is None:
         return {}
     files = {"libcuda.so.1": libcuda["path"], "libcuda.so": libcuda["path"]}
@@ -72,7 +72,7 @@ def _driver_files(programs: Programs, libcuda_copies: Sequence[Json]) -> Dict[st
 
 
 def _docker(programs: Programs) -> Optional[Json]:
-    """None unless the client leads to a socket on this machine."""
+    """The Docker daemon, or None unless the client leads to a socket on this machine."""
     tree, client = programs.tree, programs.find("docker")
     if not client or "podman" in (tree.read(client, 512) or ""):
         return None
@@ -126,7 +126,7 @@ def _kind(tree: Tree, client: str, socket: str) -> str:
 
 
 def _cdi_specs(tree: Tree) -> List[Json]:
-    """NVIDIA's, in JSON or YAML."""
+    """NVIDIA's CDI specifications, in JSON or YAML."""
     paths = (f"{folder}/{name}" for folder in _CDI_FOLDERS for name in tree.names(folder) or ())
     texts = ((path, tree.read(path) or "") for path in paths if path.endswith((".json", ".yaml")))
     return [_cdi_spec(tree, path, text) for path, text in texts if "nvidia.com/gpu" in _values(text, "kind")]

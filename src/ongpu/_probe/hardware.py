@@ -20,7 +20,8 @@ def read_pci(tree: Tree, switched_off: bool) -> Json:
     addresses = tree.names(_BUS)
     if not addresses:
         return unknown(f"{_BUS} shows no bus")
-    return present([device for device in (_device(tree, one, switched_off) for one in addresses) if device])
+    devices = [_device(tree, address, switched_off) for address in addresses]
+    return present([device for device in devices if device])
 
 
 def read_hybrid(tree: Tree, bbswitch: Optional[str], tools: List[str]) -> Json:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from typing import Dict, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from .child import run_child
 from .facts import Json, Tree, absent, fields_of, number_of, present, unknown
@@ -56,7 +56,7 @@ def read_installed(tree: Tree, release: str, running: Json) -> Json:
 
 
 def read_other_kernels(tree: Tree, release: str) -> List[str]:
-    return [other for other in tree.names("/lib/modules") or () if other != release and _module_file(tree, other)]
+    return [name for name in tree.names("/lib/modules") or () if name != release and _module_file(tree, name)]
 
 
 def read_blacklisted(tree: Tree) -> Json:
@@ -119,8 +119,8 @@ def _unpacked(path: str) -> bytes:
     except ImportError:  # Pythons are sometimes built without them.
         return b""
     try:
-        opener = lzma.LZMAFile if path.endswith(".xz") else gzip.GzipFile if path.endswith(".gz") else open
-        with opener(path, "rb") as file:
+        openers: Dict[str, Any] = {".xz": lzma.LZMAFile, ".gz": gzip.GzipFile}
+        with openers.get(os.path.splitext(path)[1], open)(path, "rb") as file:
             return bytes(file.read(_MODULE_LIMIT))
     except (OSError, EOFError, lzma.LZMAError, zlib.error):
         return b""

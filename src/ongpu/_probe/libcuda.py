@@ -38,7 +38,7 @@ _OWN_VERSION = rf"nvidia-(?:application-profiles-|[a-z0-9-]{{1,30}}\.so\.)({DRIV
 
 
 def find_copies(tree: Tree, env: Mapping[str, str]) -> List[Json]:
-    """The loader's search is always this machine's own; the other places are looked for in `tree`."""
+    """Describe each copy. The loader's search is this machine's own, and the other places lie in `tree`."""
     hits = loader.search(SONAME, env)
     preloads = [path for path in re.split("[: ]", env.get("LD_PRELOAD", "")) if "libcuda.so" in os.path.basename(path)]
     places = [(path, path, "LD_PRELOAD") for path in preloads if os.path.isfile(path)]
@@ -55,7 +55,7 @@ def find_copies(tree: Tree, env: Mapping[str, str]) -> List[Json]:
 
 
 def apply_answer(copies: List[Json], cuda: Json) -> None:
-    """What loading the first copy showed outranks what its file suggests."""
+    """Correct the first copy's entry: what loading it showed outranks what its file suggests."""
     if not copies or copies[0]["found_by"] == "disk":
         return
     first, answer = copies[0], cuda.get("value")
@@ -77,12 +77,8 @@ def _on_disk(tree: Tree) -> Iterator[str]:
 
 
 def describe_copy(path: str, real: str) -> Json:
-    folders = os.path.dirname(path).split("/")[-2:] + os.path.dirname(real).split("/")[-2:]
-    kind = "stub" if "stubs" in folders else "wsl" if "wsl" in folders or "/wsl/drivers/" in real else "driver"
-    if kind == "driver" and any(re.fullmatch(r"(cuda-)?compat([-_.].*)?", folder) for folder in folders):
-        kind = "compat"
     named = re.fullmatch(_NAME, os.path.basename(real))
-    copy: Json = {"kind": kind, "version": named.group(1) if named else None, "damage": None}
+    copy: Json = {"kind": _kind_by_place(path, real), "version": named.group(1) if named else None, "damage": None}
     try:
         with open(real, "rb") as file:
             if not os.fstat(file.fileno()).st_size:
@@ -94,6 +90,17 @@ def describe_copy(path: str, real: str) -> Json:
     except OSError as error:
         copy["damage"] = f"cannot be read: {error.strerror}" if os.path.exists(real) else "is a link to nothing"
     return copy
+
+
+def _kind_by_place(path: str, real: str) -> str:
+    folders = os.path.dirname(path).split("/")[-2:] + os.path.dirname(real).split("/")[-2:]
+    if "stubs" in folders:
+        return "stub"
+    if "wsl" in folders or "/wsl/drivers/" in real:
+        return "wsl"
+    if any(re.fullmatch(r"(cuda-)?compat([-_.].*)?", folder) for folder in folders):
+        return "compat"
+    return "driver"
 
 
 def _read(data: mmap.mmap, copy: Json) -> None:

@@ -87,7 +87,7 @@ class Process:
         return self._by_file[_identity(path)] if path else self._program
 
     def _load_needs(self, objects: List[_Object]) -> None:
-        """Breadth first, which decides whose copy of a library is there when another asks for it."""
+        """Load what they need, breadth first. That decides whose copy of a library is there when another asks."""
         queue = deque(objects)
         while queue:
             requester = queue.popleft()
@@ -163,12 +163,11 @@ class Process:
     def _prefixes(self, requester: _Object) -> List[Tuple[str, str]]:
         """The folders that come before the cache, each ending in a slash. All of a file's needs share them."""
         if requester.prefixes is None:
-            requester.prefixes = [
-                (os.path.join(variant, ""), found_by)
-                for folders, owner, found_by in self._search_paths(requester)
-                for folder in folders
-                for variant in self._host.variants(self._host.expand(folder, owner.origin) or ".")
-            ]
+            requester.prefixes = []
+            for folders, owner, found_by in self._search_paths(requester):
+                for folder in folders:
+                    variants = self._host.variants(self._host.expand(folder, owner.origin) or ".")
+                    requester.prefixes += [(os.path.join(variant, ""), found_by) for variant in variants]
         return requester.prefixes
 
     def _search_paths(self, requester: _Object) -> Iterator[Tuple[List[str], _Object, str]]:
@@ -190,7 +189,7 @@ class Process:
 
 
 def _missing_versions(name: str, requester: _Object, provider: _Object) -> List[str]:
-    """A library that has no versions at all draws only a warning from the loader."""
+    """The symbol versions that the provider lacks. One with no versions at all draws only a warning."""
     defined = provider.binary["defined_versions"]
     wanted = requester.binary.get("needed_versions", {}).get(name, [])
     return [version for version in wanted if version not in defined] if defined else []

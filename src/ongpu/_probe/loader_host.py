@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
 
 
 class LoaderHost:
-    """It remembers all that it reads, so share one between many searches, and make a new one when files change."""
+    """The loader's view of this machine. It remembers what it reads: share one, until files change."""
 
     def __init__(
         self, cache_path: str = ld_cache.PATH, preload_path: str = "/etc/ld.so.preload", memo: Optional[Memo] = None
@@ -60,18 +60,24 @@ class LoaderHost:
     def variants(self, folder: str) -> List[str]:
         """The folder, after those of its subfolders that hold builds for this CPU. Empty when it does not exist."""
         if folder not in self._variants:
-            exists = os.path.isdir(folder)
-            subfolders = [os.path.join(folder, name) for name in self._subfolders(folder)] if exists else []
-            self._variants[folder] = [*filter(os.path.isdir, subfolders), folder] if exists else []
+            found = []
+            if os.path.isdir(folder):
+                subfolders = [os.path.join(folder, name) for name in self._subfolders(folder)]
+                found = [*filter(os.path.isdir, subfolders), folder]
+            self._variants[folder] = found
         return self._variants[folder]
 
     def cached(self, soname: str) -> List[str]:
-        """The loader tries only the first of these."""
+        """The paths in ld.so.cache, best first. The loader tries only the first."""
         if self._cache is None:
             self._cache = ld_cache.read_cache(self.machine, self._cache_path)
         paths = self._cache.get(soname, [])
         tuned = [path for path in paths if "/{}/".format(HWCAPS) in path]
-        best_first = [path for level in (self._levels() if tuned else []) for path in tuned if level in path]
+        if not tuned:
+            return paths
+        best_first = []
+        for level in self._levels():
+            best_first += [path for path in tuned if level in path]
         return best_first + [path for path in paths if path not in tuned]
 
     def candidate(self, path: str) -> Optional[Candidate]:
@@ -96,7 +102,7 @@ class LoaderHost:
         return Candidate(binary) if binary["kind"] == "library" else Candidate(None, "is not a shared library")
 
     def _subfolders(self, folder: str) -> List[str]:
-        """The CPU is asked about only when the folder has such a subfolder, which is rare."""
+        """The subfolders for this CPU. It is asked about only when the folder has such a subfolder, which is rare."""
         names: List[str] = []
         if os.path.isdir(os.path.join(folder, HWCAPS)):
             names += [os.path.join(HWCAPS, level) for level in self._levels()]
@@ -135,7 +141,7 @@ def _own_architecture() -> Tuple[str, int, Optional[str]]:
 
 
 def _built_in_folders(interpreter: Optional[str]) -> List[str]:
-    """Each distribution compiles its own list into the loader, as a run of strings that end in a slash."""
+    """The default folders, which each distribution compiles into its loader as strings that end in a slash."""
     try:
         with mapped(interpreter or "") as data:
             lists = re.findall(rb"\0((?:/(?:[\w.+-]+/)*lib[\w.+/-]*/\0)+)", data)

@@ -15,9 +15,9 @@ def probe_machine(
     time_limit: float = TIME_LIMIT,
     meanwhile: Optional[Callable[[], None]] = None,
 ) -> Json:
-    """`root` stands in for / when files are read. The driver that is asked is the one that `env` leads to.
+    """Read this machine's facts, and ask the driver that `env` leads to.
 
-    `meanwhile` is called once the driver is starting, if it is asked at all.
+    `root` stands in for / when files are read. `meanwhile` is called once the driver is starting, if it is asked.
     """
     tree = Tree(root)
     if not sys.platform.startswith("linux"):

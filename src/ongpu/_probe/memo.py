@@ -14,7 +14,7 @@ _SETTLED = 2  # Seconds. A younger file could change again within one tick of a 
 
 
 class Memo:
-    """An entry holds for one device, inode, size, mtime and ctime. With no `path`, it lasts for this run alone."""
+    """A cache of readings, each good while its file is unchanged. With no `path`, it lasts for this run alone."""
 
     def __init__(self, path: Optional[str] = None) -> None:
         self._path = path

@@ -18,7 +18,7 @@ MARKER = "ongpu-node "
 
 
 def visit(seconds: int, prove: bool, interpreter: Optional[str]) -> None:
-    """`interpreter` is that of a shared environment, which must start here."""
+    """Probe this node and print the line. `interpreter` is that of a shared environment, which must start here."""
     signal.alarm(seconds + 5)  # A visit that hangs must not outlive whoever gave up on it.
     deadline = time.monotonic() + seconds
     facts = probe_machine(os.environ, time_limit=max(TIME_LIMIT, seconds / 4))

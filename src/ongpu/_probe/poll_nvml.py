@@ -5,10 +5,10 @@ import json
 import os
 from typing import Any, Dict, Optional
 
-from .ask_driver import Library, indices, processes
+from .ask_driver import NativeLibrary, indices, processes
 
 
-def _describe(nvml: Library, index: int) -> Optional[Dict[str, Any]]:
+def _describe(nvml: NativeLibrary, index: int) -> Optional[Dict[str, Any]]:
     handle = ctypes.c_void_p()
     if nvml.call("nvmlDeviceGetHandleByIndex_v2 nvmlDeviceGetHandleByIndex", index, ctypes.byref(handle)):
         return None
@@ -21,7 +21,7 @@ def _describe(nvml: Library, index: int) -> Optional[Dict[str, Any]]:
     }
 
 
-def _reading(nvml: Library, handle: object, **facts: Any) -> Dict[str, Any]:
+def _reading(nvml: NativeLibrary, handle: object, **facts: Any) -> Dict[str, Any]:
     memory = processes(nvml, handle, "Compute")
     rates = nvml.get("nvmlDeviceGetUtilizationRates", handle, kind=ctypes.c_uint * 2) if memory else None
     return {**facts, "memory": memory, "use": rates[0] if rates else None}
@@ -30,7 +30,7 @@ def _reading(nvml: Library, handle: object, **facts: Any) -> Dict[str, Any]:
 def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever the driver prints goes to stderr.
-    nvml = Library("libnvidia-ml.so.1")
+    nvml = NativeLibrary("libnvidia-ml.so.1")
     if nvml.call("nvmlInit_v2 nvmlInit"):
         return
     count = nvml.get("nvmlDeviceGetCount_v2 nvmlDeviceGetCount", kind=ctypes.c_uint)

@@ -93,7 +93,7 @@ def _shared_memory(tree: Tree) -> Json:
 
 
 def _container(tree: Tree, env: Mapping[str, str]) -> Json:
-    """The more particular signs come first: an image converted from Docker's format may keep its /.dockerenv."""
+    """The container's engine. Particular signs come first: a converted image may keep Docker's /.dockerenv."""
     if tree.exists("/.singularity.d") or env.get("APPTAINER_CONTAINER") or env.get("SINGULARITY_CONTAINER"):
         return present("apptainer")
     if env.get("KUBERNETES_SERVICE_HOST") or tree.exists("/run/secrets/kubernetes.io"):

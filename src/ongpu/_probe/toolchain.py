@@ -62,14 +62,14 @@ def read_toolkits(programs: Programs) -> Json:
     named = [programs.env.get(name, "") for name in _TOOLKIT_VARIABLES]
     usual = [folder for pattern in _USUAL_TOOLKITS for folder in tree.glob(pattern)]
     toolkits = []
-    real = {os.path.normpath(one): tree.resolve(one) for one in [on_path, *named, *usual] if os.path.isabs(one)}
+    real = {os.path.normpath(path): tree.resolve(path) for path in [on_path, *named, *usual] if os.path.isabs(path)}
     for folder in dict.fromkeys(real.values()):
         has_nvcc = tree.exists(f"{folder}/bin/nvcc") or tree.exists(f"{folder}/bin/nvcc.exe")
         version = _toolkit_version(tree, folder)
         if has_nvcc and not version:
             version = programs.versions([f"{folder}/bin/nvcc"], f", V{_VERSION}").get(f"{folder}/bin/nvcc")
         if has_nvcc or version:
-            links = [one for one, target in real.items() if target == folder != one]
+            links = [path for path, target in real.items() if target == folder and path != folder]
             found = {"path": folder, "version": version, "has_nvcc": has_nvcc, "on_path": folder == on_path}
             toolkits.append({**found, "links": links})
     return present(toolkits)
@@ -88,7 +88,7 @@ def read_compilers(programs: Programs) -> Json:
 
 
 def _behind_wrapper(tree: Tree, nvcc: str) -> str:
-    """Some distributions put a two-line script on PATH."""
+    """The real nvcc. Some distributions put a two-line script on PATH."""
     script = tree.read(nvcc, 512) or ""
     target = _search(r"(?m)^exec \"?(/\S+/bin/nvcc)\b", script) if script.startswith("#!") else None
     return tree.resolve(target or nvcc)
@@ -107,7 +107,7 @@ def _toolkit_version(tree: Tree, folder: str) -> Optional[str]:
 
 
 def _compiler_version(tree: Tree, path: str) -> Optional[str]:
-    """Clang takes long to start, and has its full version in the name of its folder of headers up to release 15."""
+    """Clang's version without its slow start: up to release 15, its folder of headers is named after it."""
     prefix = os.path.dirname(os.path.dirname(path))
     folders = tree.names(f"{prefix}/lib/clang") if "clang" in os.path.basename(path) else None
     versions = [name for name in folders or () if re.fullmatch(_VERSION, name)]

@@ -22,7 +22,7 @@ class MemoryImporter:
 
     def find_spec(self, name: str, path: object, target: object = None) -> Optional[importlib.machinery.ModuleSpec]:
         stem = name.replace(".", "/")
-        origin = next((one for one in (f"{stem}/__init__.py", f"{stem}.py") if one in self._sources), None)
+        origin = next((file for file in (f"{stem}/__init__.py", f"{stem}.py") if file in self._sources), None)
         if origin is None:
             return None
         spec = importlib.machinery.ModuleSpec(name, self, origin=origin, is_package=origin.endswith("/__init__.py"))  # type: ignore[arg-type]

@@ -21,7 +21,8 @@ def benchmark_lines(benchmark: Benchmark, *, bars: bool) -> Iterator[Line]:
         sections.append([[NOTE, f"No framework is installed for {benchmark.interpreter}."]])
     sections.append(list(finding_lines(benchmark.findings)))
     for number, section in enumerate(filter(None, sections)):
-        yield from [""] if number else []
+        if number:
+            yield ""
         yield from section
 
 
@@ -41,7 +42,7 @@ def _gpu_lines(gpu: GpuBench, benchmark: Benchmark, bars: bool) -> Iterator[Line
 def _transfer_row(transfer: Transfer, every: Sequence[Transfer]) -> list[str]:
     """Without a limit, a bar is drawn against the best copy of its kind."""
     rate, limit, on_device = transfer.bytes_per_second, transfer.limit, transfer.memory == "device"
-    best = max(one.bytes_per_second for one in every if (one.memory == "device") == on_device)
+    best = max(copy.bytes_per_second for copy in every if (copy.memory == "device") == on_device)
     label = f"{_DIRECTIONS[transfer.direction]}, {'read plus written' if on_device else transfer.memory}"
     share = f"{rate / limit:.0%} of {limit / 1e9:,.1f}" if limit else ""
     return [label, f"{rate / 1e9:7,.1f} GB/s", _bar(rate / (limit or best)), styled(share, "dim")]

@@ -7,22 +7,20 @@ from collections.abc import Iterator
 
 from ongpu._model.build import BuildOutcome
 from ongpu._model.step import Step
-from ongpu._render.findings import finding_lines
+from ongpu._render.findings import error_lines, finding_lines
 from ongpu._render.proofs import proof_lines
-from ongpu._render.terminal import BAD, GOOD, NOTE, WARN, Line, parts_of, styled, table
+from ongpu._render.terminal import GOOD, NOTE, WARN, Line, parts_of, styled, table
+from ongpu._system.words import with_version
 
 
 def build_lines(outcome: BuildOutcome) -> Iterator[Line]:
     if outcome.error:
-        first, *rest = outcome.error["message"].split("\n")
-        yield [BAD, first]
-        yield from (f"  {line}" for line in rest)
-        yield from finding_lines(outcome.findings)
+        yield from error_lines(outcome.error["message"], "", outcome.findings)
         yield from filter(None, [outcome.error["next_step"]])
         return
     yield from finding_lines(outcome.findings)
     verb = "came from the cache" if outcome.cached else "was built"
-    yield [GOOD, styled(f"{_subject(outcome)} {verb} {_purpose(outcome)}", "bold")]
+    yield [GOOD, styled(f"{with_version(outcome.name, outcome.version)} {verb} {_purpose(outcome)}", "bold")]
     yield from _tool_lines(outcome)
     yield from proof_lines(outcome.proofs)
     if outcome.folder:
@@ -41,7 +39,7 @@ def build_lines(outcome: BuildOutcome) -> Iterator[Line]:
 
 def script_lines(outcome: BuildOutcome) -> Iterator[Line]:
     yield "#!/bin/sh"
-    summary: list[Line] = [f"{_subject(outcome)} {_purpose(outcome)}", *_tool_lines(outcome)]
+    summary: list[Line] = [f"{with_version(outcome.name, outcome.version)} {_purpose(outcome)}", *_tool_lines(outcome)]
     for line in [*finding_lines(outcome.findings), *summary]:
         yield ["# ", *parts_of(line)]
     yield "set -e"
@@ -50,39 +48,38 @@ def script_lines(outcome: BuildOutcome) -> Iterator[Line]:
     for step in outcome.steps:
         yield ""
         yield styled(f"# {'By hand: ' if step.manual else ''}{step.reason}", "dim")
-        yield from (
-            [("#   " if step.manual else ""), styled(text, "command")] for text in _command_lines(step, outcome.work)
-        )
+        for text in _command_lines(step, outcome.work):
+            yield ["#   " if step.manual else "", styled(text, "command")]
 
 
 def _command_lines(step: Step, work: str) -> list[str]:
-    """Each variable has a line to itself, and the two long values that recur go by their names."""
+    """A step in shell. Each variable has a line to itself, and the two long values that recur go by their names."""
     if not step.argv:
         return [step.command] if step.command else []
-    names = {work: '"$work"', os.environ.get("PATH") or os.defpath: '"$PATH"'}
-
-    def word(text: str, *values: str) -> str:
-        parts = re.split(f"({'|'.join(map(re.escape, values))})", text)
-        return "".join(names[part] if part in values else part and shlex.quote(part) for part in parts) or "''"
-
-    command = " ".join(word(text, work) for text in step.argv)
+    in_words = {work: '"$work"'}
+    in_path = {**in_words, os.environ.get("PATH") or os.defpath: '"$PATH"'}
+    command = " ".join(_quoted(word, in_words) for word in step.argv)
     if not step.env and not step.cwd:
         return [command]
-    settings = (f"{name}={word(value, *(names if name == 'PATH' else [work]))} \\" for name, value in step.env.items())
-    first = f"(cd {word(step.cwd, work)} &&" if step.cwd else "("
-    return [first, *(f"  {line}" for line in (*settings, f"{command})"))]
+    lines = [f"(cd {_quoted(step.cwd, in_words)} &&" if step.cwd else "("]
+    for name, value in step.env.items():
+        lines.append(f"  {name}={_quoted(value, in_path if name == 'PATH' else in_words)} \\")
+    return [*lines, f"  {command})"]
 
 
-def _subject(outcome: BuildOutcome) -> str:
-    return " ".join(filter(None, [outcome.name, outcome.version]))
+def _quoted(word: str, references: dict[str, str]) -> str:
+    """The word for a shell, with a reference in place of each value that has one."""
+    quoted = ""
+    for part in re.split(f"({'|'.join(map(re.escape, references))})", word):
+        if part:
+            quoted += references.get(part) or shlex.quote(part)
+    return quoted or "''"
 
 
 def _purpose(outcome: BuildOutcome) -> str:
-    stack = [
-        f"Python {outcome.python}",
-        f"CUDA {outcome.cuda}",
-        *([outcome.framework.replace("==", " ")] if outcome.framework else []),
-    ]
+    stack = [f"Python {outcome.python}", f"CUDA {outcome.cuda}"]
+    if outcome.framework:
+        stack.append(outcome.framework.replace("==", " "))
     return f"for capability {' and '.join(outcome.capabilities)} ({', '.join(stack)})"
 
 

@@ -11,7 +11,7 @@ from ongpu._render.terminal import BAD, GOOD, NOTE, WARN, Line, styled
 
 def conversion_lines(conversion: Conversion) -> Iterator[Line]:
     count = len(conversion.changes)
-    lines = f"{count} line{'s' * (count != 1)}"
+    lines = "1 line" if count == 1 else f"{count} lines"
     if conversion.written:
         yield [GOOD, f"Changed {lines} of {conversion.file}. The old file is {conversion.backup}."]
     elif conversion.output:

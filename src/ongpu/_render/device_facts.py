@@ -46,5 +46,7 @@ def _say(template: str, *values: object) -> str:
 
 
 def _size(size: int | None) -> str:
-    units = (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10))
-    return next((f"{round(size / unit, 1):g} {name}" for name, unit in units if size and size >= unit), "")
+    for name, unit in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if size and size >= unit:
+            return f"{round(size / unit, 1):g} {name}"
+    return ""

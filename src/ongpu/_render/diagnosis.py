@@ -28,12 +28,15 @@ def report_lines(
     if any(_is_worth_proving(diagnosis) for _, diagnosis in judged):
         yield ""
         yield f"Nothing was computed, so this is not proven. To prove it{'' if is_here else ', on that machine'}:"
-        options = (word for name, value in (given or {}).items() if value for word in (name, value))
-        yield ["  ", styled(shlex.join(["ongpu", "verify", *options]), "command")]
+        argv = ["ongpu", "verify"]
+        for option, value in (given or {}).items():
+            if value:
+                argv += [option, value]
+        yield ["  ", styled(shlex.join(argv), "command")]
 
 
 def _is_worth_proving(diagnosis: Diagnosis) -> bool:
-    return diagnosis.ok or any(one.counts and one.verdict == "gpu" for one in diagnosis.frameworks)
+    return diagnosis.ok or any(judged.counts and judged.verdict == "gpu" for judged in diagnosis.frameworks)
 
 
 def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[Line]:
@@ -82,7 +85,7 @@ def combined(judged: Sequence[tuple[str, Diagnosis]]) -> dict[str, object]:
     """Several named machines as one JSON object, whose fixed keys hold every finding and the worst verdicts."""
     worst: dict[str, FrameworkVerdict] = {}
     verdicts = [framework for _, diagnosis in judged for framework in diagnosis.frameworks]
-    for framework in sorted(verdicts, key=lambda one: _WORST_FIRST.index(one.verdict)):
+    for framework in sorted(verdicts, key=lambda framework: _WORST_FIRST.index(framework.verdict)):
         worst.setdefault(framework.name, framework)
     findings = [
         replace(finding, evidence=[*finding.evidence, f"on {name}"])

@@ -10,6 +10,14 @@ _MARKS = {"error": BAD, "warning": WARN, "note": NOTE}
 _GRADES = {"safe": "safe", "changes-environment": "changes the environment", "needs-root": "needs root"}
 
 
+def error_lines(message: str, next_step: str, findings: Iterable[Finding]) -> Iterator[Line]:
+    first, *rest = [*message.split("\n"), *next_step.splitlines()]
+    yield [BAD, first]
+    for line in rest:
+        yield f"  {line}"
+    yield from finding_lines(findings)
+
+
 def finding_lines(findings: Iterable[Finding]) -> Iterator[Line]:
     for finding in findings:
         label = finding.cause if finding.confidence == "certain" else f"{finding.cause}, {finding.confidence}"
@@ -26,7 +34,8 @@ def step_lines(steps: Iterable[Step], heading: str, *, graded: bool = False) -> 
     """Each command stands alone on its line, under its reason."""
     for number, step in enumerate(steps):
         lead = styled(f"  {heading} ", "bold") if number == 0 else " " * (len(heading) + 3)
-        yield [lead, step.reason, *(["  ", styled(f"({grade_words(step)})", "dim")] if graded else [])]
+        grade = styled(f"  ({grade_words(step)})", "dim") if graded else ""
+        yield [lead, step.reason, grade]
         for text in step_text(step):
             yield [" " * (len(heading) + 5), styled(text, "command")]
 

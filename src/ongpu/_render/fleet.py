@@ -8,6 +8,7 @@ from ongpu._model.fleet import Fleet, Group, Kind, Node, Status
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, UNSURE, WARN, Line, styled
 from ongpu._system.node_names import folded
+from ongpu._system.words import with_version
 
 STATUS_WORDS: dict[Status, str] = {
     "fault": "at fault",
@@ -44,7 +45,7 @@ def fleet_lines(fleet: Fleet) -> Iterator[Line]:
 
 def headline(fleet: Fleet) -> str:
     counts = ", ".join(f"{count} {STATUS_WORDS[status]}" for status, count in status_counts(fleet).items())
-    return f"{len(fleet.nodes)} node{'s' * (len(fleet.nodes) != 1)}: {counts}"
+    return f"1 node: {counts}" if len(fleet.nodes) == 1 else f"{len(fleet.nodes)} nodes: {counts}"
 
 
 def status_counts(fleet: Fleet) -> dict[Status, int]:
@@ -65,12 +66,18 @@ def remarks(kind: Kind, nodes: Sequence[Node]) -> Iterator[str]:
         yield f"found: {', '.join(kind.causes)}"
     yield from kind.differences
     for verdict, words in _VERDICT_WORDS.items():
-        if names := [f"{one.name} {one.version or ''}".rstrip() for one in kind.frameworks if one.verdict == verdict]:
-            yield f"{words}: {', '.join(names)}"
-    if proofs := [proof for node in nodes for proof in node.proofs]:
+        judged = [framework for framework in kind.frameworks if framework.verdict == verdict]
+        if judged:
+            yield f"{words}: {', '.join(with_version(framework.name, framework.version) for framework in judged)}"
+    proofs, rates = [], []
+    for node in nodes:
+        proofs += node.proofs
+        rates += [bandwidth.to_device / 1e9 for bandwidth in node.bandwidth]
+    if proofs:
         yield f"proven: {sum(proof.ok for proof in proofs)} of {len(proofs)} GPUs"
-    if figures := sorted(one.to_device / 1e9 for node in nodes for one in node.bandwidth):
-        yield f"to the GPU: {' to '.join(dict.fromkeys(f'{one:.1f}' for one in (figures[0], figures[-1])))} GB/s"
+    if rates:
+        slowest, fastest = f"{min(rates):.1f}", f"{max(rates):.1f}"
+        yield f"to the GPU: {slowest} GB/s" if slowest == fastest else f"to the GPU: {slowest} to {fastest} GB/s"
 
 
 def _make_up(group: Group) -> str:

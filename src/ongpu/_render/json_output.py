@@ -12,13 +12,18 @@ SCHEMA = 1
 
 
 def json_text(record: object) -> str:
+    return _encoded(record, indent=2) + "\n"
+
+
+def last_line(record: object, *, after_job: bool) -> list[str]:
+    """The object on a line of its own, for a verb whose job shares stdout. The job's last line may have no end."""
+    line = Verbatim(_encoded(record, indent=None))
+    return ["", line] if after_job else [line]
+
+
+def _encoded(record: object, indent: int | None) -> str:
     # ASCII output survives any locale, and file names that are not valid Unicode.
-    return json.dumps({"schema": SCHEMA, **msgspec.to_builtins(redacted_record(record))}, indent=2) + "\n"
-
-
-def json_line(record: object) -> str:
-    """For a verb whose job shares stdout."""
-    return Verbatim(json.dumps({"schema": SCHEMA, **msgspec.to_builtins(redacted_record(record))}))
+    return json.dumps({"schema": SCHEMA, **msgspec.to_builtins(redacted_record(record))}, indent=indent)
 
 
 def show_json(record: object) -> None:

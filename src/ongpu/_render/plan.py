@@ -55,7 +55,7 @@ def _verdict(plan: Plan) -> str:
 
 
 def _is_main(name: str, plan: Plan) -> bool:
-    """cupy-cuda12x and onnxruntime-gpu stand for their frameworks; jax-cuda12-plugin does not."""
+    """Whether a distribution stands for its framework, as NAME-gpu does and NAME-cuda12-plugin does not."""
     return name in plan.frameworks or (name.rpartition("-")[0] in plan.frameworks)
 
 
@@ -66,7 +66,8 @@ def _target(target: Target) -> str:
 
 def _package_lines(plan: Plan) -> Iterator[Line]:
     origin = styled("from its makers' own index", "dim")
-    yield from table([[one.name, one.version, origin if one.index else ""] for one in plan.packages], "    ")
+    rows = [[package.name, package.version, origin if package.index else ""] for package in plan.packages]
+    yield from table(rows, "    ")
     for name, value in plan.settings.items():
         yield f"    {name}={value} is set inside the environment"
     if plan.passed_over:

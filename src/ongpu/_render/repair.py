@@ -47,5 +47,5 @@ def _shell_lines(change: ShellChange, as_it_is: Diagnosis) -> Iterator[Line]:
     for line in verdict_lines(change.diagnosis):
         yield ["    ", *line]
     known = {finding.cause for finding in as_it_is.findings}
-    hidden = [one for one in change.diagnosis.findings if one.severity != "note" and one.cause not in known]
+    hidden = [found for found in change.diagnosis.findings if found.severity != "note" and found.cause not in known]
     yield from finding_lines(hidden)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ongpu._model.run import GpuUse, Usage
 from ongpu._model.run_report import NOT_ON_GPU, RunReport
 from ongpu._render.findings import finding_lines
-from ongpu._render.json_output import json_line
 from ongpu._render.terminal import BAD, GOOD, NOTE, WARN, Line
 
 _WITHOUT_GPU = {
@@ -25,12 +24,6 @@ def run_lines(report: RunReport) -> Iterator[Line]:
     if report.next_step:
         yield f"  {report.next_step}"
     yield from finding_lines(report.findings)
-
-
-def json_lines(report: RunReport) -> Iterator[Line]:
-    if report.job_exit_code is not None:
-        yield ""  # The job's last line may have no end.
-    yield json_line(report)
 
 
 def _mark(report: RunReport) -> str:

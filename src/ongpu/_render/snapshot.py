@@ -14,5 +14,5 @@ def snapshot_lines(snapshot: Snapshot) -> list[Line]:
     ]
     if environment := snapshot.environment.value:
         rows.append(("Python", f"{environment.python} ({environment.kind}), {environment.executable}"))
-        rows += [(one.name, one.version) for one in environment.installations]
+        rows += [(installed.name, installed.version) for installed in environment.installations]
     return [f"Snapshot of {snapshot.taken}", *table([[styled(label, "dim"), text] for label, text in rows])]

@@ -45,7 +45,11 @@ def printable(text: str) -> str:
         text = redacted(text)
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else " " if char in "\t\xa0" else ascii(char)[1:-1] for char in text)
+    return "".join(map(_spelled_out, text.replace("\t", " ").replace("\xa0", " ")))
+
+
+def _spelled_out(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
 
 
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
@@ -76,8 +80,10 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[Line]:
     widths = [max(len(printable(cell)) for cell in column) + 2 for column in zip(*rows, strict=True)]
     lines: list[Line] = []
     for row in rows:
-        padded = ((cell, " " * (width - len(printable(cell)))) for cell, width in zip(row, widths, strict=True))
-        lines.append([indent, *(part for pair in padded for part in pair)])
+        line = [indent]
+        for cell, width in zip(row, widths, strict=True):
+            line += [cell, " " * (width - len(printable(cell)))]
+        lines.append(line)
     return lines
 
 

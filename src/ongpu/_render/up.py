@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from ongpu._model.outcome import Outcome
-from ongpu._render.findings import finding_lines, step_lines
+from ongpu._render.findings import error_lines, step_lines
 from ongpu._render.plan import plan_lines
 from ongpu._render.proofs import proof_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, WARN, Line, styled
@@ -15,10 +15,7 @@ _MOST_NAMES = 8
 
 def outcome_lines(outcome: Outcome) -> Iterator[Line]:
     if outcome.error:
-        first, *rest = [*outcome.error["message"].split("\n"), outcome.error["next_step"]]
-        yield [BAD, first]
-        yield from (f"  {line}" for line in rest)
-        yield from finding_lines(outcome.findings)
+        yield from error_lines(outcome.error["message"], outcome.error["next_step"], outcome.findings)
         return
     yield from plan_lines(outcome)
     if outcome.dry_run:

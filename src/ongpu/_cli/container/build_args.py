@@ -7,8 +7,14 @@ import click
 
 def _as_mapping(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     """A bare NAME takes its value from the environment."""
-    pairs = (one.partition("=") for one in given)
-    return {name: value if has else os.environ[name] for name, has, value in pairs if has or name in os.environ}
+    values = {}
+    for argument in given:
+        name, has_value, value = argument.partition("=")
+        if has_value:
+            values[name] = value
+        elif name in os.environ:
+            values[name] = os.environ[name]
+    return values
 
 
 build_args_option = click.option(

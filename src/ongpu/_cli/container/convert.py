@@ -34,7 +34,7 @@ def command(
 ) -> int:
     """Print the GPU version of a Dockerfile.
 
-    It changes base images, libtensorflow and libtorch archives, and pip and conda lines for CPU builds. All else stays
+    It changes base images, frameworks' archives, and pip and conda lines for CPU builds. All else stays
     byte for byte. Exits 1 when something could not be converted, and says what.
 
     \b
@@ -43,7 +43,9 @@ def command(
       ongpu container convert Dockerfile --diff --gpu "GTX 1080" --driver 535
       ongpu container convert Dockerfile --write
     """
-    path = Path("/dev/stdin") if str(file) == "-" else file / "Dockerfile" if file.is_dir() else file
+    path = file / "Dockerfile" if file.is_dir() else file
+    if str(file) == "-":
+        path = Path("/dev/stdin")
     if output == "" or (output and os.path.realpath(output) == os.path.realpath(path)):
         raise click.UsageError("--output takes another file. --write changes this one, and keeps a backup.")
     machines = described.machines()

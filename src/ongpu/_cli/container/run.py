@@ -5,22 +5,24 @@ import sys
 import click
 
 from ongpu._cli.container.start_options import access_options, check_access_options, engine_option
+from ongpu._cli.options import positions_of_arguments
 from ongpu._model.container import Way
 from ongpu._probe.child import CommandLog
 from ongpu._render.terminal import show
 from ongpu._system.progress import set_display
 
 
-class _Run(click.Command):
+class _ImageThenJob(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """The job starts at the word after IMAGE even with no `--`, or `bash -e job.sh` would lose its -e."""
-        with_value = {name for one in self.params if not getattr(one, "is_flag", True) for name in one.opts}
-        own = args[: args.index("--")] if "--" in args else args
-        words = [at for at, word in enumerate(own) if word[:1] != "-" and not (at and own[at - 1] in with_value)]
-        return super().parse_args(ctx, [*args[: words[1]], "--", *args[words[1] :]] if len(words) > 1 else args)
+        arguments = positions_of_arguments(self, args)
+        if len(arguments) > 1:
+            job_start = arguments[1]
+            args = [*args[:job_start], "--", *args[job_start:]]
+        return super().parse_args(ctx, args)
 
 
-@click.command("run", cls=_Run)
+@click.command("run", cls=_ImageThenJob)
 @click.argument("image")
 @click.argument("argv", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 @engine_option
@@ -67,11 +69,13 @@ def command(
     from ongpu._containers.engines.options import read_options
     from ongpu._jobs.container.run import prepare, wait_for
     from ongpu._render.container_start import launch_lines
-    from ongpu._render.json_output import json_line
+    from ongpu._render.json_output import last_line
 
     set_display(None)  # The terminal is the job's.
     check_access_options(devices, cpu=cpu)
-    options = read_options(volumes, variables, workdir, [*engine_args, *[f"--shm-size={shm_size}"] * bool(shm_size)])
+    if shm_size:
+        engine_args += (f"--shm-size={shm_size}",)
+    options = read_options(volumes, variables, workdir, engine_args)
     launch = prepare(image, argv, engine, AccessRequest(devices=devices, cpu=cpu, via=via), options)
     show(launch_lines(launch), sys.stderr)
     is_started = launch.exit_code is None
@@ -82,5 +86,5 @@ def command(
     if launch.exit_code is None:
         launch.exit_code = wait_for(launch.argv)
     if as_json:
-        show([*[""] * is_started, json_line(launch)])  # The job's last line may have no end.
+        show(last_line(launch, after_job=is_started))
     return launch.exit_code

@@ -4,7 +4,7 @@ import click
 
 from ongpu._cli.options import bundle
 
-RUNNER_NAMES = ("docker", "podman", "apptainer")  # Those of `_engines.registry`, which is slow to import.
+RUNNER_NAMES = ("docker", "podman", "apptainer")  # Those of `_containers.engines.registry`, which is slow to import.
 
 engine_option = click.option(
     "--engine",

@@ -22,11 +22,16 @@ class _Markup(str):
 
 
 def _tag(tag: str, /, *children: str | Iterable[str], **attributes: object) -> _Markup:
-    spelled = (f' {name.strip("_").replace("_", "-")}="{_safe(str(value))}"' for name, value in attributes.items())
-    parts = (part for child in children for part in ([child] if isinstance(child, str) else child))
-    return _Markup(
-        f"<{tag}{''.join(spelled)}>{''.join(map(_safe, parts))}" + f"</{tag}>" * (tag not in ("meta", "input"))
-    )
+    """An element. An attribute is named as in `class_` or `data_group`."""
+    opening = tag
+    for name, value in attributes.items():
+        opening += f' {name.strip("_").replace("_", "-")}="{_safe(str(value))}"'
+    if tag in ("meta", "input"):
+        return _Markup(f"<{opening}>")
+    parts: list[str] = []
+    for child in children:
+        parts += [child] if isinstance(child, str) else child
+    return _Markup(f"<{opening}>{''.join(map(_safe, parts))}</{tag}>")
 
 
 def _safe(text: str) -> str:
