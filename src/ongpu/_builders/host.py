@@ -11,7 +11,6 @@ import msgspec
 from ongpu._builders.origin import unpack_once
 from ongpu._builders.runner import StepRunner
 from ongpu._collect.snapshot import take_snapshot
-from ongpu._install.index.client import file_sha256
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Request
 from ongpu._model.snapshot import Compiler, Machine, Snapshot, Toolkit
@@ -19,7 +18,7 @@ from ongpu._probe.child import run_child
 from ongpu._probe.facts import Tree
 from ongpu._probe.toolchain import Programs, read_toolkits
 from ongpu._system.archives import CUDNN
-from ongpu._system.files import data_folder
+from ongpu._system.files import data_folder, file_sha256
 
 
 class BuildHost(msgspec.Struct, frozen=True, kw_only=True):

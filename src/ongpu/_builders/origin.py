@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ongpu._builders.runner import StepRunner
-from ongpu._install.index.client import download, file_sha256, list_files
+from ongpu._install.index.client import download, list_files
 from ongpu._install.index.listings import WheelLink, version_of
 from ongpu._install.index.urls import is_local, is_url, local_path, without_credentials
 from ongpu._model.errors import InputError, OngpuError
@@ -25,6 +25,7 @@ from ongpu._packages.registry import framework_of
 from ongpu._requests.spec import normalised, parsed, shown
 from ongpu._system.archives import SOURCE_CODE, Content, unpack
 from ongpu._system.boundaries import remove_tree
+from ongpu._system.files import file_sha256
 
 log = logging.getLogger(__name__)
 

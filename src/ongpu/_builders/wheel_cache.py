@@ -8,10 +8,9 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from ongpu._install.index.client import file_sha256
 from ongpu._packages.building.source import SourceTree
 from ongpu._packages.building.terms import BuildContext
-from ongpu._system.files import cache_folder, give_to_folder_owner, make_folders
+from ongpu._system.files import cache_folder, file_sha256, give_to_folder_owner, make_folders
 
 STORE = "ongpu-wheels"  # Beside the lock.
 _CACHE_VERSION = 1

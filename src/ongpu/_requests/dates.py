@@ -11,7 +11,7 @@ _FORMS = "Write it as YYYY-MM-DD, or `git` for the date of the last commit."
 
 
 def cut_off_date(text: str, project: Path) -> str:
-    """An ISO date. Only forms that start with the year are taken: 01/02/2024 is two different days."""
+    """Read it as an ISO date. Only forms that start with the year are taken: 01/02/2024 is two different days."""
     text = text.strip()
     if text.lower() == "git":
         return _last_commit(project)
@@ -28,7 +28,7 @@ def cut_off_date(text: str, project: Path) -> str:
 
 
 def _last_commit(project: Path) -> str:
-    """In UTC, like an index's upload times."""
+    """The last commit's date in UTC, like an index's upload times."""
     argv = ["git", "-c", "log.showSignature=false", "log", "-1", "--format=%ct"]
     instead = "Give the date as YYYY-MM-DD."
     done = run_child(argv, 30, cwd=str(project))

@@ -1,5 +1,6 @@
 """A request while it is being read."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,8 @@ from ongpu._model.plan import Assignment, Request, Stated
 from ongpu._probe.secrets import REFERENCE, is_reference
 from ongpu._requests.spec import normalised, parsed, plain_spaces, shown
 from ongpu._requests.variables import filled_outside_urls
+
+log = logging.getLogger(__name__)
 
 _REQUIREMENT_LIMIT = 10_000
 _FILE_LIMIT = 100
@@ -46,7 +49,7 @@ class Draft:
         self._files: set[tuple[str, bool]] = set()
 
     def require(self, text: str, folders: Sequence[Path], *, editable: bool = False, constraint: bool = False) -> str:
-        """Returns the line as the request holds it."""
+        """Add a requirement, and return its line as the request holds it."""
         self._count += 1
         if self._count > _REQUIREMENT_LIMIT:
             raise InputError(f"over {_REQUIREMENT_LIMIT} requirements, the limit.", "Check that it is the right file.")
@@ -57,7 +60,7 @@ class Draft:
         return self.state(requirement)
 
     def begin(self, path: Path) -> None:
-        """What is read from here on was stated by this file."""
+        """Credit what is read from here on to this file."""
         real = Path(os.path.realpath(path))
         is_inside = real.is_relative_to(Path.cwd())  # A lock does not say where others lie.
         self._stated = Stated(file=os.path.relpath(real) if is_inside else f".../{real.parent.name}/{real.name}")
@@ -68,7 +71,7 @@ class Draft:
         return value
 
     def add_index(self, name: str, url: str, folder: Path) -> None:
-        """One that is searched for every package, before the default one."""
+        """Add an index that is searched for every package, before the default one."""
         if place := self.usable_place(url, [folder]):
             entry = as_url(place, folder)
             entry = self.state(f"{_index_name(name)}={entry}" if name else entry)
@@ -76,20 +79,22 @@ class Draft:
                 self.sources.project_indexes.append(entry)
 
     def assign(self, package: str, index: str, url: str, folder: Path, *, marker: str, flat: bool = False) -> None:
-        """A folder that is missing is not passed over: no other place may stand in for it."""
+        """Tie a package to one index. A missing folder is not passed over: no other place may stand in for it."""
         if not is_marker(marker):
             raise InputError(f"{shown(marker)} is not a marker.", "Write it as in \"sys_platform == 'linux'\".")
         url = _checked(filled_outside_urls(url), folder)
         if is_vendor_index(expanded(url, {})):
             return
         name = parsed(package).name
-        tie = Assignment(package=name, index=_index_name(index), url=self.hide_login(url), marker=marker, flat=flat)
-        self.state(tie.label)
-        if tie not in self.sources.assigned:
-            self.sources.assigned.append(tie)
+        assignment = Assignment(
+            package=name, index=_index_name(index), url=self.hide_login(url), marker=marker, flat=flat
+        )
+        self.state(assignment.label)
+        if assignment not in self.sources.assigned:
+            self.sources.assigned.append(assignment)
 
     def first_visit(self, real_path: str, constraint: bool) -> bool:
-        """Reading each file once is what ends a cycle of includes."""
+        """Whether a file is still to be read. Reading each once is what ends a cycle of includes."""
         if (real_path, constraint) in self._files:
             return False
         self._files.add((real_path, constraint))
@@ -98,14 +103,14 @@ class Draft:
         return True
 
     def add_typed_links(self, place: str) -> None:
-        """A folder that is missing here was mistyped, unlike one in a file that serves many machines."""
+        """Add a --find-links place. A missing folder was mistyped, unlike one in a file that serves many machines."""
         url = _checked(filled_outside_urls(place), Path.cwd())
         if is_missing(url):
             raise InputError(f"--find-links: {shown(place)} does not exist.", "Give a folder of wheels, or a URL.")
         self.sources.find_links.append(self._kept(url))
 
     def usable_place(self, place: str, folders: Sequence[Path]) -> str | None:
-        """None for a missing folder, as in pip, and for a vendor's index: the build is ongpu's to choose."""
+        """The place as a request holds it. None for a missing folder, as in pip, and for a vendor's index."""
         place = filled_outside_urls(place)
         place = plain_spaces(place if is_url(place) else place.replace("\\", "/"))
         for folder in folders:
@@ -113,6 +118,7 @@ class Draft:
             if not is_missing(url) and not is_vendor_index(expanded(url, {})):
                 self.state(self.hide_login(url))
                 return self._kept(url)
+        log.info("%s is passed over: it is missing, or is a vendor's index, where ongpu chooses.", shown(place))
         return None
 
     def hide_login(self, text: str) -> str:

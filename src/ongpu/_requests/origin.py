@@ -15,7 +15,7 @@ class Origin(Struct, kw_only=True):
     subdirectory: str = ""
 
     def place(self) -> str:
-        """As it stands after the @ of a requirement. Empty for a package from an index."""
+        """The place as it stands after the @ of a requirement. Empty for a package from an index."""
         if self.path:
             return self.path
         url = self.url
@@ -33,6 +33,6 @@ def all_of(markers: list[str]) -> str:
 
 
 def requirement_text(name: str, extras: Sequence[str], wanted: str, markers: list[str]) -> str:
-    """`wanted` is a specifier or `@ place`. All the markers that are not empty must hold."""
+    """A requirement's line. `wanted` is a specifier or `@ place`. All the markers that are not empty must hold."""
     marker = all_of(markers)
     return f"{name}[{','.join(extras)}] {wanted}" + (f" ; {marker}" if marker else "")

@@ -28,9 +28,7 @@ def read_requirements(path: Path, text: str, draft: Draft, constraint: bool = Fa
                 raise InputError(f"it is over {_LINE_LIMIT} characters, the limit.", "Check that it is the right file.")
             requirement, options = split_options(filled_outside_urls(line))
             # pip takes a package's path from the working folder, though its writer often meant the file's.
-            name = (
-                name_in(draft.require(requirement, [Path.cwd(), folder], constraint=constraint)) if requirement else ""
-            )
+            name = requirement and name_in(draft.require(requirement, [Path.cwd(), folder], constraint=constraint))
             for option, value in options:
                 if option in BUILD_OPTIONS:
                     raise InputError(
@@ -73,7 +71,7 @@ def logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _allow_only(name: str, hashes: list[str], draft: Draft) -> None:
-    """A hash of another kind only allows more files, so to pass over it is safe."""
+    """Hold a package to these SHA-256 hashes. One of another kind only allows more files, and is passed over."""
     if not name:
         raise InputError("--hash follows no named package.", "End the line before with \\, or write `name @ URL`.")
     usable = [digest for digest in map(str.lower, hashes) if not digest.startswith(("sha384:", "sha512:"))]
@@ -101,10 +99,10 @@ def _set_source(option: str, value: str, folders: list[Path], draft: Draft) -> N
         (sources.find_links if option == "--find-links" else sources.extra_index_urls).append(place)
 
 
-def _choose_format(names: str, chosen: list[str], other: list[str]) -> None:
-    """The later word wins, as in pip."""
+def _choose_format(names: str, chosen: list[str], opposite: list[str]) -> None:
+    """Move the names to one of --no-binary and --only-binary. The later word wins, as in pip."""
     for name in filter(None, names.lower().split(",")):
         if not re.fullmatch(r":all:|:none:|\w[\w.-]*", name):
             raise InputError(f"{shown(name)} is not a package's name.", "Give names, :all: or :none:, with commas.")
-        other[:] = [kept for kept in other if name not in (kept, ":all:")]
+        opposite[:] = [kept for kept in opposite if name not in (kept, ":all:")]
         chosen[:] = [] if name == ":none:" else [*chosen, name]

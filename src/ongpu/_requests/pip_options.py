@@ -65,7 +65,7 @@ def _options(words: Iterator[str]) -> Iterator[tuple[str, str]]:
 
 
 def _full_name(typed: str) -> str:
-    """pip takes any start of a long option that fits only one."""
+    """An option's long name. pip takes any start of one that fits no other."""
     known = {*_SWITCHES, *_WITH_VALUE}
     name = _SHORT.get(typed, typed.lower())
     fitting = [name] if name in known else [option for option in known if option.startswith(name)]

@@ -40,17 +40,17 @@ class Poetry(Struct):
         return specifier(wanted) if isinstance(wanted, str) else ""
 
     def packages(self) -> dict[str, list[_Dependency]]:
-        """Without the optional ones, which belong to extras."""
+        """The dependencies, less the optional ones, which belong to extras."""
         return {name: _variants(entry) for name, entry in self.dependencies.items() if name.lower() != "python"}
 
     def indexes(self) -> dict[str, str]:
-        """Those that come before the default one."""
+        """The indexes that come before the default one."""
         first = (source for source in self.source if source.priority in ("primary", "default") and not source.secondary)
         return {source.name: source.url for source in first if source.url}
 
     def further_indexes(self) -> list[str]:
-        rest = (one for one in self.source if one.name not in self.indexes())
-        return [one.url for one in rest if one.url and one.priority != "explicit"]
+        rest = (source for source in self.source if source.name not in self.indexes())
+        return [source.url for source in rest if source.url and source.priority != "explicit"]
 
 
 def require(name: str, variants: list[_Dependency], folder: Path, draft: Draft) -> None:
@@ -62,7 +62,7 @@ def require(name: str, variants: list[_Dependency], folder: Path, draft: Draft) 
 
 
 def assign(table: Poetry, folder: Path, draft: Draft) -> None:
-    """A package that names a source comes from no other, whatever that source's priority."""
+    """Tie each package that names a source to it, whatever that source's priority."""
     urls = {"pypi": "", **{source.name.lower(): source.url for source in table.source}}
     for name, variants in table.packages().items():
         for variant in variants:
@@ -81,20 +81,24 @@ def _markers(variant: _Dependency) -> list[str]:
 
 
 def specifier(constraint: str) -> str:
-    """The standard has no "or". Of `a || b` the last is taken: by custom the newest, and always allowed."""
+    """A constraint in the standard's terms. That has no "or", so of `a || b` the last is taken, by custom newest."""
     return ",".join(_clauses(constraint.rpartition("|")[2]))
 
 
 def _variants(entry: str | _Dependency | list[_Dependency]) -> list[_Dependency]:
     if isinstance(entry, str):
         return [_Dependency(version=entry)]
-    return [variant for variant in (entry if isinstance(entry, list) else [entry]) if not variant.optional]
+    variants = entry if isinstance(entry, list) else [entry]
+    return [variant for variant in variants if not variant.optional]
 
 
 def _clauses(constraint: str) -> list[str]:
     terms = re.findall(r"([\^~<>!=]*) *([^\s,\^~<>=]+)", constraint)
+    clauses = []
     try:
-        clauses = [clause for operator, version in terms if version != "*" for clause in _standard(operator, version)]
+        for operator, version in terms:
+            if version != "*":
+                clauses += _standard(operator, version)
         SpecifierSet(",".join(clauses))
     except (InvalidVersion, ValueError):
         raise InputError(

@@ -24,7 +24,7 @@ from ongpu._system.toml import parse_toml
 Shape = TypeVar("Shape")
 
 
-class _Project(Struct, rename="kebab"):
+class _ProjectTable(Struct, rename="kebab"):
     name: str = ""
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = {}
@@ -47,7 +47,7 @@ class _Uv(Struct, rename="kebab"):
     constraint_dependencies: list[str] = []
 
 
-class _File:
+class _Pyproject:
     def __init__(self, path: Path, text: str) -> None:
         self.path, self.folder = path, path.absolute().parent
         self._text = text
@@ -63,9 +63,11 @@ class _File:
             raise InputError(f"{self.path}: {key} is wrong: {error}.", "Correct it there.") from None
 
     def where(self, *spellings: str) -> str:
-        """The TOML reader keeps no positions, so the text is searched."""
-        at = next((at for spelling in spellings if (at := self._text.find(spelling)) >= 0), None)
-        return str(self.path) if at is None else f"{self.path}, line {len(self._text[: at + 1].splitlines())}"
+        """The file and line of the first spelling that is found. The TOML reader keeps no positions."""
+        for spelling in spellings:
+            if (at := self._text.find(spelling)) >= 0:
+                return f"{self.path}, line {len(self._text[: at + 1].splitlines())}"
+        return str(self.path)
 
     def where_value(self, value: str) -> str:
         return self.where(f'"{value}"', f"'{value}'")
@@ -75,14 +77,14 @@ class _File:
 
 
 def has_dependencies(path: Path, text: str) -> bool:
-    file = _File(path, text)
-    stated = file.get("project", _Project, {}).dependencies
+    file = _Pyproject(path, text)
+    stated = file.get("project", _ProjectTable, {}).dependencies
     return bool(stated or _dynamic_files(file) or file.get("tool.poetry", poetry.Poetry, {}).packages())
 
 
 def read_project(path: Path, text: str, draft: Draft) -> None:
-    file = _File(path, text)
-    project = file.get("project", _Project, {})
+    file = _Pyproject(path, text)
+    project = file.get("project", _ProjectTable, {})
     uv, indexes = _uv_tables(file)
     with located(file.where("[[tool.uv.index]]")):
         add_general(indexes, draft)
@@ -103,7 +105,7 @@ def read_project(path: Path, text: str, draft: Draft) -> None:
 
 
 def read_assignments(folder: Path, extras: Sequence[str], draft: Draft) -> None:
-    """Of a project that is installed itself. uv resolves by them, and the lock must install by them too."""
+    """Read the index assignments of a project that is installed itself. uv resolves by them, so the lock must too."""
     file = _project_in(folder)
     if file is None:
         return
@@ -111,10 +113,11 @@ def read_assignments(folder: Path, extras: Sequence[str], draft: Draft) -> None:
     if not uv.sources:
         return
     draft.begin(folder)
-    project = file.get("project", _Project, {})
+    project = file.get("project", _ProjectTable, {})
     dependencies = list(project.dependencies)
     for extra, lines in project.optional_dependencies.items():
-        dependencies += lines if canonicalize_name(extra) in extras else []
+        if canonicalize_name(extra) in extras:
+            dependencies += lines
     for dependency in dependencies:
         with located(file.where_value(dependency)):
             _assign(dependency, extras, uv, indexes, draft)
@@ -133,8 +136,8 @@ def _sources_of(name: str, uv: _Uv) -> list[_UvSource]:
     return entry if isinstance(entry, list) else [entry]
 
 
-def _uv_tables(file: _File) -> tuple[_Uv, Declared]:
-    """A member of a workspace also has the indexes of its root, and the root's assignments to them."""
+def _uv_tables(file: _Pyproject) -> tuple[_Uv, Declared]:
+    """The project's [tool.uv] and indexes. A member of a workspace also has its root's, and their assignments."""
     uv = file.get("tool.uv", _Uv, {})
     indexes = [(index, file.folder) for index in uv.index]
     for root in file.folder.parents:
@@ -150,19 +153,23 @@ def _uv_tables(file: _File) -> tuple[_Uv, Declared]:
     return uv, indexes
 
 
-def _member_folders(top: _File) -> list[Path]:
-    patterns = top.get("tool.uv.workspace.members", list[str], [])
-    relative = (pattern for pattern in patterns if Path(pattern).parts and not Path(pattern).is_absolute())
-    return [folder for pattern in relative for folder in sorted(top.folder.glob(pattern))]
+def _member_folders(top: _Pyproject) -> list[Path]:
+    folders = []
+    for pattern in top.get("tool.uv.workspace.members", list[str], []):
+        if Path(pattern).parts and not Path(pattern).is_absolute():
+            folders += sorted(top.folder.glob(pattern))
+    return folders
 
 
-def _dynamic_files(file: _File) -> list[str]:
-    keys = ("tool.setuptools.dynamic.dependencies.file", "tool.hatch.metadata.hooks.requirements_txt.files")
-    values = [file.get(key, object, []) for key in keys]
-    return [str(name) for value in values for name in (value if isinstance(value, list) else [value])]
+def _dynamic_files(file: _Pyproject) -> list[str]:
+    names: list[object] = []
+    for key in ("tool.setuptools.dynamic.dependencies.file", "tool.hatch.metadata.hooks.requirements_txt.files"):
+        value = file.get(key, object, [])
+        names += value if isinstance(value, list) else [value]
+    return [str(name) for name in names]
 
 
-def _limit_python(specifier: str, file: _File, draft: Draft) -> None:
+def _limit_python(specifier: str, file: _Pyproject, draft: Draft) -> None:
     try:
         wanted = SpecifierSet(specifier) & SpecifierSet(draft.request.requires_python or "")
     except InvalidSpecifier:
@@ -173,7 +180,7 @@ def _limit_python(specifier: str, file: _File, draft: Draft) -> None:
     draft.request.requires_python = str(wanted) or None
 
 
-def _require(dependency: str, uv: _Uv, file: _File, draft: Draft) -> None:
+def _require(dependency: str, uv: _Uv, file: _Pyproject, draft: Draft) -> None:
     name = leading_name(dependency)
     needs_index = True
     for source in _sources_of(name, uv):
@@ -183,31 +190,30 @@ def _require(dependency: str, uv: _Uv, file: _File, draft: Draft) -> None:
             requirement = parsed(dependency)
             markers = [str(requirement.marker or ""), source.marker]
             text = requirement_text(name, sorted(requirement.extras), f"@ {place}", markers)
-            draft.require(
-                text, [file.folder], editable=source.workspace if source.editable is None else source.editable
-            )
+            editable = source.workspace if source.editable is None else source.editable
+            draft.require(text, [file.folder], editable=editable)
             needs_index = needs_index and bool(source.marker)
     if needs_index:
         draft.require(dependency, [file.folder])
 
 
-def _member(name: str, file: _File) -> str:
+def _member(name: str, file: _Pyproject) -> str:
     """The folder of a package in the workspace that this project belongs to."""
     for root in (file.folder, *file.folder.parents):
         top = _project_in(root)
         for folder in (root, *(_member_folders(top) if top else ())):
             member = _project_in(folder)
-            if member and canonicalize_name(member.get("project", _Project, {}).name) == name:
+            if member and canonicalize_name(member.get("project", _ProjectTable, {}).name) == name:
                 return folder.as_uri()
     raise InputError(f"{name} is not in the workspace.", "Add its folder to tool.uv.workspace.members.")
 
 
-def _project_in(folder: Path) -> _File | None:
+def _project_in(folder: Path) -> _Pyproject | None:
     path = folder / "pyproject.toml"
-    return _File(path, read_text(path, "a pyproject.toml", SIZE_LIMIT_MB)) if path.is_file() else None
+    return _Pyproject(path, read_text(path, "a pyproject.toml", SIZE_LIMIT_MB)) if path.is_file() else None
 
 
-def _read_poetry(file: _File, draft: Draft, with_packages: bool) -> None:
+def _read_poetry(file: _Pyproject, draft: Draft, with_packages: bool) -> None:
     table = file.get("tool.poetry", poetry.Poetry, {})
     with located(file.where_key("python")):
         _limit_python(table.python(), file, draft)

@@ -26,7 +26,7 @@ def build_request(
     may_be_empty: bool = False,
     progress: Progress = silent,
 ) -> Request:
-    """With neither SPECs nor files, the working folder's project is read, unless the request `may_be_empty`."""
+    """Read SPECs and files. With neither, the working folder's project is read, unless the request `may_be_empty`."""
     paths = [Path(os.path.expanduser(file)) for file in files]
     if not specs and not paths and not may_be_empty:
         paths = [_required_project_file()]
@@ -104,8 +104,10 @@ def project_file() -> Path | None:
 def _required_project_file() -> Path:
     if path := project_file():
         return path
+    advice = "Name a package such as torch, or a file with -r."
+    if os.path.exists("ongpu.lock"):
+        advice += " `ongpu up --dry-run` shows what the lock here would install."
     raise InputError(
         "Nothing was asked for, and no requirements.txt, pyproject.toml or environment.yml here has dependencies.",
-        "Name a package such as torch, or a file with -r."
-        + " `ongpu up --dry-run` shows what the lock here would install." * os.path.exists("ongpu.lock"),
+        advice,
     )

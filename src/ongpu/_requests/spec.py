@@ -22,7 +22,7 @@ _EXTRAS = r"\[[\w\s,.-]*\]"
 
 
 def normalised(text: str, folders: Sequence[Path], editable: bool = False) -> str:
-    """A relative path is looked for in each of `folders` in turn."""
+    """The requirement in its safe spelling. A relative path is looked for in each of `folders` in turn."""
     text = _one_line(text)
     named = re.match(rf"([A-Za-z0-9][\w.-]*) *({_EXTRAS})? *@ *(?=\S)", text)
     if named:
@@ -50,7 +50,7 @@ def shown(text: str) -> str:
 
 
 def plain_spaces(text: str) -> str:
-    """Text copied from a web page carries spaces that are not spaces, and some that cannot be seen."""
+    """Replace the odd and invisible spaces that text copied from a web page carries."""
     return re.sub("[\t\u00a0\u2007\u202f\u3000]", " ", text.replace("\u200b", "")).strip()
 
 
@@ -87,7 +87,8 @@ def _direct(name: str, extras: str, rest: str, folders: Sequence[Path], editable
     if name and not editable:
         return str(requirement)
     extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
-    return f"{'-e ' if editable else ''}{url}{extras}{f' ; {requirement.marker}' if requirement.marker else ''}"
+    marker = f" ; {requirement.marker}" if requirement.marker else ""
+    return ("-e " if editable else "") + url + extras + marker
 
 
 def _checked_url(url: str) -> str:
@@ -112,7 +113,7 @@ def _local_url(place: str, folders: Sequence[Path]) -> str:
 
 
 def _wheel_name(url: str) -> str:
-    """The planner must see that a wheel of torch is torch."""
+    """The package that a wheel's URL holds, so that the planner knows it. Empty for another URL."""
     file_name = unquote(re.split(r"[?#]", url)[0].rpartition("/")[2])
     if not file_name.endswith(".whl"):
         return ""

@@ -13,14 +13,14 @@ _AT_ONCE = 8
 
 
 def unpublished(names: Collection[str], sources: Sources) -> set[str]:
-    """None are, as far as anyone can tell, where the index is not to be asked or gives no answer."""
+    """The names that no index has. Empty where the index is not to be asked, or gives no answer."""
     places = effective_settings(sources)[0]
     if places.offline or places.no_index:
         return set()
     indexes = (places.index or default_index(), *places.extra_indexes)
 
     def is_absent(name: str) -> bool:
-        """A project with only source archives has a page, and no wheels."""
+        # A project with only source archives has a page, and no wheels.
         has_page = any(reachable(f"{index.rstrip('/')}/{name}/", sources) for index in indexes)
         return not has_page and not list_wheels(name, sources)
 

@@ -23,7 +23,7 @@ Declared = Sequence[tuple[UvIndex, Path]]  # Each with the folder of the file th
 
 
 def add_general(indexes: Declared, draft: Draft) -> None:
-    """Those that may supply any package."""
+    """Add the indexes that may supply any package."""
     has_default = bool(os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"))
     for index, folder in indexes:
         if index.explicit:

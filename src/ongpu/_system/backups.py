@@ -1,6 +1,5 @@
 """Keep a user's file beside itself before it is changed. An earlier backup is never overwritten."""
 
-import itertools
 import os
 import tempfile
 from contextlib import suppress
@@ -12,9 +11,11 @@ from ongpu._system.files import copy_access, write_atomically
 
 
 def free_backup_name(path: Path) -> Path:
-    suffixes = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
-    names = (Path(f"{path}{BACKUP_SUFFIX}{suffix}") for suffix in suffixes)
-    return next(name for name in names if not os.path.lexists(name))
+    name, number = f"{path}{BACKUP_SUFFIX}", 1
+    while os.path.lexists(name):
+        number += 1
+        name = f"{path}{BACKUP_SUFFIX}.{number}"
+    return Path(name)
 
 
 def back_up(path: Path, data: bytes) -> Path:

@@ -20,7 +20,7 @@ def cache_folder(name: str) -> Path:
 
 
 def data_folder(name: str) -> Path:
-    """Not a cache: environments link to what is here, and would break if it were cleared."""
+    """A folder for what must last: environments link to it, and would break if it were cleared like a cache."""
     if chosen := os.environ.get("ONGPU_DATA_DIR"):
         return for_its_owner(Path(chosen).absolute() / name)
     import platformdirs
@@ -66,6 +66,16 @@ def _is_root() -> bool:
 
 def _is_a_users(folder: os.stat_result) -> bool:
     return folder.st_uid != 0 and not folder.st_mode & stat.S_ISVTX  # A sticky folder, like /tmp, is everyone's.
+
+
+def file_sha256(path: Path) -> str:
+    import hashlib
+
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def write_atomically(path: Path, data: bytes) -> None:

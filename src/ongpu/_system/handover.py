@@ -12,7 +12,7 @@ from ongpu._system.boundaries import mount_points
 
 @cache
 def hand_over_at_exit(folder: Path, owned: Path) -> None:
-    """`owned` is the user's: the folder itself, or the nearest above it that exists so far."""
+    """Give the folder to the owner of `owned`: the folder itself, or the nearest above it that exists so far."""
     atexit.register(_hand_over, folder, owned)
 
 

@@ -3,8 +3,20 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
+from typing import NamedTuple
 
 _FEW, _MOST_PARTS = 5, 8
+
+
+class _NameRange(NamedTuple):
+    """What stands around a name's last number, with the numbers that follow one another there."""
+
+    stem: str
+    suffix: str
+    numbers: list[str]
+
+    def span(self) -> str:
+        return f"{self.numbers[0]}-{self.numbers[-1]}" if len(self.numbers) > 1 else self.numbers[0]
 
 
 def in_order(name: str) -> tuple[list[str], str]:
@@ -13,29 +25,29 @@ def in_order(name: str) -> tuple[list[str], str]:
 
 
 def folded(names: Iterable[str], most: int = _MOST_PARTS) -> str:
-    """With no more than `most` names or ranges. A few are spelled out."""
+    """The names as one line, with no more than `most` names or ranges. A few are spelled out."""
     ordered = sorted(set(names), key=in_order)
     if len(ordered) <= _FEW:
         return ", ".join(ordered)
     runs = _runs(ordered)
     parts = []
-    for ((stem, suffix), _), alike in groupby(runs[:most], key=lambda run: (run[0], run[1] == [""])):
-        inner = ",".join("-".join(dict.fromkeys((numbers[0], numbers[-1]))) for _, numbers in alike)
-        parts.append(f"{stem}[{inner}]{suffix}" if inner and not inner.isdecimal() else stem + inner + suffix)
-    left = sum(len(numbers) for _, numbers in runs[most:])
+    for (stem, suffix, _), alike in groupby(runs[:most], key=lambda run: (run.stem, run.suffix, run.numbers == [""])):
+        ranges = ",".join(run.span() for run in alike)
+        needs_brackets = ranges and not ranges.isdecimal()
+        parts.append(f"{stem}[{ranges}]{suffix}" if needs_brackets else stem + ranges + suffix)
+    left = sum(len(run.numbers) for run in runs[most:])
     return ", ".join(parts) + (f" and {left} more" if left else "")
 
 
-def _runs(names: Iterable[str]) -> list[tuple[tuple[str, str], list[str]]]:
-    """What stands around a name's last number, with the numbers that follow one another there."""
-    runs: list[tuple[tuple[str, str], list[str]]] = []
+def _runs(names: Iterable[str]) -> list[_NameRange]:
+    runs: list[_NameRange] = []
     successor = None
     for name in names:
         match = re.fullmatch(r"(.*[^0-9]|)([0-9]{1,9})([^0-9]*)", name)
         stem, number, suffix = match.groups() if match else ("", "", name)
         if name == successor:
-            runs[-1][1].append(number)
+            runs[-1].numbers.append(number)
         else:
-            runs.append(((stem, suffix), [number]))
+            runs.append(_NameRange(stem, suffix, [number]))
         successor = f"{stem}{int(number) + 1:0{len(number)}}{suffix}" if number else None
     return runs

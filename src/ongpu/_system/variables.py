@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def variables_set(variables: Mapping[str, str | None]) -> Iterator[None]:
-    """For this process and its children, for a while. None stands for unsetting one."""
+    """Set variables for a while, for this process and its children. None stands for unsetting one."""
     before = {name: os.environ.get(name) for name in variables}
     _set(variables)
     try:

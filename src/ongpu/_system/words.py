@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 
 def first_few(names: Sequence[str], most: int) -> str:
-    """As in "a, b and 3 more"."""
+    """A short list of names, as in "a, b and 3 more"."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
@@ -12,7 +12,8 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence that follows another, with its leading space. Empty when nothing is near."""
     import difflib
 
-    return "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(typed[:80], known, n=1))
+    near = difflib.get_close_matches(typed[:80], known, n=1)
+    return f" Did you mean {near[0]!r}?" if near else ""
 
 
 def version_span(versions: Sequence[str]) -> str:

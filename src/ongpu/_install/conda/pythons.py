@@ -50,7 +50,7 @@ def _from_uv(version: str, sources: Sources) -> Path:
 
 
 def _from_conda_forge(version: str, prefix: Path) -> None:
-    """conda writes the prefix into its files, so the folder is built in place and marked once it is whole."""
+    """Install in place, since conda writes the prefix into its files, and mark the folder once it is whole."""
     from ongpu._install.conda.forge import install_conda, solve_conda
 
     shutil.rmtree(prefix, ignore_errors=True)

@@ -20,44 +20,46 @@ def is_marker(text: str) -> bool:
 
 
 def settled(sources: Sources, platform: str, python: str) -> Sources:
-    """With only the assignments that hold on this platform and Python."""
+    """The sources with only the assignments that hold on this platform and Python."""
     if not sources.assigned:
         return sources
     markers = marker_environment(platform, minor_version(python))
-    holding = [tie for tie in sources.assigned if _holds(tie.marker, markers)]
-    return replace(sources, assigned=[replace(tie, marker="") for tie in holding])
+    holding = [assignment for assignment in sources.assigned if _holds(assignment.marker, markers)]
+    return replace(sources, assigned=[replace(assignment, marker="") for assignment in holding])
 
 
 def assignment_of(name: str, sources: Sources) -> Assignment | None:
-    """A marker that is not settled yet is judged for this Python."""
-    for tie in sources.assigned:
-        if tie.package == name and _holds(tie.marker, {}):
-            return tie
+    """The package's assignment to an index. A marker that is not settled yet is judged for this Python."""
+    for assignment in sources.assigned:
+        if assignment.package == name and _holds(assignment.marker, {}):
+            return assignment
     return None
 
 
-def page_of(tie: Assignment) -> str:
+def page_of(assignment: Assignment) -> str:
     """The place that lists this package's files, for --find-links."""
-    return tie.url if tie.flat else f"{tie.url.rstrip('/')}/{tie.package}/"
+    return assignment.url if assignment.flat else f"{assignment.url.rstrip('/')}/{assignment.package}/"
 
 
 def index_options(line: str, name: str, sources: Sources) -> list[str]:
-    """For a command that installs this requirement alone. Empty unless its package is assigned."""
-    tie = assignment_of(name, sources)
-    if tie is None or sources.is_closed or " @ " in line:
+    """pip's options to install this requirement alone. Empty unless its package is assigned."""
+    assignment = assignment_of(name, sources)
+    if assignment is None or sources.is_closed or " @ " in line:
         return []
-    return ["--no-index", "--find-links", tie.url] if tie.flat else ["--index-url", tie.url]
+    return ["--no-index", "--find-links", assignment.url] if assignment.flat else ["--index-url", assignment.url]
 
 
-def project_text(dependencies: Sequence[str], ties: Sequence[Assignment], sources: Sources) -> str:
-    """Only a project can tie a package to one index, and keep that index from every other package."""
+def project_text(dependencies: Sequence[str], assignments: Sequence[Assignment], sources: Sources) -> str:
+    """A pyproject.toml: only that can tie a package to one index, and keep that index from every other package."""
     names: dict[tuple[str, bool], str] = {}
     lines = ["[project]", 'name = "the-plan"', 'version = "0"', f"dependencies = {json.dumps(dependencies)}"]
     lines.append("[tool.uv.sources]")
-    for tie in ties:
+    for assignment in assignments:
         # uv finds an index's login by its name, so that is kept where it can be.
-        free = f"{tie.index}-{len(names)}" if tie.index in names.values() else tie.index
-        lines.append(f'"{tie.package}" = {{ index = "{names.setdefault((tie.url, tie.flat), free)}" }}')
+        is_taken = assignment.index in names.values()
+        free_name = f"{assignment.index}-{len(names)}" if is_taken else assignment.index
+        name = names.setdefault((assignment.url, assignment.flat), free_name)
+        lines.append(f'"{assignment.package}" = {{ index = "{name}" }}')
     for (url, flat), name in names.items():
         address = json.dumps(expanded(url, sources.secrets), ensure_ascii=False)
         lines += ["[[tool.uv.index]]", f'name = "{name}"', f"url = {address}", "explicit = true"]

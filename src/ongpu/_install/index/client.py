@@ -1,7 +1,7 @@
 """List a project's wheels where uv would look for them, and read inside one without downloading it."""
 
-import hashlib
 import io
+import logging
 import os
 import shutil
 import zipfile
@@ -23,6 +23,8 @@ from ongpu._install.index.web import BLOCK, FetchError, StatusError, WebClient, 
 from ongpu._model.errors import OngpuError, Unreachable
 from ongpu._model.plan import Assignment, Sources
 from ongpu._system.text import decode, read_text
+
+log = logging.getLogger(__name__)
 
 _LISTING_HEADERS = {
     "Accept": "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1",
@@ -55,6 +57,7 @@ def list_files(name: str, sources: Sources) -> list[WheelLink]:
         split = link.filename.partition if link.filename.endswith(".whl") else link.filename.rpartition
         if canonicalize_name(split("-")[0]) == project:
             by_file.setdefault(link.filename, link)
+    log.debug("%d files of %s are listed.", len(by_file), project)
     return list(by_file.values())
 
 
@@ -81,14 +84,6 @@ def download(link: WheelLink, sources: Sources, target: Path) -> None:
             response.save(file, link.filename)
 
     with_retries(fetch)
-
-
-def file_sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def local_copy(pattern: str, sources: Sources) -> Path | None:
@@ -124,12 +119,12 @@ def _client_for(link: WheelLink, sources: Sources) -> WebClient:
 def _connect(sources: Sources, *urls: str) -> tuple[Places, WebClient]:
     places, connection = effective_settings(sources)
     known = (*urls, places.index or "", *places.extra_indexes, *places.find_links)
-    assigned = [] if sources.is_closed else [_address(tie, sources) for tie in sources.assigned]
+    assigned = [] if sources.is_closed else [_address(assignment, sources) for assignment in sources.assigned]
     return places, WebClient(connection, [*known, *assigned])
 
 
-def _address(tie: Assignment, sources: Sources) -> str:
-    return with_named_login(tie.index, expanded(tie.url, sources.secrets))
+def _address(assignment: Assignment, sources: Sources) -> str:
+    return with_named_login(assignment.index, expanded(assignment.url, sources.secrets))
 
 
 def _from_indexes(project: str, places: Places, client: WebClient) -> list[WheelLink]:

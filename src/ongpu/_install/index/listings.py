@@ -23,7 +23,7 @@ class WheelLink(Struct, frozen=True, kw_only=True):
     sha256: str | None = None
 
 
-class _File(Struct, rename="kebab"):
+class _ListedFile(Struct, rename="kebab"):
     filename: str
     url: str
     hashes: dict[str, str] = {}
@@ -33,12 +33,12 @@ class _File(Struct, rename="kebab"):
     requires_python: str | None = None
 
 
-class _Project(Struct):
-    files: list[_File]
+class _ProjectPage(Struct):
+    files: list[_ListedFile]
 
 
 def version_of(filename: str) -> Version | None:
-    """None for what is not a wheel or a source archive."""
+    """The version in a file's name. None for what is not a wheel or a source archive."""
     stem = next((filename.removesuffix(suffix) for suffix in _SUFFIXES if filename.endswith(suffix)), "")
     try:
         return Version(stem.split("-")[1] if filename.endswith(".whl") else stem.rpartition("-")[2])
@@ -47,8 +47,8 @@ def version_of(filename: str) -> Version | None:
 
 
 def wheels_in_json(data: bytes, page: str) -> list[WheelLink]:
-    """Raises ValueError or msgspec.DecodeError for anything but a listing."""
-    return _links(msgspec.json.decode(data, type=_Project).files, page, page)
+    """Read a JSON page. Raises ValueError or msgspec.DecodeError for anything but a listing."""
+    return _links(msgspec.json.decode(data, type=_ProjectPage).files, page, page)
 
 
 def wheels_in_html(text: str, page: str) -> list[WheelLink]:
@@ -62,29 +62,32 @@ def wheels_in_folder(folder: Path) -> list[WheelLink]:
     return [WheelLink(filename=path.name, url=path.as_uri(), size=path.stat().st_size) for path in wheels]
 
 
-def _links(files: list[_File], page: str, base: str) -> list[WheelLink]:
-    links = (
-        WheelLink(
+def _links(files: list[_ListedFile], page: str, base: str) -> list[WheelLink]:
+    links = []
+    for file in files:
+        if not file.filename.endswith(_SUFFIXES) or "/" in file.filename or "\\" in file.filename:
+            continue
+        url = without_credentials(urldefrag(urljoin(base, file.url)).url.replace(" ", "%20"))
+        if is_local(url) and not is_local(page):  # A server has no business pointing at this machine's files.
+            continue
+        link = WheelLink(
             filename=file.filename,
-            url=without_credentials(urldefrag(urljoin(base, file.url)).url.replace(" ", "%20")),
+            url=url,
             size=file.size,
             uploaded=file.upload_time,
             yanked=file.yanked not in (False, None),
             requires_python=file.requires_python or None,
             sha256=file.hashes.get("sha256"),
         )
-        for file in files
-        if file.filename.endswith(_SUFFIXES) and not {"/", "\\"} & set(file.filename)
-    )
-    # A server has no business pointing at this machine's files.
-    return [link for link in links if is_local(page) or not is_local(link.url)]
+        links.append(link)
+    return links
 
 
 class _Anchors(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.base = ""
-        self.files: list[_File] = []
+        self.files: list[_ListedFile] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = dict(attrs)
@@ -96,7 +99,7 @@ class _Anchors(HTMLParser):
             algorithm, _, digest = parts.fragment.partition("=")
             size = given.get("data-size") or ""
             self.files.append(
-                _File(
+                _ListedFile(
                     filename=unquote(parts.path.rpartition("/")[2]),
                     url=href,
                     hashes={algorithm: digest},

@@ -22,7 +22,7 @@ _IN_SOURCE = r"[^/]+/(PKG-INFO|([^/]+/)?[^/]+\.egg-info/requires\.txt)"
 
 
 def stated_needs(link: WheelLink, sources: Sources) -> list[Requirement]:
-    """A source archive states them as they were on its author's Python, which its setup.py may see otherwise here."""
+    """The needs that a file states. A source archive's are those on its author's Python, and may differ here."""
     with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
         info = Path(scratch, "release.egg-info")
         info.mkdir()

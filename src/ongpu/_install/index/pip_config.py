@@ -12,18 +12,18 @@ def pip_settings() -> dict[str, str]:
     """What `pip install` would see, under names such as "index-url"."""
     files = [_sections(path) for path in _files() if os.path.isfile(path) and os.access(path, os.R_OK)]
     # A command's section outranks [global], whichever file each is in.
-    layers = [file.get(section, {}) for section in ("global", "install") for file in files]
+    layers = [file.get("global", {}) for file in files] + [file.get("install", {}) for file in files]
     layers.append({name[4:]: value for name, value in os.environ.items() if name.startswith("PIP_")})
-    return {
-        name.lower().replace("_", "-").removeprefix("--"): value.strip()
-        for layer in layers
-        for name, value in layer.items()
-        if value.strip()
-    }
+    settings = {}
+    for layer in layers:
+        for name, value in layer.items():
+            if value.strip():
+                settings[name.lower().replace("_", "-").removeprefix("--")] = value.strip()
+    return settings
 
 
 def _files() -> list[Path]:
-    """Weakest first."""
+    """Where pip looks for settings, the weakest first."""
     chosen = os.environ.get("PIP_CONFIG_FILE", "")
     if chosen == os.devnull:
         return []
@@ -36,7 +36,7 @@ def _files() -> list[Path]:
 
 
 def _folders() -> tuple[list[Path], list[Path]]:
-    """The system's, and the user's."""
+    """The system's folders of settings, and the user's."""
     home = Path(os.path.expanduser("~"))
     if sys.platform == "win32":
         system = Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), "pip")

@@ -39,7 +39,7 @@ def for_uv(line: str, secrets: Mapping[str, str]) -> str:
 
 
 def with_login(line: str, requirements: Sequence[str]) -> str:
-    """A locked URL has no login, and takes that of the request's nearest URL on its host."""
+    """Give a locked URL, which has no login, that of the request's nearest URL on its host."""
     locked = re.search(r"(https?://)([^\s/@]+/\S*)", line)
     if not locked:
         return line

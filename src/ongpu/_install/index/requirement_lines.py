@@ -14,7 +14,7 @@ def parsed_requirements(distribution: Distribution) -> Iterator[Requirement]:
 
 
 def lenient_requirement(line: str) -> Requirement | None:
-    """As pip read it before 24.1. `pytz (>=2011k)` gives `pytz>=2011`; a bound that means nothing is left out."""
+    """Read a line as pip did before 24.1. `pytz (>=2011k)` gives `pytz>=2011`; a meaningless bound is left out."""
     try:
         return Requirement(line)
     except InvalidRequirement:

@@ -1,5 +1,6 @@
 """Where packages come from and how to connect: the request first, then uv's settings, then pip's."""
 
+import logging
 import os
 import re
 import sys
@@ -19,6 +20,8 @@ from ongpu._install.index.uv_config import UvConfig, switch, uv_settings
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import Sources
 from ongpu._packages.index import vendor_indexes
+
+log = logging.getLogger(__name__)
 
 _LIKE_PIP = "unsafe-best-match"  # uv's name for taking the best version across all indexes.
 
@@ -58,6 +61,12 @@ def uv_options(sources: Sources) -> tuple[list[str], dict[str, str]]:
     sources = _expanded(sources)
     uv, pip = uv_settings(sources.project_indexes), pip_settings()
     places = _places(sources, uv, pip)
+    further = without_credentials(" ".join([*places.extra_indexes, *places.find_links]))
+    log.debug(
+        "The index is %s, and further places are: %s",
+        without_credentials(places.index or "uv's default"),
+        further or "none",
+    )
     switches = {"--offline": places.offline, "--no-index": places.no_index, "--prerelease=allow": sources.prereleases}
     flags = [flag for flag, wanted in switches.items() if wanted]
     flags += [f"--no-binary={name}" for name in sources.no_binary]
@@ -97,7 +106,7 @@ def default_index() -> str:
 
 
 def _expanded(sources: Sources) -> Sources:
-    """A closed network uses no address, and so needs no token."""
+    """The sources with their ${NAME}s filled in. A closed network uses no address, and so needs no token."""
 
     def filled(url: str) -> str:
         return url if sources.is_closed else expanded(url, sources.secrets)
@@ -112,16 +121,19 @@ def _expanded(sources: Sources) -> Sources:
 
 
 def _places(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Places:
-    uv_names_index = bool(uv.index_url or uv.extra_index_url)
-    pip_index = next(iter(_usable([pip["index-url"]] if "index-url" in pip else [])), None)
-    index = as_url(sources.index_url, Path.cwd()) if sources.index_url else uv.index_url or pip_index
+    if sources.index_url:
+        index: str | None = as_url(sources.index_url, Path.cwd())
+    else:
+        index = uv.index_url or next(iter(_usable([pip["index-url"]] if "index-url" in pip else [])), None)
     # pip's extra indexes must not compete with uv's, which are first in line so that no other can stand in for them.
-    added = _usable([*sources.extra_index_urls, *([] if uv.extra_index_url else _words(pip, "extra-index-url"))])
+    pip_extras = [] if uv.extra_index_url else _words(pip, "extra-index-url")
+    added = _usable([*sources.extra_index_urls, *pip_extras])
     extras = [*uv.extra_index_url, *added]
-    links = [*(as_url(place, Path.cwd()) for place in sources.find_links)]
+    links = [as_url(place, Path.cwd()) for place in sources.find_links]
     links += uv.find_links or _usable(_words(pip, "find-links"))
-    pip_no_index = not uv_names_index and switch(pip.get("no-index"))
-    no_index = sources.no_index or bool(pip_no_index if uv.no_index is None else uv.no_index)
+    no_index = sources.no_index or bool(uv.no_index)
+    if uv.no_index is None and not uv.index_url and not uv.extra_index_url:
+        no_index = no_index or bool(switch(pip.get("no-index")))
     offline = sources.offline or bool(uv.offline)
     if offline and sources.find_links:
         # uv would otherwise pick releases that its cache has listed but does not hold.
@@ -143,7 +155,7 @@ def _words(pip: dict[str, str], name: str) -> list[str]:
 
 
 def _usable(places: Iterable[str]) -> list[str]:
-    """pip passes over a missing folder, where uv would stop."""
+    """The places as URLs, less vendors' indexes and missing folders, which pip passes over and uv stops at."""
     urls = (as_url(place, Path.cwd()) for place in places)
     return [url for url in urls if not is_missing(url) and not is_vendor_index(url)]
 
@@ -185,7 +197,7 @@ def _pip_file(pip: dict[str, str], name: str) -> str | None:
 
 
 def _place_variables(places: Places, uv: UvConfig) -> dict[str, str | None]:
-    """Variables outrank uv's files, so a list that adds to uv's own entries repeats them first."""
+    """What uv must be told of the places. Variables outrank its files, so a list repeats uv's own entries first."""
     variables: dict[str, str | None] = {}
     if places.index != uv.index_url:
         variables["UV_DEFAULT_INDEX"] = places.index

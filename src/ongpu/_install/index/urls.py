@@ -9,7 +9,7 @@ from ongpu._packages.index import vendor_indexes
 
 
 def is_url(place: str) -> bool:
-    """A request keeps a ${NAME} at the start of a place only where its value is a URL."""
+    """Whether a place is a URL. A request keeps a leading ${NAME} only where its value is one."""
     return re.match(r"[a-z][a-z0-9+.-]*://|file:|(\w+\+)?\$\{\w+\}", place, re.IGNORECASE) is not None
 
 
@@ -18,7 +18,7 @@ def is_local(url: str) -> bool:
 
 
 def as_url(place: str, folder: Path) -> str:
-    """A path becomes a file: URL, which is safe in a list split on spaces or commas."""
+    """The place as a URL. A path becomes a file: URL, which is safe in a list split on spaces or commas."""
     if is_url(place) and not is_local(place):
         return place.replace(" ", "%20")
     path = local_path(place) if is_local(place) else os.path.expanduser(place)

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -50,7 +51,7 @@ def uv_settings(first_indexes: Sequence[str] = ()) -> UvConfig:
     for name in UvConfig.__struct_fields__:
         values = [getattr(layer, name) for layer in layers]
         if isinstance(values[0], list):
-            setattr(merged, name, [item for value in values for item in value])
+            setattr(merged, name, list(chain.from_iterable(values)))
         else:
             setattr(merged, name, next((value for value in values if value is not None), None))
     return merged
@@ -87,12 +88,14 @@ def _from_variables(first_indexes: Sequence[str]) -> UvConfig:
 
 
 def _from_files() -> list[UvConfig]:
-    """Strongest first."""
+    """The settings in uv's files, the strongest first."""
     if chosen := os.environ.get("UV_CONFIG_FILE"):
         return [_read(Path(chosen)) or UvConfig()]
     if switch(os.environ.get("UV_NO_CONFIG")):
         return []
-    project = [folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in ("uv.toml", "pyproject.toml")]
+    project = []
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        project += [folder / "uv.toml", folder / "pyproject.toml"]
     if sys.platform == "win32":
         user, system = os.environ.get("APPDATA", ""), [os.environ.get("PROGRAMDATA", "")]
     else:
@@ -147,7 +150,7 @@ def with_named_login(name: str, url: str) -> str:
 
 
 def _with_login(index: _Index) -> str:
-    """uv takes a named index's login from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
+    """The index's URL with the login that uv takes from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
     prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", index.name.upper())
     user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
     if not (user or password) or not index.url.startswith("http") or credentials_in(index.url):

@@ -28,7 +28,7 @@ def outlines(links: Iterable[WheelLink]) -> Iterator[tuple[Release, WheelLink]]:
         if platform and not link.yanked and _pythons(link, tags):
             groups.setdefault((str(version), platform), []).append((link, tags))
     for (number, platform), wheels in groups.items():
-        pythons = {python for link, tags in wheels for python in _pythons(link, tags)}
+        pythons = set().union(*(_pythons(link, tags) for link, tags in wheels))
         sample = max((link for link, _ in wheels), key=lambda link: link.filename)
         glibcs = [glibc for _, tags in wheels if (glibc := _glibc(tags))]
         release = Release(
@@ -61,7 +61,7 @@ def _glibc(tags: frozenset[Tag]) -> str | None:
 
 
 def _pythons(link: WheelLink, tags: frozenset[Tag]) -> set[str]:
-    """Ordinary CPython only: free-threaded builds are another interpreter."""
+    """The versions of CPython that a wheel serves. A free-threaded build counts as another interpreter."""
     pythons: set[str] = set()
     for tag in tags:
         match = re.fullmatch(r"(cp|py)([23])([0-9]*)", tag.interpreter)

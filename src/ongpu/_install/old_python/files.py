@@ -14,17 +14,17 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from ongpu._install.index.assignments import settled
-from ongpu._install.index.client import download, file_sha256, list_files, local_copy
+from ongpu._install.index.client import download, list_files, local_copy
 from ongpu._install.index.listings import WheelLink, version_of
 from ongpu._install.index.references import expanded
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.versions import version_key
 from ongpu._probe.child import run_child
-from ongpu._system.files import cache_folder
+from ongpu._system.files import cache_folder, file_sha256
 
 
-class File(Struct, frozen=True):
+class PackageFile(Struct, frozen=True):
     link: WheelLink
     version: Version
     rank: int | None  # The lower the better. None for a file that this Python cannot install.
@@ -38,12 +38,9 @@ class Downloads:
     """What the user's indexes and folders offer to one interpreter."""
 
     def __init__(self, interpreter: Path, python: str, sources: Sources) -> None:
-        self.interpreter, self.python, self._sources = (
-            interpreter,
-            python,
-            settled(sources, f"linux-{platform.machine()}", python),
-        )
-        self._listed: dict[str, list[File]] = {}
+        self.interpreter, self.python = interpreter, python
+        self._sources = settled(sources, f"linux-{platform.machine()}", python)
+        self._listed: dict[str, list[PackageFile]] = {}
         version = version_key(python)[:2]
         digits = "".join(map(str, version))
         systems = ("manylinux2014", "manylinux_2_12", "manylinux2010", "manylinux_2_5", "manylinux1", "linux")
@@ -52,27 +49,29 @@ class Downloads:
         tags = [*cpython_tags(version, [abi], platforms), *compatible_tags(version, f"cp{digits}", platforms)]
         self._ranks = {tag: rank for rank, tag in enumerate(tags)}
 
-    def listed(self, name: str) -> list[File]:
+    def listed(self, name: str) -> list[PackageFile]:
         if name not in self._listed:
             self._listed[name] = self.judged(list_files(name, self._sources))
         return self._listed[name]
 
-    def at(self, url: str) -> list[File]:
-        """A --find-links folder may stand in for the address."""
+    def at(self, url: str) -> list[PackageFile]:
+        """The file at an address, or its copy in a --find-links folder."""
         url = expanded(url, self._sources.secrets)
         name = unquote(urlsplit(url).path).rpartition("/")[2]
         copy = local_copy(name, self._sources)
         return self.judged([WheelLink(filename=name, url=copy.as_uri() if copy else url)])
 
-    def cached(self, hashes: Iterable[str]) -> list[File]:
-        paths = (path for digest in hashes for path in cache_folder("files").glob(f"{digest.partition(':')[2]}/*"))
-        sound = filter(_is_sound, paths)
-        return self.judged(WheelLink(filename=one.name, url=one.as_uri(), sha256=one.parent.name) for one in sound)
+    def cached(self, hashes: Iterable[str]) -> list[PackageFile]:
+        links = []
+        for digest in hashes:
+            for path in filter(_is_sound, cache_folder("files").glob(f"{digest.partition(':')[2]}/*")):
+                links.append(WheelLink(filename=path.name, url=path.as_uri(), sha256=path.parent.name))
+        return self.judged(links)
 
-    def judged(self, links: Iterable[WheelLink]) -> list[File]:
+    def judged(self, links: Iterable[WheelLink]) -> list[PackageFile]:
         return [file for link in links if (file := self._judge(link))]
 
-    def fetch(self, file: File) -> Path:
+    def fetch(self, file: PackageFile) -> Path:
         """The file in the cache, in a folder that is named after its SHA-256."""
         link, cache = file.link, cache_folder("files")
         if link.sha256 and _is_sound(path := cache / link.sha256 / link.filename):
@@ -89,7 +88,7 @@ class Downloads:
         finally:
             partial.unlink(missing_ok=True)
 
-    def _judge(self, link: WheelLink) -> File | None:
+    def _judge(self, link: WheelLink) -> PackageFile | None:
         rank: int | None = len(self._ranks)
         if (version := version_of(link.filename)) is None:
             return None
@@ -99,7 +98,7 @@ class Downloads:
             except InvalidWheelFilename:
                 return None
             rank = min((self._ranks[tag] for tag in tags if tag in self._ranks), default=None)
-        return File(link, version, rank if self._is_accepted_by(link) else None)
+        return PackageFile(link, version, rank if self._is_accepted_by(link) else None)
 
     def _is_accepted_by(self, link: WheelLink) -> bool:
         try:
@@ -109,7 +108,7 @@ class Downloads:
             return True
 
 
-def best_of(files: Iterable[File]) -> File | None:
+def best_of(files: Iterable[PackageFile]) -> PackageFile | None:
     return min((file for file in files if file.rank is not None), key=lambda file: file.rank or 0, default=None)
 
 

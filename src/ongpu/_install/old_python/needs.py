@@ -15,7 +15,7 @@ _EGG_INFO = "import setuptools; __file__ = 'setup.py'; exec(compile(open(__file_
 
 
 def needs_of(file: Path, interpreter: Path, tools: Sequence[Path]) -> list[str]:
-    """A source archive's setup.py is run, with the wheels in `tools` on its path."""
+    """The file's requirement lines. A source archive's setup.py is run, with the wheels in `tools` on its path."""
     with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
         found = Path(scratch, "found")
         found.mkdir()
@@ -27,7 +27,11 @@ def needs_of(file: Path, interpreter: Path, tools: Sequence[Path]) -> list[str]:
                 _write_egg_info(file, interpreter, tools, found)
         except (zipfile.BadZipFile, EOFError) as error:
             raise OngpuError(f"{file.name} is damaged: {error}.", "Replace that file.") from None
-        return [line for one in read_distributions([str(found)]) for line in one["requires"]]
+        distributions = read_distributions([str(found)])
+    needs: list[str] = []
+    for distribution in distributions:
+        needs += distribution["requires"]
+    return needs
 
 
 def _write_egg_info(file: Path, interpreter: Path, tools: Sequence[Path], into: Path) -> None:

@@ -30,17 +30,19 @@ def bundled_wheels(environment: Environment, name: str) -> list[Path]:
 
 
 class Pip:
-    """pip runs from its wheel, so it does not matter which one the stage has."""
+    """Installs into a stage. pip runs from its wheel, so it does not matter which one the stage has."""
 
     def __init__(self, stage: Stage, locked: Sequence[LockedPackage], sources: Sources, progress: Progress) -> None:
         self._stage, self._progress = stage, progress
-        self._shelf = Downloads(stage.interpreter, stage.live.python, sources)
-        self._pip = [self._file(one) for one in locked if one.name == "pip"] or bundled_wheels(stage.live, "pip")
+        self._downloads = Downloads(stage.interpreter, stage.live.python, sources)
+        self._pip = [self._file(package) for package in locked if package.name == "pip"] or bundled_wheels(
+            stage.live, "pip"
+        )
         if not self._pip:
             raise OngpuError(f"There is no pip for Python {stage.live.python}.", "Put its wheel in --find-links.")
 
     def install(self, packages: Sequence[LockedPackage]) -> None:
-        """Wheels go first, as the builds of the rest may import them."""
+        """Install the wheels first, as the builds of the rest may import them."""
         files = [self._file(package) for package in packages]
         wheels = [file for file in files if file.suffix == ".whl"]
         archives = [file for file in files if file not in wheels]
@@ -59,14 +61,14 @@ class Pip:
         retarget_scripts(self._stage.prefix, self._stage.root, distributions_in(self._stage.site))
 
     def _file(self, package: LockedPackage) -> Path:
-        file = best_of(self._shelf.cached(package.hashes))
+        file = best_of(self._downloads.cached(package.hashes))
         if file is None:
-            offered = self._shelf.at(package.source) if package.source else self._shelf.listed(package.name)
-            same = [one for one in offered if package.source or one.version == Version(package.version or "0")]
-            file = best_of(one for one in same if f"sha256:{one.link.sha256}" in package.hashes) or best_of(same)
+            offered = self._downloads.at(package.source) if package.source else self._downloads.listed(package.name)
+            same = [file for file in offered if package.source or file.version == Version(package.version or "0")]
+            file = best_of(file for file in same if f"sha256:{file.link.sha256}" in package.hashes) or best_of(same)
         if file is None:
             raise OngpuError(f"No file of {package.requirement} is to be had.", "Put it in a --find-links folder.")
-        path = self._shelf.fetch(file)
+        path = self._downloads.fetch(file)
         if f"sha256:{path.parent.name}" not in package.hashes:
             raise OngpuError(
                 f"A download is not the file that was locked: {path.name}.",
@@ -81,7 +83,7 @@ class Pip:
         run_python(self._stage.interpreter, ["-m", "pip", *_QUIET, *args], f"pip {args[0]}", variables)
 
     def _record_origins(self, sources: dict[str, str | None]) -> None:
-        """pip would name the file in ongpu's cache."""
+        """Record where each package came from. pip would name the file in ongpu's cache."""
         for found in distributions_in(self._stage.site):
             if found.name in sources and info_folder(found).is_dir():
                 note = info_folder(found) / "direct_url.json"

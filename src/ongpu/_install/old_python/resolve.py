@@ -1,5 +1,6 @@
 """Choose versions by the index's upload times, which the pips of these Pythons cannot do."""
 
+import logging
 import platform
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from packaging.version import Version
 from ongpu._catalog.markers import marker_environment
 from ongpu._install.index.assignments import assignment_of, settled
 from ongpu._install.index.requirement_lines import lenient_requirement
-from ongpu._install.old_python.files import Downloads, File, best_of
+from ongpu._install.old_python.files import Downloads, PackageFile, best_of
 from ongpu._install.old_python.needs import needs_of
 from ongpu._install.old_python.pip import TOOLS, bundled_wheels
 from ongpu._install.uv.process import Unsatisfiable
@@ -23,6 +24,8 @@ from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Plan, Request
 from ongpu._model.versions import minor_version
 from ongpu._system.progress import Progress
+
+log = logging.getLogger(__name__)
 
 
 class Resolver:
@@ -41,27 +44,27 @@ class Resolver:
         self._plan, self._request, self._live = plan, request, live
         self._prefer, self._provided, self._progress = prefer, provided, progress
         self._sources = settled(request.sources, f"linux-{platform.machine()}", live.python)
-        self._shelf = Downloads(Path(live.executable), live.python, request.sources)
+        self._downloads = Downloads(Path(live.executable), live.python, request.sources)
         markers = marker_environment(f"linux-{platform.machine()}", minor_version(live.python))
         self._markers = {**markers, "python_full_version": live.python}
         self._limits: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
         self._urls: dict[str, str] = {}
-        self._needs: dict[File, list[str]] = {}
-        self._paths: dict[File, Path] = {}
+        self._needs: dict[PackageFile, list[str]] = {}
+        self._paths: dict[PackageFile, Path] = {}
 
     def resolve(self) -> list[LockedPackage]:
         for line in self._applying(map(self._asked, self._plan.constraints), [""]):
             self._limits[canonicalize_name(line.name)] &= line.specifier
         asked = list(self._applying(map(self._asked, self._plan.requirements), [""]))
         self._urls = {canonicalize_name(line.name): line.url for line in asked if line.url}
-        tools = [Requirement(name) for name in TOOLS if self._shelf.listed(name)]
+        tools = [Requirement(name) for name in TOOLS if self._downloads.listed(name)]
         while (chosen := self._attempt([*asked, *tools])) is None:
             continue
         return [self._locked(name, file) for name, file in sorted(chosen.items())]
 
-    def _attempt(self, asked: Sequence[Requirement]) -> dict[str, File] | None:
-        """None when a choice has to be made again. Each such time a limit has tightened, so this ends."""
-        chosen: dict[str, File] = {}
+    def _attempt(self, asked: Sequence[Requirement]) -> dict[str, PackageFile] | None:
+        """Choose a file for each package, or None to start again. A limit has then tightened, so this ends."""
+        chosen: dict[str, PackageFile] = {}
         followed: set[tuple[str, str]] = set()
         queue = deque(asked)
         while queue:
@@ -77,22 +80,23 @@ class Resolver:
                 return None
             extras = [extra for extra in ("", *need.extras) if (name, extra) not in followed]
             followed |= {(name, extra) for extra in extras}
-            queue += self._applying(self._needs_of(chosen[name]), extras) if extras else ()
+            if extras:
+                queue += self._applying(self._needs_of(chosen[name]), extras)
         return chosen
 
     def _is_provided(self, name: str) -> bool:
         return name in self._provided and self._limits[name].contains(self._provided[name], prereleases=True)
 
-    def _choose(self, name: str) -> File:
-        files = self._shelf.at(self._urls[name]) if name in self._urls else self._shelf.listed(name)
-        releases: dict[Version, list[File]] = defaultdict(list)
+    def _choose(self, name: str) -> PackageFile:
+        files = self._downloads.at(self._urls[name]) if name in self._urls else self._downloads.listed(name)
+        releases: dict[Version, list[PackageFile]] = defaultdict(list)
         for file in files:
             releases[file.version].append(file)
         is_pinned = any(limit.operator == "==" for limit in self._limits[name])
         best = {
             version: found
             for version, group in releases.items()
-            if (found := best_of(one for one in group if is_pinned or not one.link.yanked))
+            if (found := best_of(file for file in group if is_pinned or not file.link.yanked))
         }
         allowed = sorted(self._limits[name].filter(best, prereleases=self._request.sources.prereleases or None))
         dated = [version for version in allowed if name in TOOLS or self._existed(releases[version])]
@@ -105,28 +109,30 @@ class Resolver:
                 "Loosen or correct the request, or put its file in a --find-links folder.",
             )
         kept = [version for version in candidates if str(version) == self._prefer.get(name)]
-        return best[(kept or _without_compiling(candidates, allowed, best, self._request.as_of is None))[-1]]
+        choices = kept or _without_compiling(candidates, allowed, best, may_be_later=self._request.as_of is None)
+        log.debug("%s: %s is chosen, of %d releases that are allowed.", name, choices[-1], len(allowed))
+        return best[choices[-1]]
 
-    def _existed(self, release: Iterable[File]) -> bool:
-        """By the release's first file: wheels for Linux were added to many a release years later."""
+    def _existed(self, release: Iterable[PackageFile]) -> bool:
+        """Whether the release's first file was out by the date. Wheels for Linux often came years later."""
         as_of = self._plan.as_of or self._request.as_of
         first = min(file.link.uploaded or "" for file in release)
         return as_of is None or first[: len("YYYY-MM-DD")] <= as_of
 
-    def _needs_of(self, file: File) -> Iterator[Requirement]:
+    def _needs_of(self, file: PackageFile) -> Iterator[Requirement]:
         if file not in self._needs:
             tools = [] if file.is_wheel else self._build_tools()
-            self._needs[file] = needs_of(self._fetch(file), self._shelf.interpreter, tools)
+            self._needs[file] = needs_of(self._fetch(file), self._downloads.interpreter, tools)
         return filter(None, map(lenient_requirement, self._needs[file]))
 
     def _build_tools(self) -> list[Path]:
-        listed = [self._fetch(self._choose(name)) for name in ("setuptools", "wheel") if self._shelf.listed(name)]
+        listed = [self._fetch(self._choose(name)) for name in ("setuptools", "wheel") if self._downloads.listed(name)]
         return listed or bundled_wheels(self._live, "setuptools")
 
-    def _fetch(self, file: File) -> Path:
+    def _fetch(self, file: PackageFile) -> Path:
         if file not in self._paths:
             self._progress(f"Fetching {file.link.filename}")
-            self._paths[file] = self._shelf.fetch(file)
+            self._paths[file] = self._downloads.fetch(file)
         return self._paths[file]
 
     def _applying(self, needs: Iterable[Requirement], extras: Sequence[str]) -> Iterator[Requirement]:
@@ -139,17 +145,20 @@ class Resolver:
             asked = Requirement(line)
         except InvalidRequirement:
             asked = None
-        if asked is None or (asked.url and not self._shelf.at(asked.url)):
+        if asked is None or (asked.url and not self._downloads.at(asked.url)):
             raise InputError(
                 f"For Python {self._live.python}, ongpu installs only releases and named archives, and not {line}.",
                 "Leave it out, and add it afterwards with the environment's own pip.",
             )
         return asked
 
-    def _locked(self, name: str, file: File) -> LockedPackage:
+    def _locked(self, name: str, file: PackageFile) -> LockedPackage:
         path = self._fetch(file)
-        others = () if name in self._urls else (one for one in self._shelf.listed(name) if one.version == file.version)
-        digests = {path.parent.name, *(one.link.sha256 for one in others if one.link.sha256)}
+        digests = {path.parent.name}
+        if name not in self._urls:
+            for sibling in self._downloads.listed(name):
+                if sibling.version == file.version and sibling.link.sha256:
+                    digests.add(sibling.link.sha256)
         return LockedPackage(
             name=name,
             version=str(file.version),
@@ -162,10 +171,16 @@ class Resolver:
 
 
 def _without_compiling(
-    candidates: Sequence[Version], allowed: Sequence[Version], best: Mapping[Version, File], may_be_later: bool
+    candidates: Sequence[Version], allowed: Sequence[Version], best: Mapping[Version, PackageFile], may_be_later: bool
 ) -> Sequence[Version]:
-    """Old C code seldom builds today, so for a compiled package the nearest release with a wheel is taken."""
-    compiled = [one for one in allowed if best[one].is_wheel and not best[one].link.filename.endswith("-any.whl")]
+    """For a compiled package, the nearest releases with a wheel: old C code seldom builds today."""
+    compiled = [
+        version
+        for version in allowed
+        if best[version].is_wheel and not best[version].link.filename.endswith("-any.whl")
+    ]
     if not compiled or best[candidates[-1]].is_wheel:
         return candidates
-    return [one for one in compiled if one in candidates] or (compiled[:1] if may_be_later else candidates)
+    if in_time := [version for version in compiled if version in candidates]:
+        return in_time
+    return compiled[:1] if may_be_later else candidates

@@ -12,6 +12,7 @@ from ongpu._model.versions import minor_version
 from ongpu._probe.child import Program
 from ongpu._probe.environment import ask_interpreter
 
+_MOST_HOURS = 6  # It may compile.
 _ACTIVATE = """\
 # Source this file from a POSIX shell. `deactivate` undoes it.
 if [ -n "${{_OLD_VIRTUAL_PATH:-}}" ]; then PATH=$_OLD_VIRTUAL_PATH; fi
@@ -32,7 +33,7 @@ _MARK = "import site, sys; sys.real_prefix = {base!a}; sys.path[:] = [p for p in
 
 
 def make_old_venv(root: Path, interpreter: Path) -> None:
-    """What the folder holds already stays."""
+    """Make the environment. What the folder holds already stays."""
     answer = ask_interpreter(str(interpreter))
     base, version = Path(answer["base_prefix"]), minor_version(answer["python"])
     executable = base / "bin" / f"python{version}"
@@ -58,7 +59,7 @@ def make_old_venv(root: Path, interpreter: Path) -> None:
 def run_python(
     interpreter: Path, args: Sequence[str], doing: str, variables: Mapping[str, str], cwd: Path | None = None
 ) -> None:
-    """None of the user's pip settings apply, since every file has been fetched already."""
+    """Run the old Python, without the user's pip settings, since every file has been fetched already."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON"))}
     with Program(
         [str(interpreter), *args],
@@ -70,7 +71,9 @@ def run_python(
         errors="replace",
     ) as child:
         try:
-            output, _ = child.communicate()
+            output, _ = child.communicate(timeout=_MOST_HOURS * 3600)
+        except subprocess.TimeoutExpired:
+            raise OngpuError(f"{doing} took over {_MOST_HOURS} hours.", "Ask for a version that has a wheel.") from None
         finally:
             child.kill()
     if child.returncode:
@@ -79,7 +82,7 @@ def run_python(
 
 
 def _mirror_python_2(base: Path, root: Path) -> None:
-    """Python 2 takes for its prefix the folder in which its executable finds the standard library."""
+    """Link the standard library in. Python 2 takes for its prefix the folder in which its executable finds that."""
     for folder in ("lib", "lib64"):
         if (base / folder / "python2.7" / "os.py").exists():
             if folder != "lib" and not os.path.lexists(root / folder):

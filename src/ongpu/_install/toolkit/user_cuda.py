@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ongpu._install.toolkit.versions import Found, find_cudnns, find_runtimes, libraries
+from ongpu._install.toolkit.versions import CudaLibrary, find_cudnns, find_runtimes, libraries
 from ongpu._model.errors import InputError
 from ongpu._model.plan import ManualPart, Request
 from ongpu._model.versions import version_key
@@ -30,7 +30,7 @@ class UserCuda(Struct, frozen=True):
 
 def provide(manual: Sequence[ManualPart], request: Request, into: Path, progress: Progress) -> UserCuda:
     """Check the copies that the plan needs. `into` gets an unpacked archive, and the links that a folder lacks."""
-    parts = {one.part: one for one in manual}
+    parts = {part.part: part for part in manual}
     folders: list[Path] = []
     variables = {}
     _require_given(manual, request)
@@ -47,28 +47,29 @@ def check_given(manual: Sequence[ManualPart], request: Request, progress: Progre
     """Raise what `provide` would for the copies that were given, and leave nothing behind."""
     given = {"cuda": request.cuda_home, "cudnn": request.cudnn}
     with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
-        provide([one for one in manual if given.get(one.part)], request, Path(scratch), progress)
+        provide([part for part in manual if given.get(part.part)], request, Path(scratch), progress)
 
 
 def _require_given(manual: Sequence[ManualPart], request: Request) -> None:
-    """cuDNN used to be installed by copying it into the toolkit."""
+    """Raise for each part that was not given. cuDNN may have been copied into the toolkit."""
     home = request.cuda_home
     given = {"cuda": home, "cudnn": request.cudnn or (home and find_cudnns(Path(home)))}
-    if missing := [one for one in manual if not given.get(one.part, True)]:
+    if missing := [part for part in manual if not given.get(part.part, True)]:
         names = " and ".join(map(_label, missing))
         raise InputError(f"This stack needs your own copy of {names}.", " ".join(map(_how_to_get, missing)))
 
 
 def _toolkit(part: ManualPart, home: Path, links: Path) -> list[Path]:
     folder = _fitting(part, find_runtimes(home), home).path.parent
-    readable = (one for one in libraries(folder, "lib[cn][uv]*.so*") if not one.damage)
-    unlinked = {one.soname: one.path for one in readable if not (folder / one.soname).exists()}
+    readable = (library for library in libraries(folder, "lib[cn][uv]*.so*") if not library.damage)
+    unlinked = {library.soname: library.path for library in readable if not (folder / library.soname).exists()}
     profiling = home / "extras/CUPTI/lib64"
-    return [*([_link(unlinked, links)] if unlinked else []), folder, *([profiling] if profiling.is_dir() else [])]
+    folders = [_link(unlinked, links), folder] if unlinked else [folder]
+    return [*folders, profiling] if profiling.is_dir() else folders
 
 
 def _cudnn(part: ManualPart, request: Request, own: Path, progress: Progress) -> Path:
-    """Only cuDNN is reached through the folder that is returned, whatever lies beside the user's copy."""
+    """A folder through which only cuDNN is reached, whatever lies beside the user's copy."""
     given = Path(request.cudnn or request.cuda_home or "")
     if given.is_dir():
         found = _fitting(part, find_cudnns(given), given)
@@ -89,11 +90,13 @@ def _cudnn(part: ManualPart, request: Request, own: Path, progress: Progress) ->
     return own / found.path.parent.relative_to(unpacked)
 
 
-def _cudnn_names(found: Found) -> dict[str, str]:
+def _cudnn_names(found: CudaLibrary) -> dict[str, str]:
     """Each name by which it may be opened, and the file for that name. From cuDNN 8 it is several libraries."""
     ending = found.soname.partition(".so")[2]
     others = {
-        one.soname: one.path.name for one in libraries(found.path.parent, f"libcudnn_*.so{ending}*") if one.soname
+        library.soname: library.path.name
+        for library in libraries(found.path.parent, f"libcudnn_*.so{ending}*")
+        if library.soname
     }
     return {**others, found.soname: found.path.name, "libcudnn.so": found.path.name}
 
@@ -106,20 +109,24 @@ def _link(files: dict[str, Path], folder: Path) -> Path:
     return folder
 
 
-def _fitting(part: ManualPart, found: Sequence[Found], given: Path) -> Found:
+def _fitting(part: ManualPart, found: Sequence[CudaLibrary], given: Path) -> CudaLibrary:
     processor = platform.machine()
-    sound = [one for one in found if not one.damage]
-    native = [one for one in sound if one.processor == processor]
-    if fitting := [one for one in native if _serves(one.version, part)]:
+    sound = [library for library in found if not library.damage]
+    native = [library for library in sound if library.processor == processor]
+    if fitting := [library for library in native if _serves(library.version, part)]:
         return fitting[0]
     title = _TITLES[part.part]
     if native:
-        versions = dict.fromkeys(f"{one.version or 'of no stated version'} ({one.soname})" for one in native)
+        versions = dict.fromkeys(
+            f"{library.version or 'of no stated version'} ({library.soname})" for library in native
+        )
         has = f"holds {title} {' and '.join(versions)}"
     elif sound:
         has = f"holds {title} {sound[0].version} for {sound[0].processor}"
+    elif found:
+        has = f"holds a {found[0].path.name} that {found[0].damage}"
     else:
-        has = f"holds a {found[0].path.name} that {found[0].damage}" if found else f"holds no {_LIBRARIES[part.part]}"
+        has = f"holds no {_LIBRARIES[part.part]}"
     needed = _label(part) + ("" if native else f" for Linux on {processor}")
     raise InputError(f"{_OPTIONS[part.part]}: {given} {has}, and this stack needs {needed}.", _how_to_get(part))
 

@@ -11,11 +11,11 @@ from ongpu._probe.binary import read_binary
 from ongpu._probe.elf import BinaryError
 from ongpu._probe.site_contents import read_text
 
-_LIBRARY_FOLDERS = ("lib64", "lib", "targets/*/lib", "lib/*-linux-gnu", "usr/lib/*-linux-gnu", "usr/lib64", ".")
+_LIBRARY_FOLDERS = ("lib64/", "lib/", "targets/*/lib/", "lib/*-linux-gnu/", "usr/lib/*-linux-gnu/", "usr/lib64/", "")
 _CUDNN_NAMED_AFTER_CUDA = {"6.5": "2", "7.0": "3"}
 
 
-class Found(NamedTuple):
+class CudaLibrary(NamedTuple):
     """A library. One that cannot be read has a `damage`, and neither a processor nor a version."""
 
     path: Path
@@ -25,42 +25,46 @@ class Found(NamedTuple):
     damage: str = ""
 
 
-def libraries(folder: Path, pattern: str) -> Iterator[Found]:
-    """Each file once, however many links lead to it."""
+def libraries(folder: Path, pattern: str) -> Iterator[CudaLibrary]:
+    """Read each matching file once, however many links lead to it."""
     for path in {Path(os.path.realpath(path)): path for path in sorted(folder.glob(pattern))}.values():
         try:
             binary = read_binary(str(path), code=False)
         except BinaryError as error:
-            yield Found(path, damage=str(error))
+            yield CudaLibrary(path, damage=str(error))
         else:
-            yield Found(path, os.path.basename(binary.get("soname") or path.name), binary.get("machine") or "")
+            yield CudaLibrary(path, os.path.basename(binary.get("soname") or path.name), binary.get("machine") or "")
 
 
-def find_runtimes(home: Path) -> list[Found]:
-    return [one._replace(version=_cuda_version(one, home)) for one in _search(home, "libcudart.so*")]
+def find_runtimes(home: Path) -> list[CudaLibrary]:
+    return [library._replace(version=_cuda_version(library, home)) for library in _search(home, "libcudart.so*")]
 
 
-def find_cudnns(root: Path) -> list[Found]:
-    """An archive has a top folder, or two when it was packed again. cuDNN 2 has no folders below that."""
-    tops = (top for depth in ("*/", "*/*/") for top in sorted(root.glob(depth)))
-    found = _search(root, "libcudnn.so*") or next(filter(None, (_search(top, "libcudnn.so*") for top in tops)), [])
-    return [one._replace(version=_cudnn_version(one)) for one in found]
+def find_cudnns(root: Path) -> list[CudaLibrary]:
+    """The cuDNNs in a folder, or in an archive's top folder, which lies deeper if it was packed again."""
+    for depth in ("", "*/", "*/*/"):
+        for top in sorted(root.glob(depth)) if depth else [root]:
+            if found := _search(top, "libcudnn.so*"):
+                return [library._replace(version=_cudnn_version(library)) for library in found]
+    return []
 
 
-def _search(root: Path, pattern: str) -> list[Found]:
-    places = (pattern if folder == "." else f"{folder}/{pattern}" for folder in _LIBRARY_FOLDERS)
-    return [one for place in places for one in libraries(root, place)]
+def _search(root: Path, pattern: str) -> list[CudaLibrary]:
+    found: list[CudaLibrary] = []
+    for folder in _LIBRARY_FOLDERS:
+        found += libraries(root, folder + pattern)
+    return found
 
 
-def _number(library: Found) -> str:
-    """The file's own name is fuller than its soname, unless it was renamed to pass for another version."""
+def _number(library: CudaLibrary) -> str:
+    """The version in the file's name, which is fuller than its soname, unless it was renamed to pass for another."""
     stated, named = (name.partition(".so.")[2] for name in (library.soname, Path(os.path.realpath(library.path)).name))
     agrees = f"{named}.".startswith(f"{stated}.") or not stated or (stated == "11.0" and named.startswith("11."))
     return named if agrees else stated
 
 
-def _cuda_version(runtime: Found, home: Path) -> str:
-    """From CUDA 11 a soname no longer tells the minor version. What gets loaded outranks a text file."""
+def _cuda_version(runtime: CudaLibrary, home: Path) -> str:
+    """The runtime's minor version. From CUDA 11 a soname no longer tells it, and the toolkit's text files may."""
     number = _number(runtime)
     if runtime.damage or len(version_key(number)) > 2 or (0,) < version_key(number) < (11,):
         return minor_version(number)
@@ -69,14 +73,16 @@ def _cuda_version(runtime: Found, home: Path) -> str:
     return minor_version(_fuller(number, stated[1] if stated else ""))
 
 
-def _cudnn_version(library: Found) -> str:
+def _cudnn_version(library: CudaLibrary) -> str:
     if early := _CUDNN_NAMED_AFTER_CUDA.get(library.soname.partition(".so.")[2]):
         return early
     number = _number(library)
     if library.damage or len(version_key(number)) > 1:
         return number
-    near = (library.path.parent / folder for folder in (".", "../include", "../../include"))
-    text = "".join(read_text(str(folder / name)) for folder in near for name in ("cudnn_version.h", "cudnn.h"))
+    text = ""
+    for folder in (".", "../include", "../../include"):
+        for name in ("cudnn_version.h", "cudnn.h"):
+            text += read_text(str(library.path.parent / folder / name))
     parts = (re.search(rf"#define\s+CUDNN_{part}\s+([0-9]+)", text) for part in ("MAJOR", "MINOR", "PATCHLEVEL"))
     return _fuller(number, ".".join(part[1] for part in parts if part))
 

@@ -26,7 +26,7 @@ def uv_cache_folder() -> Path | None:
 
 
 class UvCache:
-    """Its layout is uv's own affair. Where a wheel is not found, nothing is concluded."""
+    """Finds and checks unpacked wheels. The layout is uv's own affair, so a wheel that is not found proves nothing."""
 
     def __init__(self, folder: Path | None, python: str) -> None:
         self.folder = folder

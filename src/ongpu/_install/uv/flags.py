@@ -6,6 +6,7 @@ from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 
 _FIRST_BUILD_TOOLS = "2019-02-12T00:00:00Z"  # setuptools 40.8 and wheel 0.33 were out.
+_OTHER_SYSTEMS = {"windows": "pc-windows-msvc", "macos": "apple-darwin"}
 _MANYLINUX_MINORS = (17, 28, *range(31, 41))  # The glibc 2.x that uv can resolve for.
 
 
@@ -18,8 +19,8 @@ def dated(as_of: str, exempt: Sequence[str]) -> list[str]:
 
 def platform_of(target: Target) -> str:
     """uv's name for the target's platform. A glibc that is not known is taken to be a current one."""
-    if target.os in ("windows", "macos"):
-        return f"{target.arch}-{'pc-windows-msvc' if target.os == 'windows' else 'apple-darwin'}"
+    if system := _OTHER_SYSTEMS.get(target.os):
+        return f"{target.arch}-{system}"
     if not target.has_glibc:
         return f"{target.arch}-unknown-linux-musl"
     glibc = version_key(target.glibc or "2.35")

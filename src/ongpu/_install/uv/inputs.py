@@ -28,7 +28,7 @@ class Batch(Struct, frozen=True, kw_only=True):
 
 
 def batches(wheels: Sequence[LockedPackage], request: Request, as_of: str | None) -> Iterator[Batch]:
-    """One for each index, the vendor's first. Source trees have no hash, and go last by themselves.
+    """A batch for each index, the vendor's first. Source trees have no hash, and go last by themselves.
 
     Use each before taking the next: its flags may name a temporary file.
     """
@@ -56,11 +56,11 @@ def batches(wheels: Sequence[LockedPackage], request: Request, as_of: str | None
 @contextmanager
 def _assigning(wheels: Sequence[LockedPackage], sources: Sources) -> Iterator[list[str]]:
     """The flags that hold each assigned package to its index."""
-    ties = {wheel.requirement: wheel.assigned for wheel in wheels if wheel.assigned}
-    if not ties or sources.is_closed:
+    assignments = {wheel.requirement: wheel.assigned for wheel in wheels if wheel.assigned}
+    if not assignments or sources.is_closed:
         yield []
         return
     with tempfile.TemporaryDirectory(prefix="ongpu-") as folder:
         project = Path(folder, "pyproject.toml")
-        project.write_text(project_text(list(ties), list(ties.values()), sources), encoding="utf-8")
+        project.write_text(project_text(list(assignments), list(assignments.values()), sources), encoding="utf-8")
         yield ["--requirements", str(project)]

@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+import threading
+import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -27,6 +29,7 @@ _OVERRULED = (
     "UV_NO_VERIFY_HASHES",
     "UV_NO_SOURCES",
 )
+_MOST_HOURS = 24  # It may compile, or download gigabytes over a slow line.
 _UNDATED = r"warning: `([\w.-]+?)-[0-9].* is missing an upload date"
 _NETWORK_SIGNS = (
     "failed to fetch",
@@ -64,7 +67,7 @@ def run_uv(
     progress: Progress | None = None,
     vendor_indexes: Sequence[str] = (),
 ) -> None:
-    """Each line that uv prints goes to `progress`, until its error begins: that goes into the exception."""
+    """Run uv. Each line that it prints goes to `progress`, until its error begins: that goes into the exception."""
     said: list[str] = []
     undated: set[str] = set()
     failing = False
@@ -76,28 +79,30 @@ def run_uv(
         encoding="utf-8",
         errors="replace",
     ) as child:
+        limit = threading.Timer(_MOST_HOURS * 3600, child.kill)
+        deadline = time.monotonic() + limit.interval
+        limit.daemon = True
         try:
+            limit.start()
             for line in child.stderr or ():
                 if not failing and line.lstrip().startswith(("error", "×")):
                     failing, said = True, []
                 text = redacted_quote(line.rstrip())
-                said += [] if line.startswith("DEBUG ") else [text]
+                if not line.startswith("DEBUG "):
+                    said.append(text)
                 if file := re.match(_UNDATED, line):
                     undated.add(canonicalize_name(file[1]))
                 elif progress and not failing and not line.startswith("Using "):
                     progress(text)
             child.wait()
         finally:
+            limit.cancel()
             child.kill()
+    if child.returncode and time.monotonic() >= deadline:
+        raise OngpuError(f"uv took over {_MOST_HOURS} hours.", "Rerun: what it has fetched and built is kept.")
     if child.returncode:
         message = "\n".join(filter(None, said[-40:])) or f"exit status {child.returncode}"
-        filtered = re.findall(r"`([\w.-]+)` was filtered by(?!.* published)", message)
-        if names := ", ".join(name for name in filtered if name in undated):
-            raise Unsatisfiable(
-                f"No set of packages meets the request.\nThe index gives no upload date for {names}.\n{message}",
-                "Use an index that gives dates, or leave out --as-of and pin the versions.",
-            )
-        raise _failure(message, vendor_indexes)
+        raise _failure(message, undated, vendor_indexes)
 
 
 def ask_uv(args: Sequence[str], variables: Mapping[str, str] | None = None) -> str | None:
@@ -111,7 +116,13 @@ def _environment(variables: Mapping[str, str] | None) -> dict[str, str]:
     return {**inherited, **(variables or {})}
 
 
-def _failure(said: str, vendor_indexes: Sequence[str]) -> OngpuError:
+def _failure(said: str, undated: set[str], vendor_indexes: Sequence[str]) -> OngpuError:
+    filtered = re.findall(r"`([\w.-]+)` was filtered by(?!.* published)", said)
+    if names := ", ".join(name for name in filtered if name in undated):
+        return Unsatisfiable(
+            f"No set of packages meets the request.\nThe index gives no upload date for {names}.\n{said}",
+            "Use an index that gives dates, or leave out --as-of and pin the versions.",
+        )
     text = " ".join(said.lower().split())
     if re.search(r"os error (28|122)\b|no space left on device", text):
         return OngpuError(f"The disk is full.\n{said}", "Free some space (`uv cache prune` may help), then rerun.")

@@ -11,10 +11,9 @@ from ongpu._system.toml import parse_toml
 
 
 def uv_settings(lock: Lock, folder: Path) -> list[str]:
-    """Lines of TOML; none outside a uv project, or where it has them already."""
-    project = next(
-        (one / "pyproject.toml" for one in (folder, *folder.parents) if (one / "pyproject.toml").is_file()), None
-    )
+    """The lines of TOML to add; none outside a uv project, or where it has them already."""
+    files = (parent / "pyproject.toml" for parent in (folder, *folder.parents))
+    project = next(filter(Path.is_file, files), None)
     if project is None or not lock.plan.packages:
         return []
     try:
@@ -44,6 +43,5 @@ def uv_settings(lock: Lock, folder: Path) -> list[str]:
 
 
 def _has_dev_group(document: dict[str, dict[str, dict[str, object]]]) -> bool:
-    return "dev" in document.get("dependency-groups", {}) or "dev-dependencies" in document.get("tool", {}).get(
-        "uv", {}
-    )
+    uv_table = document.get("tool", {}).get("uv", {})
+    return "dev" in document.get("dependency-groups", {}) or "dev-dependencies" in uv_table

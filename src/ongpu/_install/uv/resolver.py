@@ -116,7 +116,7 @@ def compile_pylock(
             indexes = [package.index or "" for package in pinned]
             run_uv([*args, *more], variables | links | LOG, progress=watch, vendor_indexes=indexes)
 
-        unreadable.taken(run, mended, as_of)
+        unreadable.resolve(run, mended, as_of)
         packages = _read_pylock(output, unreadable)
     for package in packages:
         package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
@@ -124,7 +124,7 @@ def compile_pylock(
 
 
 def _also_from(folders: Sequence[Path], sources: Sources) -> dict[str, str]:
-    """A flag would replace the folders that the settings give."""
+    """The variable that has uv look in these folders too. A flag would replace those of the settings."""
     if not folders:
         return {}
     links = [*effective_settings(sources)[0].find_links, *(folder.as_uri() for folder in folders)]
@@ -142,6 +142,9 @@ def hashes_of(file: Mapping[str, Any]) -> list[str]:
 
 def locked_package(package: PylockPackage, index: str | None, size: int | None) -> LockedPackage:
     """What stays true of a resolved package on another mirror."""
+    hashes: set[str] = set()
+    for file in files_of(package):
+        hashes.update(hashes_of(file))
     return LockedPackage(
         name=package["name"],
         version=package.get("version"),
@@ -151,7 +154,7 @@ def locked_package(package: PylockPackage, index: str | None, size: int | None) 
         editable=package.get("directory", {}).get("editable", False),
         needs_build="sdist" in package and not package.get("wheels"),
         size=size,
-        hashes=sorted({digest for file in files_of(package) for digest in hashes_of(file)}),
+        hashes=sorted(hashes),
     )
 
 
@@ -166,20 +169,22 @@ def _direct_source(package: PylockPackage) -> str | None:
 
 
 def _project(requirements: Sequence[str], pinned: Sequence[Package], sources: Sources) -> str | None:
-    """For the vendor's builds, and for the requirements that the user's project assigns to an index."""
-    ties = {pin.name: Assignment(package=pin.name, index="vendor", url=pin.index or "") for pin in pinned}
+    """A pyproject.toml that ties the vendor's builds, and the user's assigned requirements, to their indexes."""
+    assignments = {pin.name: Assignment(package=pin.name, index="vendor", url=pin.index or "") for pin in pinned}
     dependencies = [f"{pin.name}=={pin.version}" for pin in pinned]
     for line in requirements if sources.assigned and not sources.is_closed else ():
         named = re.fullmatch(r"([\w.-]+)(?![\w.+:-])[^@]*", line)
-        if named and (tie := assignment_of(canonicalize_name(named[1]), sources)):
-            ties.setdefault(tie.package, tie)
+        if named and (assignment := assignment_of(canonicalize_name(named[1]), sources)):
+            assignments.setdefault(assignment.package, assignment)
             dependencies.append(line)
-    return project_text(dependencies, list(ties.values()), sources) if ties else None
+    return project_text(dependencies, list(assignments.values()), sources) if assignments else None
 
 
 def _preferences(versions: Mapping[str, str]) -> list[str]:
-    """uv keeps the versions that it finds in its output file."""
-    lines = ['lock-version = "1.0"', 'created-by = "ongpu"', *([] if versions else ["packages = []"])]
+    """A pylock.toml with these versions. uv keeps those that it finds in its output file."""
+    lines = ['lock-version = "1.0"', 'created-by = "ongpu"']
+    if not versions:
+        lines.append("packages = []")
     for name, version in versions.items():
         lines += ["[[packages]]", f"name = {json.dumps(name)}", f"version = {json.dumps(version)}"]
     return lines

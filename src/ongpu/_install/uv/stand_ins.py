@@ -19,7 +19,7 @@ BUILD_TAG = "0standin"
 def write_stand_ins(
     distributions: Sequence[Distribution], folder: Path, *, exact: Sequence[Distribution] = ()
 ) -> dict[str, Version]:
-    """Returns the versions. Those in `exact` state all their needs, and the rest only those that are met."""
+    """Write the wheels and return their versions. Those in `exact` state all their needs, the rest those met."""
     versions = {}
     for distribution in distributions:
         try:
@@ -51,7 +51,7 @@ def _extras(requirement: Requirement) -> list[str]:
 
 
 def _needs_as_met(distribution: Distribution, versions: Mapping[str, Version]) -> Iterator[Requirement]:
-    """What is installed is taken as it is: a need that it does not meet today is no reason to refuse it."""
+    """Its needs, loosened to what is installed: one that is not met today is no reason to refuse it."""
     for requirement in parsed_requirements(distribution):
         extras = _extras(requirement)
         installed = versions.get(canonicalize_name(requirement.name))

@@ -4,6 +4,7 @@ Left alone, uv passes over a wheel whose metadata it refuses, and runs a source 
 fails or takes an hour. So its log is watched, it is stopped at such a release, and it starts again with a way round.
 """
 
+import logging
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
 from ongpu._install.index.assignments import settled
-from ongpu._install.index.client import download, file_sha256, list_files
+from ongpu._install.index.client import download, list_files
 from ongpu._install.index.listings import WheelLink, version_of
 from ongpu._install.index.old_metadata import stated_needs
 from ongpu._install.index.wheel_tags import outlines
@@ -24,7 +25,10 @@ from ongpu._install.uv.stand_ins import write_stand_in
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
 from ongpu._model.versions import minor_version
+from ongpu._system.files import file_sha256
 from ongpu._system.progress import Progress
+
+log = logging.getLogger(__name__)
 
 LOG = {"RUST_LOG": "uv_resolver=warn,uv_distribution::source=debug"}
 _BUILD_TAG = "999999detour"  # Of two wheels with the same tags, uv reads the one with the higher build.
@@ -44,7 +48,7 @@ class _StandIn(NamedTuple):
 
 
 class UnreadableReleases:
-    """For one Python and platform. The releases that one resolution has read serve the next."""
+    """The ways round for one Python and platform. The releases that one resolution has read serve the next."""
 
     def __init__(self, python: str, platform: str, sources: Sources, *, may_build: bool) -> None:
         """Without `may_build` there is no such Python at hand, so a source archive is only read."""
@@ -56,8 +60,8 @@ class UnreadableReleases:
         self._uncapped: set[str] = set()
         self._day = ""
 
-    def taken(self, run: Callable[[Sequence[str], Progress], None], folder: Path, as_of: str | None) -> None:
-        """`run` calls uv with more constraints and a reader for its log, and has it look in `folder` too."""
+    def resolve(self, run: Callable[[Sequence[str], Progress], None], folder: Path, as_of: str | None) -> None:
+        """Call uv until it gets through. `run` takes more constraints and a log reader, and looks in `folder` too."""
         self._day, self._caps, self._uncapped = (as_of or "9")[: len("YYYY-MM-DD")], {}, set()
         while True:
             for (name, version), (files, needs) in self._stand_ins.items():
@@ -98,14 +102,18 @@ class UnreadableReleases:
                     raise _Obstacle
 
     def _cap(self, name: str, version: Version) -> bool:
-        """Where a compiled package has no wheel for this Python any more, the last release with one is preferred."""
+        """Hold a compiled package at its last release with a wheel for this Python. False if there is none."""
         if name in self._uncapped or name in self._caps or {name, ":all:"} & set(self._sources.no_binary):
             return False
-        dated = filter(self._existed, self._files(name))
-        built = (one for one, _ in outlines(dated) if one.platform == self._platform and self._python in one.pythons)
-        earlier = [found for one in built if (found := Version(one.version)) < version and not found.is_prerelease]
+        earlier = []
+        for release, _ in outlines(filter(self._existed, self._files(name))):
+            number = Version(release.version)
+            has_wheel = release.platform == self._platform and self._python in release.pythons
+            if has_wheel and number < version and not number.is_prerelease:
+                earlier.append(number)
         if earlier:
             self._caps[name] = max(earlier)
+            log.info("%s %s has no wheel for Python %s, so %s is tried.", name, version, self._python, max(earlier))
         return bool(earlier)
 
     def _stand_in(self, name: str, version: Version, *, is_wheel: bool) -> bool:
@@ -115,6 +123,7 @@ class UnreadableReleases:
         wheels = [link for link in files if self._serves(link)] if is_wheel else []
         if real := wheels or [link for link in files if not link.filename.endswith(".whl")]:
             self._stand_ins[name, version] = _StandIn(real, stated_needs(real[0], self._sources))
+            log.info("uv cannot read %s, so it is given the needs that this file states.", real[0].filename)
         return bool(real)
 
     def _existed(self, link: WheelLink) -> bool:
@@ -122,7 +131,8 @@ class UnreadableReleases:
 
     def _serves(self, link: WheelLink) -> bool:
         return any(
-            one.platform in ("any", self._platform) and self._python in one.pythons for one, _ in outlines([link])
+            release.platform in ("any", self._platform) and self._python in release.pythons
+            for release, _ in outlines([link])
         )
 
     def _files(self, name: str) -> list[WheelLink]:
