@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,9 @@ from support.cli import ongpu
 
 from ongpu._collect.machines import load_machines
 from ongpu._jobs.container.check import check
+from ongpu._jobs.plan import make_plan
 from ongpu._model.errors import InputError
+from ongpu._requests.reading import build_request
 
 PYTHON, CUDA = "FROM python:3.11-slim\n", "FROM nvidia/cuda:12.4.1-cudnn-devel-ubuntu22.04\n"
 STUBS = "/usr/local/cuda/lib64/stubs"
@@ -139,6 +142,24 @@ def test_a_requirements_file_is_read_as_pip_reads_it(lines, expected):
     Path("more.txt").write_text("onnxruntime\n")
     Path("Dockerfile").write_text(PYTHON + "COPY . .\nRUN pip install -r requirements.txt")
     assert causes(checked("Dockerfile")) == expected
+
+
+@pytest.mark.parametrize(
+    ("specs", "gpu", "driver", "cause"),
+    [
+        (["tensorflow[and-cuda]==2.22.0"], "RTX 5090", "580", "jit-only"),
+        (["jax[cuda12]==0.4.30"], "RTX 5090", "580", "jit-only"),
+        (["torch==2.5.1+cu124"], "RTX 5090", "580", "gpu-too-new"),
+        (["torch==2.11.0+cu130"], "t4", "570", "driver-too-old"),
+        (["torch==2.1.0+cu121", "numpy==2.0.0"], "t4", "570", "dependency-mismatch"),
+        (["theano==1.0.5"], "h100", "570", "gpu-too-new"),
+    ],
+)
+def test_what_plan_holds_against_a_build_is_said_under_the_same_cause(specs, gpu, driver, cause):
+    plan = make_plan(build_request(specs, offline=len(specs) > 1), load_machines(gpus=[gpu], driver=driver))
+    Path("Dockerfile").write_text(f"{PYTHON}RUN pip install {shlex.join(specs)}")
+    for result in (plan, checked("Dockerfile", gpu=gpu, driver=driver)):
+        assert {finding.cause for finding in result.findings if finding.severity != "note"} == {cause}
 
 
 def test_build_arguments_and_the_stage_are_honoured():

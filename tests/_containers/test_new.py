@@ -49,7 +49,8 @@ def test_what_is_written_passes_the_check(specs, gpu, driver, wanted):
     write_files(new, Path.cwd(), force=False)
     assert wanted in Path("Dockerfile").read_text()
     result = check(["compose.yaml"], machines, build_args={})
-    assert (result.fits, result.findings) == (True, [])
+    said_by_plan = [finding.summary for finding in new.findings]
+    assert (result.fits, [finding for finding in result.findings if finding.summary not in said_by_plan]) == (True, [])
 
 
 def test_a_users_words_stay_words():

@@ -125,7 +125,7 @@ def base_findings(contents: ImageContents, builds: Builds, settings: Mapping[str
         better = None
     change = f"Start from {better}." if better else "Start from an image whose CUDA fits the GPU and the driver."
     misfit = image_misfit(image, targets) if image.kind == "cuda" else None
-    is_used = bool(needs) or not contents.parts
+    is_used = bool(needs) or contents.may_use_base_cuda
     is_enforced = "NVIDIA_DISABLE_REQUIRE" not in settings
     if misfit and (is_used or (misfit.cause == "driver-too-old" and is_enforced)):
         yield found_at(base, misfit.cause, f"The base image {misfit.reason}", fix=change)

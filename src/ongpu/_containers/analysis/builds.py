@@ -6,13 +6,17 @@ from msgspec.structs import replace
 
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.contents import ImageContents, ImagePart
+from ongpu._model.finding import Finding
 from ongpu._model.snapshot import OperatingSystem
 from ongpu._model.target import Target
 from ongpu._packages.builds import Build
-from ongpu._packages.wants import Want
+from ongpu._packages.wants import Want, Wants
+from ongpu._resolve.outcome import plan_for
 from ongpu._resolve.problem import Library, Misfit, Problem, Stack
 from ongpu._resolve.search import offered
 from ongpu._resolve.stack import assemble
+
+_USUAL_PYTHON = "3.12"
 
 
 def variant_of(build: Build) -> str:
@@ -21,30 +25,31 @@ def variant_of(build: Build) -> str:
 
 
 class Builds:
+    """Asks the planner about the frameworks of one image."""
+
     def __init__(self, targets: Sequence[Target], contents: ImageContents, shelf: Releases) -> None:
         # The C library is the image's own, and a container is Linux wherever it runs.
         self.targets = [replace(target, glibc=None, has_glibc=True, os=_container_os(target)) for target in targets]
-        self._python = contents.python
+        self._python, self._contents = contents.python, contents
         self._is_alone = sum(part.origin != "archive" for part in contents.parts) == 1
         self._problem = Problem(
             wants=(),
             targets=tuple(self.targets),
             shelf=shelf,
             libraries=tuple(contents.libraries),
-            own_python="",
+            own_python=contents.python or _USUAL_PYTHON,
             vendor_index_url="{}",
         )
 
     def offered(self, part: ImagePart) -> list[Build]:
         """The GPU builds that answer to its name, the preferred first."""
-        want = Want(name=part.framework, specifier=part.specifier, companions=part.companions)
-        builds = [build for build in offered(want, self._problem) if not build.recipe]
+        builds = [build for build in offered(_want(part), self._problem) if not build.recipe]
         builds = [build for build in builds if not build.lacking] or builds
         python = self._python if part.origin == "pip" else None
         return [build for build in builds if python in build.pythons] or builds
 
     def installed(self, part: ImagePart) -> Build | None:
-        """The one that a build of the image gets today. For a CPU build, its nearest kin."""
+        """The build that the image gets today. For a CPU build, its nearest kin."""
         builds = [build for build in self.offered(part) if part.cuda_major in (None, build.cuda_major)]
         wanted = [build for build in builds if part.variant == variant_of(build)]
         ordinary = [build for build in builds if "+" not in build.version]
@@ -55,9 +60,20 @@ class Builds:
         return next(iter(ordinary), None)
 
     def misfit(self, *builds: Build) -> Misfit | None:
-        """The last one's, beside the others."""
+        """Why the last build does not fit the targets, or beside the others."""
         verdict = assemble(builds, self._problem)
         return verdict if isinstance(verdict, Misfit) else None
+
+    def caveats(self, part: ImagePart, build: Build) -> list[Finding]:
+        """What `plan` says of a build that fits, beside the image's other packages."""
+        problem = replace(self._problem, wants=(_want(part),))
+        stack = assemble([build], problem)
+        if isinstance(stack, Misfit):
+            return []
+        others = self._contents.requirements if part.origin != "archive" else []
+        findings = plan_for(stack, problem, Wants(others=others)).findings
+        # Its other notes tell how `up` would install it.
+        return [finding for finding in findings if finding.severity != "note" or finding.cause == "jit-only"]
 
     def held_back(self, build: Build) -> list[Library]:
         """NVIDIA's wheels whose newest release, which pip would take, does not fit. Another framework may pin them."""
@@ -70,6 +86,10 @@ class Builds:
 
     def lacks_python(self, part: ImagePart, build: Build) -> bool:
         return part.origin == "pip" and self._python is not None and self._python not in build.pythons
+
+
+def _want(part: ImagePart) -> Want:
+    return Want(name=part.framework, specifier=part.specifier, companions=part.companions)
 
 
 def _container_os(target: Target) -> OperatingSystem:

@@ -10,6 +10,7 @@ from ongpu._containers.image_names import ImageFacts
 from ongpu._model.finding import Confidence, Finding, Severity
 from ongpu._model.step import Step
 from ongpu._packages.images import ImageRules, rules_for
+from ongpu._packages.wants import name_in
 
 
 class ImagePart(Struct, kw_only=True):
@@ -58,6 +59,20 @@ class ImageContents(Struct, kw_only=True):
     installs: list[tuple[Install, ImageFacts]] = field(default_factory=list)  # Each with the base of its stage.
     platform: Word | None = None
     unread: list[Word] = field(default_factory=list)
+
+    @property
+    def requirements(self) -> list[str]:
+        """What pip is asked for: the last word on each package."""
+        by_name: dict[str, str] = {}
+        for install, _ in self.installs:
+            if install.tool == "pip":
+                by_name |= {name_in(word.value): word.shown for word in install.packages}
+        return list(by_name.values())
+
+    @property
+    def may_use_base_cuda(self) -> bool:
+        """Whether it lacks a framework whose needs are known, and so is taken to use the base image's CUDA."""
+        return not any(part.rules.is_judged for part in self.parts)
 
     @property
     def labels(self) -> list[str]:

@@ -38,8 +38,10 @@ def _findings(part: ImagePart, contents: ImageContents, builds: Builds) -> Itera
     elif not contents.image.has_glibc:
         summary = f"{part.label} and NVIDIA's driver need glibc, and Alpine has another C library"
         yield found_at(contents.base, "system-library-too-old", summary, fix="Start from a Debian or Ubuntu image.")
+    elif refusal := _refusal_of_every_build(part, builds):
+        yield refusal
     elif build is None:
-        summary = f"Which build of {part.framework} this gives is not in the catalog, so it was not judged"
+        summary = f"Which build of {part.framework} this gives is not known, so it was not judged"
         yield found_at(part.word, "could-not-check", summary, severity="warning")
     elif builds.lacks_python(part, build):
         summary = f"{part.label} has no wheel for the base image's Python {contents.python}"
@@ -47,7 +49,25 @@ def _findings(part: ImagePart, contents: ImageContents, builds: Builds) -> Itera
         yield found_at(part.word, "python-unsupported", summary, fix=fix, confidence="likely")
     elif misfit := builds.misfit(build):
         yield _misfit(part, build, misfit, builds)
-    elif part.lacks_dependencies and build.needs:
+    else:
+        yield from _library_findings(part, build, builds)
+        for caveat in builds.caveats(part, build):
+            yield replace(caveat, evidence=[f"{part.word.place}: {part.word.shown}", *caveat.evidence])
+
+
+def _refusal_of_every_build(part: ImagePart, builds: Builds) -> Finding | None:
+    """Of a framework whose build the file does not tell, it is still known when none at all fits."""
+    if part.rules.is_judged or builds.first_fitting(part):
+        return None
+    for build in builds.offered(part):
+        if misfit := builds.misfit(build):
+            return _misfit(part, build, misfit, builds)
+    return None
+
+
+def _library_findings(part: ImagePart, build: Build, builds: Builds) -> Iterator[Finding]:
+    """What is wrong with the NVIDIA wheels that pip gives it."""
+    if part.lacks_dependencies and build.needs:
         summary = f"{part.label} is installed with --no-deps, and so without NVIDIA's wheels"
         yield found_at(part.word, "cuda-library-missing", summary, fix="Leave --no-deps out.", confidence="likely")
     elif part.origin == "pip" and part.brings_cuda:

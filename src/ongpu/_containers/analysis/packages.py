@@ -42,10 +42,12 @@ def parts_of(install: Install) -> Iterator[ImagePart]:
             mentions.setdefault(framework.name, []).append(mention)
     for name in dict.fromkeys([*mentions, *image_rules()]):
         own = mentions.get(name, [])
-        part = _part(name, own, install) if rules_for(name).is_judged else None
-        if part is None:
+        part = _part(name, own, install)
+        if part is None or (frameworks()[name].runs_on and not part.rules.is_judged):
             continue
-        if install.tool == "conda":
+        if not part.rules.is_judged:
+            part.is_opaque = True
+        elif install.tool == "conda":
             _read_conda_build(part, own, install)
         elif part.rules.variants:
             _read_variant(part, part.rules.variants, own, install)

@@ -55,7 +55,7 @@ def base_rewrite(stages: Sequence[ImageContents], needs: Sequence[CudaNeed], tar
     """Ubuntu becomes NVIDIA's image of the same Ubuntu, and that one another, only where something needs it."""
     image, base = stages[0].image, stages[0].base
     is_lacking = not all(need.is_met_by(image) for need in needs)
-    is_used = bool(needs) or not any(stage.parts for stage in stages)
+    is_used = bool(needs) or all(stage.may_use_base_cuda for stage in stages)
     is_unfit = is_surely_refused(image, targets) or (is_used and image_misfit(image, targets) is not None)
     is_replaceable = image.repository in ("ubuntu", "nvidia/cuda") and not (image.has_digest or image.is_mirrored)
     better = fitting_base(image, needs, targets) if is_replaceable and (is_lacking or is_unfit) else None
