@@ -186,6 +186,14 @@ def test_default_index_is_uvs_own_whatever_is_set(monkeypatch):
     assert "example" not in default_index.__wrapped__()
 
 
+def test_threads_may_be_the_first_to_ask_for_the_default_index():
+    code = (
+        "from concurrent.futures import ThreadPoolExecutor; from ongpu._install.index.settings import default_index;"
+        "print(len(set(ThreadPoolExecutor(4).map(lambda _: default_index(), range(4)))))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"1\n"
+
+
 def test_mirror_of_the_vendors_index(monkeypatch):
     assert vendor_index_url("cu126") == "https://download.pytorch.org/whl/cu126"
     monkeypatch.setenv("ONGPU_TORCH_INDEX", "https://mirror.example/torch/")

@@ -1,6 +1,5 @@
 """The certificate authorities to trust: the system's, and those that the user gave to uv or pip."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Sequence
@@ -57,6 +56,8 @@ def has_system_store() -> bool:
 
 def one_bundle(paths: Sequence[str]) -> str:
     """A single file with all these files' and folders' certificates: uv takes one, and then trusts nothing else."""
+    import hashlib
+
     distinct = list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
     if len(distinct) == 1 and distinct[0].is_file():
         return str(distinct[0])

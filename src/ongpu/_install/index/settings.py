@@ -91,11 +91,10 @@ def vendor_index_url(variant: str) -> str:
 @cache
 def default_index() -> str:
     """The index that uv uses when none is set, in uv's own words."""
-    from uv import find_uv_bin
-
+    from ongpu._install.uv.process import uv_binary
     from ongpu._probe.child import run_child
 
-    argv = [find_uv_bin(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--no-config", "--no-cache"]
+    argv = [uv_binary(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--no-config", "--no-cache"]
     argv += ["--offline", "--python", sys.executable]
     unset = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
     done = run_child(argv, 60, unset, cwd=os.sep)

@@ -30,6 +30,7 @@ _OVERRULED = (
     "UV_NO_SOURCES",
 )
 _MOST_HOURS = 24  # It may compile, or download gigabytes over a slow line.
+_FINDING_UV = threading.Lock()  # It reads sysconfig, which a second thread could see half filled.
 _UNDATED = r"warning: `([\w.-]+?)-[0-9].* is missing an upload date"
 _NETWORK_SIGNS = (
     "failed to fetch",
@@ -53,7 +54,8 @@ def uv_binary() -> str:
     try:
         import uv
 
-        return os.fsdecode(uv.find_uv_bin())
+        with _FINDING_UV:
+            return os.fsdecode(uv.find_uv_bin())
     except (ImportError, FileNotFoundError):
         if found := shutil.which("uv"):
             return found
