@@ -31,6 +31,8 @@ class Variants(Struct, frozen=True, kw_only=True):
     index: str  # A pattern for the rest of such an index's address.
     unlisted_index: str  # And for an index whose builds the catalog cannot know.
     named_from: str  # Before this release, the build for the usual CUDA went without the word.
+    options: tuple[str, ...] = ()  # Installers' options that take the word in place of an index.
+    variables: tuple[str, ...] = ()  # And their variables that do.
 
 
 class LibraryArchive(Struct, frozen=True, kw_only=True):

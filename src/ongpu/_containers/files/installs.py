@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,18 +13,27 @@ from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
 from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, SourceFile, Text, Word
 from ongpu._model.errors import InputError
+from ongpu._packages.images import image_rules
 from ongpu._requests.pip_file import logical_lines
 from ongpu._requests.pip_options import split_options
 
 _MOST_FILES = 20
 _LONGEST_LINE = 1 << 17
 _VARIABLE = r"\$(?:\{[^{}]*\}|\w+)"
-_ONLY_INDEX = ("-i", "--index-url", "--index", "--default-index", "--torch-backend")
+_VARIANTS = [rules.variants for rules in image_rules().values() if rules.variants]
+_ONLY_INDEX = (
+    "-i",
+    "--index-url",
+    "--index",
+    "--default-index",
+    *chain.from_iterable(variants.options for variants in _VARIANTS),
+)
 _FURTHER_INDEX = ("--extra-index-url", "-f", "--find-links", "-c", "--channel")
 _FILES = ("-r", "--requirement", "--requirements")
 _WITH_VALUE = ("-t", "--target", "--prefix", "-p", "-n", "--name", "--python", "-d", "--dest", "-w", "--wheel-dir")
-_INDEX_VARIABLES = {
-    **dict.fromkeys(("PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_TORCH_BACKEND"), True),
+_INDEX_VARIABLES = {  # Each with whether it names the only index.
+    **dict.fromkeys(("PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX"), True),
+    **dict.fromkeys(chain.from_iterable(variants.variables for variants in _VARIANTS), True),
     **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", "PIP_FIND_LINKS"), False),
 }
 # Tools that install from a project's own files, which are not read.

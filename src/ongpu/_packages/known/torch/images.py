@@ -28,6 +28,8 @@ RULES = ImageRules(
         index=r"^\w+$|torch|/whl/",
         unlisted_index=r"torch.{0,80}(?:nightly|\0)",  # \0 stands for a variable whose value is not known.
         named_from="1.9",
+        options=("--torch-backend",),
+        variables=("UV_TORCH_BACKEND",),
     ),
     archive=LibraryArchive(
         pattern=r"libtorch/(?:nightly/|test/)?(?:cpu|cu\d+)/|libtorch-[\w-]{0,40}with(?:out)?-deps-",
