@@ -7,8 +7,8 @@ from support.cli import ongpu
 
 from ongpu._catalog import cuda
 from ongpu._catalog.releases import read_listing, shipped_folder
+from ongpu._fit.targets import runs
 from ongpu._jobs.catalog import catalogued
-from ongpu._model.coverage import runs
 from ongpu._model.versions import version_key
 from ongpu._packages.known.torch.builds import variants
 

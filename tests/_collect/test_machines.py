@@ -70,5 +70,6 @@ def test_this_machine_is_the_default():
 
 
 def test_describing_a_machine_does_not_import_the_probe():
-    code = "import sys, ongpu._jobs.machines as m; m.load_machines(gpus=['t4']); print('ongpu._probe' in sys.modules)"
+    code = "import sys, ongpu._collect.machines as m; m.load_machines(gpus=['t4'])\n"
+    code += "print('ongpu._probe.machine' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ongpu._fit.coverage import coverage_of
+from ongpu._fit.targets import runs
 from ongpu._model.binary import Code, CodeGroup
-from ongpu._model.coverage import Coverage, coverage_of, describe, runs
+from ongpu._model.coverage import Coverage
 
 
 def code(*shapes, section=".nv_fatbin"):
@@ -59,16 +61,10 @@ def test_orin_runs_the_code_of_arm_servers_from_cuda_13_2():
     assert runs(Coverage(("89",)), "8.7", cuda="13.2") == "no"
 
 
-def test_the_drivers_limit_binds_only_ptx():
-    coverage = Coverage(("80",), ("80",), "8.8")
-    assert [runs(coverage, "9.0", limit) for limit in ("8.2", "8.8", "8.10", None)] == ["no", "jit", "jit", "jit"]
-    assert runs(coverage, "8.6", "8.2") == "native"
-
-
 def test_torchs_strays_are_left_out():
     plain = "75 80 86 90 100 120"
     torch = code((414, plain), (60, f"{plain} 100a 103f"), (1, f"{plain} 89 90a 120a 121a"))
-    assert describe(coverage_of(Code(torch))) == "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120, no PTX"
+    assert str(coverage_of(Code(torch))) == "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120, no PTX"
 
 
 @pytest.mark.parametrize(
@@ -108,7 +104,7 @@ def test_kernels_outside_the_main_section_count():
 def test_a_link_stub_is_not_code():
     stub = CodeGroup(sass=("52",), has_kernels=False)
     assert coverage_of(Code((stub, *code((1, "80 p80"))))) == Coverage(("80",), ("80",), "8.5")
-    assert describe(coverage_of(Code((stub,)))) == "no GPU code"
+    assert str(coverage_of(Code((stub,)))) == "no GPU code"
 
 
 TARGETS = st.sampled_from(["50", "61", "75", "80", "87", "90", "90a", "100f", "120", "p75", "p90a", "p120f"])

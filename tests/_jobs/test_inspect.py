@@ -51,7 +51,7 @@ def test_the_verdict_takes_gpu_and_driver_together(gpu, driver, runs, causes):
 
 def test_a_driver_that_does_not_know_the_gpu_runs_nothing():
     library_with_code("k.so", ["35", "120"])
-    assert judge("k.so", "3.5", "580").causes == ["gpu-too-old"]
+    assert judge("k.so", "3.5", "580").causes == ["driver-too-new"]
     assert judge("k.so", "RTX 5090", "535").causes == ["driver-too-old"]
 
 
@@ -76,7 +76,7 @@ def test_a_union_over_libraries_is_not_coverage():
     library_with_code("lib/libcudnn_ops.so.9", ["75"])
     result = ongpu("inspect", "lib", "--gpu", "GTX 1080")
     assert result.code == 1
-    assert result.out.startswith("✗ libcudnn_ops.so.9 will not run on GeForce GTX 1080")
+    assert result.out.startswith("✗ libcudnn_ops.so.9 has code for capability 7.5 and later; the GeForce GTX")
 
 
 def test_no_gpu_code_is_never_native():

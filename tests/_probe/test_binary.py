@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.binaries import fatbin, library_bytes
 
+from ongpu._fit.coverage import coverage_of
 from ongpu._fit.runtime import runtime_of
 from ongpu._model.binary import Binary
-from ongpu._model.coverage import coverage_of
 from ongpu._probe.binary import parse_binary, read_binary
 from ongpu._probe.elf import BinaryError
 from ongpu._probe.fatbin import MAGIC

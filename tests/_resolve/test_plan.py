@@ -15,8 +15,8 @@ from support.wheels import make_wheel, serve_index
 from ongpu._catalog import cuda
 from ongpu._catalog.releases import Releases
 from ongpu._collect.machines import load_machines
+from ongpu._fit.targets import runs
 from ongpu._jobs.plan import make_plan
-from ongpu._model.coverage import runs
 from ongpu._model.plan import Request, Sources
 from ongpu._packages.nvidia import wheel_major
 

@@ -7,16 +7,19 @@ _SUFFIX_FLAGS = {"a": 0x100000, "f": 0x200000}
 _MACHINES = {"x86_64": 62, "aarch64": 183}
 
 
-def fatbin(sass=(), ptx=(), ptx_version="8.0", cubin_format=7):
-    """One fat binary. Targets are written "86", "90a" or "100f"."""
+def fatbin(sass=(), ptx=(), ptx_version="8.0", cubin_format=7, ptx_text=None):
+    """One fat binary. Targets are written "86", "90a" or "100f". `ptx_text` is another target for the PTX's text."""
     major, minor = map(int, ptx_version.split("."))
-    entries = [_entry(2, target, 1, cubin_format) for target in sass]
-    body = b"".join(entries + [_entry(1, target, major, minor) for target in ptx])
+    entries = [_entry(2, target, 1, cubin_format, b"kernels.") for target in sass]
+    for target in ptx:
+        text = f".version {ptx_version}\n.target sm_{ptx_text or target}\n".encode()
+        entries.append(_entry(1, target, major, minor, text.ljust(32)))
+    body = b"".join(entries)
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
 
 
-def _entry(kind, target, major, minor):
-    target, payload = str(target), b"kernels."
+def _entry(kind, target, major, minor, payload):
+    target = str(target)
     number, flags = int(target.rstrip("af")), _SUFFIX_FLAGS.get(target[-1], 0) | 0x11
     return struct.pack("<HHIQ8xHHI8xQ16x", kind, 0x101, 64, len(payload), minor, major, number, flags) + payload
 

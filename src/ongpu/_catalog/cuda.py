@@ -106,15 +106,15 @@ def last_release_for(capability: str) -> str | None:
     return None if not able or able[-1] is releases()[-1] else able[-1].version
 
 
+def predates(cuda: str | None, capability: str) -> bool:
+    """Whether this CUDA came before the GPU. A bare major stands for its last release."""
+    have, first = version_key(cuda or "")[:2], first_release_for(capability)
+    return bool(have) and (first is None or version_key(first)[: len(have)] > have)
+
+
 def knows(cuda: str, capability: str) -> bool:
     """Whether this CUDA's compilers can target the capability."""
     first = first_release_for(capability)
     if first is None or version_key(first) > version_key(cuda)[:2]:
         return False
     return Capability.parse(release(cuda).oldest_capability) <= Capability.parse(capability)
-
-
-def knows_generation(cuda: str, capability: str) -> bool:
-    """Whether it knows a GPU of this one's major, whose code this one runs: CUDA 11.2 knows 8.6, and so serves 8.9."""
-    major, minor = Capability.parse(capability)
-    return any(knows(cuda, f"{major}.{earlier}") for earlier in range(minor + 1))

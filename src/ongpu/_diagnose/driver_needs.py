@@ -7,20 +7,22 @@ from msgspec.structs import replace
 from ongpu._catalog import cuda
 from ongpu._diagnose.case import Nvml
 from ongpu._diagnose.cause import causes
-from ongpu._diagnose.code_gaps import gap_evidence, gaps
+from ongpu._diagnose.code_gaps import gap_evidence
 from ongpu._diagnose.driver_fix import choose_driver, driver_fix
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Effect, Fault, Subject
+from ongpu._diagnose.subject import Fault, Subject
+from ongpu._fit.verdict import Gap
+from ongpu._fit.wording import needed_driver, reason
 from ongpu._model.finding import Finding
-from ongpu._model.versions import version_key
 
 
 def driver_faults(subject: Subject) -> Iterator[Fault]:
     if subject.installation.has_gpu_code is False:
         return
-    yield from _runtime(subject)
-    yield from _ptx(subject)
+    for gap in subject.fit.gaps:
+        if gap.cause == "driver-too-old" and (gap.gpu is None or subject.is_default(gap.gpu)):
+            yield _too_old(subject, gap)
     if subject.case.works:
         yield from _own_copy(subject)
         yield from _nvml(subject)
@@ -32,36 +34,18 @@ def needs_driver_to_import(subject: Subject) -> bool:
     return any(one.is_the_drivers and one.need == "import" and one.fault for one in libraries)
 
 
-def _runtime(subject: Subject) -> Iterator[Fault]:
-    version, target = subject.installation.cuda, subject.target
-    if not version or not subject.cuda_major or cuda.driver_runs(version, target) is not False:
-        return
-    needed = cuda.minimum_driver(version, target.os)
-    wanted = f"driver {needed} or later" if needed else "a newer driver"
-    summary = f"{subject.label} is built for CUDA {version}, which needs {wanted}"
-    effect: Effect = "kernel-fails" if subject.framework and subject.framework.picks_gpus_itself else "no-device"
-    yield _too_old(subject, summary, [subject.installation.build_evidence], needed, effect)
-
-
-def _ptx(subject: Subject) -> Iterator[Fault]:
-    for gap in filter(lambda one: subject.is_default(one.gpu), gaps(subject, "ptx-too-new")):
-        newest = max((code.ptx_version or "" for code in gap.coverages), key=version_key)
-        able = (row for row in cuda.releases() if version_key(row.ptx_version) >= version_key(newest))
-        needed = next((row.driver(subject.target.os) for row in able), None)
-        summary = f"{subject.label} has only PTX {newest} for the {gap.gpu.name}, which this driver cannot compile"
-        yield _too_old(subject, summary, gap_evidence(subject, gap.libraries), needed, "kernel-fails")
-
-
-def _too_old(subject: Subject, summary: str, evidence: list[str], needed: str | None, effect: Effect) -> Fault:
-    """Another build comes first, since it takes neither root nor a restart."""
-    target, facts = subject.target, subject.facts()
-    has = f"the driver is {target.driver or 'of an unknown version'}, and knows CUDA up to {cuda.driver_cuda(target)}"
+def _too_old(subject: Subject, gap: Gap) -> Fault:
+    """Offer another build first, since that takes neither root nor a restart."""
+    target, facts, needed = subject.target, subject.facts(), needed_driver(gap)
     steps = fitting_build(facts)
     if choose_driver(facts, needed):
         first, *rest = driver_fix(facts, needed)
         steps += [replace(first, reason=f"Or keep this build, and upgrade the driver. {first.reason}"), *rest]
-    finding = Finding(cause="driver-too-old", summary=summary, evidence=[has, *filter(None, evidence)], fix=steps)
-    return Fault(finding, effect)
+    has = f"the driver is {target.driver or 'of an unknown version'}, and knows CUDA up to {cuda.driver_cuda(target)}"
+    evidence = [has, *gap_evidence(subject, gap)]
+    finding = Finding(cause=gap.cause, summary=f"{subject.label} {reason(gap)}", evidence=evidence, fix=steps)
+    lists_the_gpu = gap.kind == "ptx-too-new" or (subject.framework and subject.framework.picks_gpus_itself)
+    return Fault(finding, "kernel-fails" if lists_the_gpu else "no-device")
 
 
 def _own_copy(subject: Subject) -> Iterator[Fault]:
@@ -93,6 +77,6 @@ def _nvml(subject: Subject) -> Iterator[Fault]:
         yield cause.fault(
             case.facts, f"{summary} does not start", [f"nvmlInit returned {case.nvml_status}"], "no-device"
         )
-    elif reason := case.snapshot.driver.unresponsive.get("nvml"):
+    elif silence := case.snapshot.driver.unresponsive.get("nvml"):
         summary = f"{subject.label} asks NVML for its GPUs, and NVML gives no usable answer"
-        yield causes()["driver-unresponsive"].fault(case.facts, summary, [reason], "kernel-fails", sure=False)
+        yield causes()["driver-unresponsive"].fault(case.facts, summary, [silence], "kernel-fails", sure=False)

@@ -21,7 +21,6 @@ from ongpu._model.target import Target
 from ongpu._packages.registry import frameworks as known_frameworks
 
 T = TypeVar("T")
-_BROUGHT_BY_OTHERS = ("triton",)
 
 
 def diagnose(snapshot: Snapshot, frameworks: Sequence[str] = (), *, machine_file: str | None = None) -> Diagnosis:
@@ -137,12 +136,14 @@ class _Findings:
         return any(map(self._environment.find, framework.distributions if framework else [name]))
 
     def _came_along(self, name: str) -> bool:
-        """Many packages bring Numba or Triton, whether or not the user ever sends work through them."""
+        """Whether it is installed with no sign that the user sends GPU work through it."""
         if self._named:
             return False
-        framework = known_frameworks().get(name)
-        meant_with = framework.proven_with if framework else None
-        return name in _BROUGHT_BY_OTHERS or (meant_with is not None and not self._environment.find(meant_with))
+        if framework := known_frameworks().get(name):
+            lacks_gpu_part = framework.proven_with is not None and not self._environment.find(framework.proven_with)
+            return framework.comes_along or lacks_gpu_part
+        subject = self._subjects.get(name)
+        return subject is not None and subject.installation.has_gpu_code is None  # It merely opens the driver.
 
 
 def system_words(snapshot: Snapshot) -> str:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ongpu._fit.runtime import is_cuda_library
 from ongpu._model.finding import Finding
 from ongpu._model.inspection import InspectedFile, Link
 from ongpu._model.step import Step
 from ongpu._model.target import Target
+from ongpu._probe.cuda_libraries import is_for_gpu
 
 
 def damage_findings(files: Sequence[InspectedFile]) -> Iterator[Finding]:
@@ -54,9 +54,9 @@ def _cause(link: Link) -> tuple[str, str]:
     if link.damage:
         return "library-damaged", f"Replace or remove {link.path}."
     if link.missing_versions:
-        cause = "cuda-library-conflict" if is_cuda_library(link.name) else "system-library-too-old"
+        cause = "cuda-library-conflict" if is_for_gpu(link.name) else "system-library-too-old"
         return cause, f"Put a newer {link.name} ahead of {link.path}."
     if link.name == "libcuda.so.1":
         return "driver-missing", "Install the NVIDIA driver."
-    cause = "cuda-library-missing" if is_cuda_library(link.name) else "library-missing"
+    cause = "cuda-library-missing" if is_for_gpu(link.name) else "library-missing"
     return cause, f"Install {link.name}, or add its folder to LD_LIBRARY_PATH."

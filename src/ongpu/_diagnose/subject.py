@@ -3,13 +3,16 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.facts import Facts
-from ongpu._fit.runtime import is_cuda_library
+from ongpu._fit.installed import installed_code
+from ongpu._fit.judge import judge
+from ongpu._fit.verdict import Fit
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding
 from ongpu._model.installation import Copy, Installation, Library, Need, Package
@@ -21,15 +24,13 @@ from ongpu._packages.registry import frameworks
 # In the order in which a program meets them, so that the first decides the verdict.
 Effect = Literal["import-fails", "no-device", "kernel-fails", "doubt"]
 
-_NVIDIA_LIBRARIES = ("libcupti", "libcufile", "libcusparseLt", "libcutensor", "libnv", "libnpp")
-
 
 class Fault(NamedTuple):
     finding: Finding
     effect: Effect | None = None  # None unless the finding is an error.
 
 
-class Subject(Struct, kw_only=True):
+class Subject(Struct, kw_only=True, dict=True):
     case: Case
     target: Target
     environment: Environment
@@ -62,6 +63,10 @@ class Subject(Struct, kw_only=True):
     def libraries(self) -> list[Library]:
         """Without the driver's, which the machine's own checks judge."""
         return [one for one in self.installation.libraries if not one.is_the_drivers]
+
+    @cached_property
+    def fit(self) -> Fit:
+        return judge(installed_code(self.installation), self.target)
 
     @property
     def cuda_major(self) -> int | None:
@@ -105,10 +110,6 @@ def effect_of(needs: Iterable[Need]) -> Effect | None:
     """What the lack of these does. None when only some operations fail."""
     lacking = set(needs)
     return "import-fails" if "import" in lacking else "no-device" if "gpu" in lacking else None
-
-
-def is_nvidia_library(name: str) -> bool:
-    return is_cuda_library(name) or name.startswith(_NVIDIA_LIBRARIES)
 
 
 def shadowed_own(library: Library) -> Copy | None:

@@ -32,10 +32,12 @@ def judge(subject: Subject, surroundings: Sequence[Finding], base: Judgement | N
     faults += [*driver_faults(subject), *_unread(subject)]
     faults.sort(key=lambda fault: _order(fault.effect))
     findings = rank([replace(fault.finding, frameworks=[subject.name]) for fault in faults], causes())
-    errors = [one for one in surroundings if one.severity == "error"]
-    effects = [*(fault.effect for fault in faults), *(_effect_of_machine(one, subject) for one in errors)]
+    errors = [finding for finding in surroundings if finding.severity == "error"]
+    effects = [_own_effect(fault, subject) for fault in faults]
+    effects += [_effect_of_machine(error, subject) for error in errors]
     effect = min([*effects, base.effect if base else None], key=_order)
-    cause = next((one.cause for one in [*errors, *findings] if one.severity == "error"), base.cause if base else None)
+    root_causes = (finding.cause for finding in (*errors, *findings) if finding.severity == "error")
+    cause = next(root_causes, base.cause if base else None)
     return Judgement(verdict=_verdict(subject, effect), effect=effect, findings=findings, cause=cause)
 
 
@@ -73,6 +75,12 @@ def _unread(subject: Subject) -> Iterator[Fault]:
         if subject.framework:
             fix = prove(subject.facts(), "Let a computation decide.")
         yield Fault(could_not_check(f"Whether {subject.label} will use the GPU is not known", evidence, [fix]), "doubt")
+
+
+def _own_effect(fault: Fault, subject: Subject) -> Effect | None:
+    """A package that stands on no framework is not known to fall back to the CPU."""
+    stands_alone = subject.framework is None and subject.installation.runs_on is None
+    return "kernel-fails" if fault.effect == "no-device" and stands_alone else fault.effect
 
 
 def _effect_of_machine(error: Finding, subject: Subject) -> Effect:

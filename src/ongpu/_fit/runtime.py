@@ -1,27 +1,39 @@
-"""What a binary shows of the CUDA runtime that it needs."""
+"""Tell which CUDA a binary was built with, and so which runtime it needs."""
 
 import re
+from functools import cache
 
+from ongpu._catalog import cuda
 from ongpu._model.binary import Binary, CodeGroup
 from ongpu._model.versions import version_key
+from ongpu._probe.cuda_libraries import plain_name
 
-# These libraries carry CUDA's own number. auditwheel puts a hash after the name.
-_NUMBERED = r"lib(?:cudart|cublas|cublasLt|nvrtc|nvJitLink)(?:[-.][0-9a-f]{8})?\.so\.([1-9][0-9]?(?:\.[0-9])?)(?:\..*)?"
-_ANY = r"lib(?:cuda|cudart|cublas|cublasLt|cudnn\w*|cufft|curand|cusolver|cusparse|nccl|nvrtc|nvJitLink|\w+_cuda)[-.]"
-
-
-def is_cuda_library(name: str) -> bool:
-    return re.match(_ANY, name) is not None
+# These libraries carry CUDA's own number.
+_NUMBERED = re.compile(r"lib(?:cudart|cublas|cublasLt|nvrtc|nvJitLink)\.so\.([1-9][0-9]?(?:\.[0-9])?)(?:\..*)?")
 
 
 def runtime_of(binary: Binary) -> str | None:
-    """A major version, with the minor where a soname has it."""
-    matches = (re.fullmatch(_NUMBERED, name) for name in [binary.soname or "", *binary.needed])
-    versions = [match[1] for match in matches if match]
+    """Find the runtime's major version, with the minor where a library's name has one."""
+    versions = []
+    for name in [binary.soname or "", *binary.needed]:
+        if match := _NUMBERED.fullmatch(plain_name(name)):
+            versions.append(match[1])
+    # nvcc links the runtime statically unless it is told otherwise, and then only the code shows it.
     kernels = [group for group in binary.code.groups if group.has_kernels]
-    if 2 * sum(group.count for group in kernels if _is_from_cuda_13(group)) > sum(group.count for group in kernels):
-        versions.append("13")  # nvcc links the runtime statically unless it is told otherwise.
+    from_13 = sum(group.count for group in kernels if _is_from_cuda_13(group))
+    if 2 * from_13 > sum(group.count for group in kernels):
+        versions.append("13")
+    if not versions:
+        compilers = (compiler_of(group.ptx_version) for group in kernels)
+        versions = [version.partition(".")[0] for version in compilers if version]
     return max(versions, key=version_key, default=None)
+
+
+@cache
+def compiler_of(ptx_version: str | None) -> str | None:
+    """Find the last CUDA release that writes this version of PTX."""
+    releases = [release.version for release in cuda.releases() if release.ptx_version == ptx_version]
+    return releases[-1] if releases else None
 
 
 def _is_from_cuda_13(group: CodeGroup) -> bool:

@@ -6,16 +6,18 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from ongpu._collect.binaries import Found, find_binaries
+from ongpu._collect.owners import Owners
 from ongpu._diagnose.gpu_code import file_runs, judge_files
 from ongpu._diagnose.library_faults import architecture_findings, damage_findings, link_findings
+from ongpu._fit.coverage import coverage_of
 from ongpu._fit.runtime import runtime_of
 from ongpu._model.binary import Binary
-from ongpu._model.coverage import coverage_of
 from ongpu._model.finding import by_severity, has_error
 from ongpu._model.inspection import Counts, InspectedFile, Inspection, Link
 from ongpu._model.snapshot import Snapshot
 from ongpu._model.target import Target
 from ongpu._packages.registry import is_essential
+from ongpu._probe.cuda_libraries import plain_name
 from ongpu._probe.loader import Process
 from ongpu._probe.loader_host import LoaderHost
 
@@ -45,7 +47,10 @@ def inspect_paths(
 ) -> Inspection:
     """With no target, only describe. `here` says that they are to run on this machine, so its loader's faults count."""
     host = LoaderHost()
-    files = [_describe(found, host) for found in find_binaries(paths)]
+    files, owners = [_describe(found, host) for found in find_binaries(paths)], Owners()
+    for file in files:
+        if file.coverage.has_code or file.cuda:
+            file.distribution = owners.name_of(file.path)
     inspection = Inspection(files=files, findings=list(damage_findings(files)))
     if here:
         inspection.findings += link_findings(files)
@@ -54,8 +59,9 @@ def inspect_paths(
             file.runs = file_runs(file, targets)
         inspection.gpus = list(dict.fromkeys(gpu.name for target in targets for gpu in target.gpus))
         runs, findings = judge_files(files, targets)
-        inspection.findings += [*architecture_findings(files, targets, here), *findings]
+        inspection.findings += architecture_findings(files, targets, here)
         inspection.runs = "no" if has_error(inspection.findings) else runs
+        inspection.findings += findings
     inspection.findings = by_severity(inspection.findings)
     return inspection
 
@@ -70,8 +76,9 @@ def _describe(found: Found, host: LoaderHost) -> InspectedFile:
         kind=binary.kind,
         machine=binary.machine,
         soname=binary.soname,
-        essential=is_essential(name) or is_essential(binary.soname or ""),
+        essential=is_essential(plain_name(name)) or is_essential(binary.soname or ""),
         needed=binary.needed,
+        opens=binary.opens,
         needed_versions=binary.needed_versions,
         rpath=binary.rpath,
         runpath=binary.runpath,

@@ -47,6 +47,7 @@ class Binary(Struct, kw_only=True):
     interpreter: str | None = None
     soname: str | None = None
     needed: list[str] = []
+    opens: list[str] = []  # The CUDA libraries whose names stand among its constants.
     rpath: list[str] = []
     runpath: list[str] = []
     no_default_folders: bool = False

@@ -1,5 +1,6 @@
 """Whether an environment will use the GPU, and if not, why."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from ongpu._model.snapshot import Gpu
 # gpu: should run, which only `verify` proves. cpu: imports, and falls back. broken: fails on import or at the first
 # kernel. unknown: something that matters could not be checked.
 Verdict = Literal["gpu", "cpu", "broken", "unknown"]
+_WORST_FIRST = ("broken", "cpu", "unknown", "gpu")
 
 
 class FrameworkVerdict(Struct, kw_only=True):
@@ -19,6 +21,16 @@ class FrameworkVerdict(Struct, kw_only=True):
     cuda: str | None = None  # The CUDA release that it was built for.
     cause: str | None = None  # The first finding behind a verdict other than gpu.
     counts: bool = True  # False for what merely came along, such as torch's Triton: it does not decide `ok`.
+
+
+def worst_verdicts(verdicts: Iterable[FrameworkVerdict]) -> list[FrameworkVerdict]:
+    """Keep each package's worst verdict, of those for several machines."""
+    worst: dict[str, FrameworkVerdict] = {}
+    for verdict in verdicts:
+        known = worst.setdefault(verdict.name, verdict)
+        if _WORST_FIRST.index(verdict.verdict) < _WORST_FIRST.index(known.verdict):
+            worst[verdict.name] = verdict
+    return list(worst.values())
 
 
 class EnvironmentSummary(Struct, kw_only=True):

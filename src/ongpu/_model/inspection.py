@@ -42,11 +42,13 @@ class Counts(Struct):
 class InspectedFile(Struct, kw_only=True):
     path: str  # In a wheel: the wheel's path, a slash, and the member's.
     error: str | None = None  # Why it could not be read.
+    distribution: str | None = None  # The wheel that holds it, or the package that installed it.
     kind: BinaryKind | None = None
     machine: str | None = None
     soname: str | None = None
     essential: bool = False
     needed: list[str] = []
+    opens: list[str] = []  # The CUDA libraries whose names stand among its constants.
     needed_versions: dict[str, list[str]] = {}
     rpath: list[str] = []
     runpath: list[str] = []

@@ -56,6 +56,7 @@ class Library(_Record, kw_only=True):
     other_versions: list[Copy] = []  # When it is missing: the same library under another number.
     essential: bool = False  # Whether a gap in its GPU code stops the framework.
     coverage: Coverage | None = None  # None when its GPU code was not read. Read, and without any: an empty one.
+    cuda: str | None = None  # The runtime that it needs. Given for the own libraries of an extension.
     is_stub: bool = False  # The toolkit's stand-in, which serves only for linking.
 
     @property

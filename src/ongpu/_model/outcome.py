@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from ongpu._model.diagnosis import FrameworkVerdict
 from ongpu._model.plan import Plan
 from ongpu._model.proof import Proof
 
@@ -26,6 +27,7 @@ class Outcome(Plan, kw_only=True):
     changes: Changes = field(default_factory=Changes)  # Those made; under `dry_run`, those foreseen.
     copies: list[str] = field(default_factory=list)  # Folders with the user's files that had to be replaced.
     kept_previous: bool = False  # The new stack failed a check, so the environment stays as it was.
+    verdicts: list[FrameworkVerdict] = field(default_factory=list)  # On each GPU package, from its binaries.
     proofs: list[Proof] = field(default_factory=list)
     proof_owed: list[str] = field(default_factory=list)  # The command to run on the machine that it was installed for.
     kind: Literal["venv", "conda"] = "venv"

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ongpu._packages.nvidia import CUBLAS, CUDNN
+
 if TYPE_CHECKING:
     from ongpu._packages.builds import Build, Query
     from ongpu._packages.layout import Installed, Layout
@@ -22,6 +24,7 @@ class Framework(Struct, frozen=True, kw_only=True):
     title: str
     module: str  # What programs import.
     distributions: tuple[str, ...]  # Each of these provides `module`.
+    name_prefixes: tuple[str, ...] = ()  # Of its other builds, which are too many to list.
     plugins: tuple[str, ...] = ()  # Distributions that hold its GPU code apart from `module`.
     companions: tuple[str, ...] = ()  # Distributions that are built against it.
     # Patterns for the names of the libraries that must have code for the GPU. A gap in another is at most a warning.
@@ -29,6 +32,9 @@ class Framework(Struct, frozen=True, kw_only=True):
     runs_on: str | None = None  # The framework through which it reaches the GPU.
     gpu_only: bool = False  # It cannot compute on the CPU.
     proven_with: str | None = None  # Most installs are meant for the CPU, unless this distribution is there too.
+    pins_cuda: bool = False  # It runs only on the CUDA release that it was built with, not on a later minor.
+    comes_along: bool = False  # Others install it whether or not any work goes through it.
+    extension_links: tuple[str, ...] = ()  # How the names begin of its libraries that extensions are linked to.
     compiles_kernels: bool = False  # Whether it cannot work unless its CUDA's compiler knows the GPU.
     # It takes its GPUs from the driver and leaves out those below its own code. An old driver fails it only later.
     picks_gpus_itself: bool = False
@@ -40,3 +46,8 @@ class Framework(Struct, frozen=True, kw_only=True):
     # Every way to install it, the preferred first. Without this, `up` treats it as an ordinary package.
     builds: "Callable[[Query], Iterator[Build]] | None" = None
     layout: "Callable[[Installed], Layout]"  # What it loads and reads as it starts, for `doctor`.
+
+    @property
+    def core_libraries(self) -> list[str]:
+        """The patterns for those of its essential libraries that it brings itself."""
+        return [pattern for pattern in self.essential if pattern not in (*CUBLAS, *CUDNN)]

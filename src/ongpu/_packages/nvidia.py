@@ -17,6 +17,10 @@ def wheel_name(part: str, major: int) -> str:
     return f"nvidia-{part}-cu{major}" if major < 13 or part in _ALWAYS_SUFFIXED else f"nvidia-{part}"
 
 
+def is_nvidias(distribution: str) -> bool:
+    return distribution.startswith(("nvidia-", "cuda-"))
+
+
 def wheel_major(name: str) -> int | None:
     """The CUDA major that one of NVIDIA's library wheels belongs to. None for any other distribution."""
     part, _, major = name.removeprefix("nvidia-").rpartition("-cu")

@@ -38,6 +38,14 @@ def framework_of(name: str) -> Framework | None:
     return None
 
 
+def owner_of_core(file_name: str) -> Framework | None:
+    """The framework whose own essential library this is."""
+    for framework in frameworks().values():
+        if any(fnmatchcase(file_name, pattern) for pattern in framework.core_libraries):
+            return framework
+    return None
+
+
 @cache
 def is_essential(file_name: str) -> bool:
     """Whether some framework cannot work without this library's code."""

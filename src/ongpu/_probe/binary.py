@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Dict, Iterator
 
 from . import elf, fatbin
+from .cuda_libraries import named_in
 from .elf import BinaryError, Data, Elf, NotBinaryError, Section
 
 _ARCHIVE_MAGIC = b"!<arch>\n"
@@ -14,13 +15,13 @@ _ARCHIVE_HEADER_SIZE = 60
 MAGICS = (elf.MAGIC, fatbin.MAGIC, _ARCHIVE_MAGIC)
 
 
-def read_binary(path: str, code: bool = True) -> Dict[str, Any]:
+def read_binary(path: str, code: bool = True, opens: bool = True) -> Dict[str, Any]:
     """Raises BinaryError. Without `code`, only the few pages that the loader reads are touched."""
     with mapped(path) as data:
-        return parse_binary(data, path, code)
+        return parse_binary(data, path, code, opens)
 
 
-def parse_binary(data: Data, path: str, code: bool = True) -> Dict[str, Any]:
+def parse_binary(data: Data, path: str, code: bool = True, opens: bool = True) -> Dict[str, Any]:
     head = data[:8]
     if head == _ARCHIVE_MAGIC:
         binary: Dict[str, Any] = {"kind": "archive"}
@@ -33,6 +34,8 @@ def parse_binary(data: Data, path: str, code: bool = True) -> Dict[str, Any]:
     binary["path"] = path
     if code:
         binary["code"] = fatbin.summarise(_archive_fatbins(data) if head == _ARCHIVE_MAGIC else _fatbins(data))
+    if code and opens and "needed" in binary:
+        binary["opens"] = named_in(data)
     return binary
 
 

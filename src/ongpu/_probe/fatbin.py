@@ -1,4 +1,4 @@
-"""CUDA fat binaries: which GPUs the code in a file was compiled for. Only headers are read, so nothing is unpacked."""
+"""CUDA fat binaries: which GPUs the code in a file was compiled for. Only headers and the start of PTX are read."""
 
 import re
 import struct
@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from .elf import BinaryError, Data, Elf, Section
+from .ptx import stated_target
 from .scan import find
 
 MAGIC = b"\x50\xed\x55\xba\x01\x00\x10\x00"  # With the version, 1, and the header's size, 16.
@@ -107,7 +108,10 @@ def _read_fatbin(data: Data, section: str, at: int, stop: int) -> Optional[Fatbi
         if kind in _KINDS:
             if not 10 <= number <= 999:
                 return None
-            images.append(_image(kind, number, flags, major, minor))
+            image = _image(kind, number, flags, major, minor)
+            # The driver goes by the text, and some builds give the header another target than that.
+            stated = stated_target(data, payload, size, flags) if image.kind == "ptx" else None
+            images.append(image._replace(number=stated[0], suffix=stated[1]) if stated else image)
             has_kernels = has_kernels or size > _STUB_SIZE or not _is_stub(data[payload:at])
     return Fatbin(section, tuple(images), has_kernels)
 

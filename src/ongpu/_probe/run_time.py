@@ -11,10 +11,10 @@ import shutil
 from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from .binary import mapped, read_binary
+from .cuda_libraries import is_cuda_library
 from .elf import BinaryError
 from .facts import Json, Tree
 from .site_contents import read_text
-from .start_up import is_cuda_library
 
 _MOST_CACHED_MODULES = 100
 

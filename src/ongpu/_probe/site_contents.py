@@ -9,10 +9,10 @@ from typing import Dict, Iterator, List, Mapping, Optional, Sequence, Tuple
 from .binary import read_binary
 from .elf import BinaryError
 from .facts import Json, Tree
+from .gpu_files import find_gpu_files
 from .memo import Memo
 
 _TEXT_LIMIT = 32 << 20
-_GPU_LINKS = ("libcudart", "libtorch_cuda", "libc10_cuda")
 _SHOWN_FILES = 3
 
 
@@ -57,18 +57,11 @@ class SiteContents:
             self._libraries[record] = {os.path.normpath(f"{site}/{row[0]}"): (row[1], row[2]) for row in rows}
         return self._libraries[record]
 
-    def gpu_libraries(self, distribution: Json) -> List[str]:
-        """Those that are linked to the CUDA runtime or to PyTorch's GPU part."""
-        site = distribution["site"]
-
-        def read() -> List[str]:
-            paths = self.libraries(distribution)
-            linked = (path for path in paths if any(name.startswith(_GPU_LINKS) for name in needed_by(path)))
-            return [os.path.relpath(path, site) for path in linked]
-
-        return [
-            os.path.normpath(f"{site}/{path}") for path in self._memo.recall("gpu", _record_path(distribution), read)
-        ]
+    def gpu_files(self, distribution: Json) -> List[Json]:
+        """Describe its files that have to do with the GPU, as `find_gpu_files` does, by their full paths."""
+        site, record = distribution["site"], _record_path(distribution)
+        files = self._memo.recall("gpu", record, lambda: find_gpu_files(site, read_text(record)))
+        return [dict(file, path=os.path.normpath(os.path.join(site, file["path"]))) for file in files]
 
     def files(self, distribution: Json, pattern: str) -> List[str]:
         """Files that match a wheel's glob, in which * also crosses folders."""

@@ -16,7 +16,6 @@ from .loader_host import LoaderHost
 from .site_contents import SiteContents, read_text
 
 _NEEDS = ("import", "gpu", "some")
-_CUDA_LIBRARY = r"lib(cu(da|dart|blas|dnn|fft|rand|solver|sparse|pti|file|tensor)|nccl|nv[A-Za-z]|gpuarray)"
 # libcudnn is a shell that opens these as they are first used.
 _CUDNN_PARTS = {
     "8": {"gpu": "ops_infer cnn_infer", "some": "ops_train cnn_train adv_infer adv_train"},
@@ -52,16 +51,29 @@ class StartUp:
     def finds(self, name: str) -> bool:
         return bool(self._process.search(name))
 
+    def would_find(self, load: Json) -> bool:
+        """Whether a load of a library by its name would succeed. Nothing is loaded."""
+        self._search_as(load)
+        return bool(self._process.search(load["target"], self._caller(load)))
+
     def _run(self, load: Json) -> List[Link]:
+        self._search_as(load)
+        return self._process.dlopen(load["target"], self._caller(load))
+
+    def _search_as(self, load: Json) -> None:
         """To preload a library by its path, or to do so when the loader fails, is in effect to add folders."""
-        process, caller = self._process, load.get("caller")
-        process.folders_before = [(folder, load["found_by"]) for folder in load.get("first", ())]
-        process.folders_after = [(folder, load["found_by"]) for folder in load.get("then", ())]
-        return process.dlopen(load["target"], caller if caller and process.has_loaded(caller) else None)
+        self._process.folders_before = [(folder, load["found_by"]) for folder in load.get("first", ())]
+        self._process.folders_after = [(folder, load["found_by"]) for folder in load.get("then", ())]
+
+    def _caller(self, load: Json) -> Optional[str]:
+        caller = load.get("caller")
+        return caller if caller and self._process.has_loaded(caller) else None
 
     def _is_news(self, link: Link) -> bool:
-        name = os.path.basename(link["name"])
-        return self._seen.setdefault(name, link) is link or bool(link["missing_versions"])
+        first = self._seen.setdefault(os.path.basename(link["name"]), link)
+        # A package may keep a library of the same name in a folder for each GPU.
+        is_namesake = "/" in link["name"] and "/" in first["name"] and link["name"] != first["name"]
+        return first is link or is_namesake or bool(link["missing_versions"])
 
     def describe(self, link: Link, need: str) -> Json:
         name, path = os.path.basename(link["name"]), link["path"]
@@ -108,10 +120,6 @@ def start_up(
         return StartUp(executable, env, host, contents, usual_folders), None
     except BinaryError as error:
         return StartUp("", env, host, contents, usual_folders), f"{executable} {error}"
-
-
-def is_cuda_library(name: str) -> bool:
-    return re.match(_CUDA_LIBRARY, os.path.basename(name)) is not None
 
 
 def _cudnn_parts(link: Link, load: Json) -> List[Json]:

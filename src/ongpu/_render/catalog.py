@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from ongpu._model.catalog import CatalogReport, Release
-from ongpu._model.coverage import describe
 from ongpu._render.terminal import GOOD, Line, styled, table
 from ongpu._system.words import version_span
 
@@ -26,6 +25,6 @@ def refresh_lines(report: CatalogReport) -> Iterator[Line]:
 
 
 def _row(release: Release) -> list[str]:
-    code = "; ".join(dict.fromkeys(map(describe, release.code.values())))
+    code = "; ".join(dict.fromkeys(map(str, release.code.values())))
     pythons = version_span(release.pythons[::-1])
     return [release.version, release.platform, pythons, release.cuda or "-", release.evidence, code]

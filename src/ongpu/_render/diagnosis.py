@@ -6,13 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import asdict, replace
 
-from ongpu._model.diagnosis import Diagnosis, FrameworkVerdict
+from ongpu._model.diagnosis import Diagnosis, FrameworkVerdict, worst_verdicts
 from ongpu._model.finding import by_severity, has_error
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, UNSURE, Line, styled, table
 from ongpu._system.words import with_version
-
-_WORST_FIRST = ("broken", "cpu", "unknown", "gpu")
 
 
 def report_lines(
@@ -83,10 +81,7 @@ def subjects(diagnosis: Diagnosis) -> list[tuple[str, str]]:
 
 def combined(judged: Sequence[tuple[str, Diagnosis]]) -> dict[str, object]:
     """Several named machines as one JSON object, whose fixed keys hold every finding and the worst verdicts."""
-    worst: dict[str, FrameworkVerdict] = {}
-    verdicts = [framework for _, diagnosis in judged for framework in diagnosis.frameworks]
-    for framework in sorted(verdicts, key=lambda framework: _WORST_FIRST.index(framework.verdict)):
-        worst.setdefault(framework.name, framework)
+    verdicts = worst_verdicts(verdict for _, diagnosis in judged for verdict in diagnosis.frameworks)
     findings = [
         replace(finding, evidence=[*finding.evidence, f"on {name}"])
         for name, diagnosis in judged
@@ -94,7 +89,7 @@ def combined(judged: Sequence[tuple[str, Diagnosis]]) -> dict[str, object]:
     ]
     return {
         "ok": all(diagnosis.ok for _, diagnosis in judged),
-        "frameworks": list(worst.values()),
+        "frameworks": verdicts,
         "findings": by_severity(findings),
         "unchecked": [f"{name}: {what}" for name, diagnosis in judged for what in diagnosis.unchecked],
         "machines": [{"name": name, **asdict(diagnosis)} for name, diagnosis in judged],

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ongpu._model.coverage import describe
+from ongpu._model.finding import has_error
 from ongpu._model.inspection import InspectedFile, Inspection, Link
 from ongpu._model.versions import version_key
 from ongpu._render.findings import finding_lines
@@ -15,7 +15,7 @@ _STYLES: dict[str, Style] = {"native": "good", "jit": "warn", "no": "bad"}
 
 
 def inspection_lines(inspection: Inspection, *, in_full: bool = False) -> Iterator[Line]:
-    if inspection.runs in _VERDICTS:
+    if inspection.runs in _VERDICTS and not has_error(inspection.findings):
         yield [GOOD, styled(f"{_VERDICTS[inspection.runs]} on {', '.join(inspection.gpus)}.", "bold")]
     yield from finding_lines(inspection.findings)
     if inspection.runs or inspection.findings:
@@ -36,7 +36,7 @@ def _overview(files: Sequence[InspectedFile]) -> Iterator[Line]:
         [
             file.path.removeprefix(folder and f"{folder}/") + (" *" if file.essential else ""),
             *([styled(file.runs, _STYLES[file.runs])] if file.runs else []),
-            styled("unreadable", "bad") if file.error else describe(file.coverage),
+            styled("unreadable", "bad") if file.error else str(file.coverage),
         ]
         for file in shown
     ]
@@ -66,7 +66,7 @@ def _in_full(file: InspectedFile) -> Iterator[Line]:
         yield ["  ", styled(file.error, "bad")]
         return
     ptx_version = f" (PTX version {file.coverage.ptx_version})" if file.coverage.ptx_version else ""
-    rows = [("Covers", describe(file.coverage) + ptx_version), ("Runs", file.runs), ("CUDA", file.cuda)]
+    rows = [("Covers", str(file.coverage) + ptx_version), ("Runs", file.runs), ("CUDA", file.cuda)]
     for section, counts in file.sections.items():
         for label, targets in (("SASS", counts.sass), ("PTX", counts.ptx)):
             listed = " ".join(f"{target}:{count}" for target, count in targets.items())

@@ -46,7 +46,9 @@ def _closing_lines(outcome: Outcome) -> Iterator[Line]:
         yield [WARN, "This is a uv project. Merge this into pyproject.toml, or `uv sync` will undo the choice:"]
         yield from (f"    {line}" for line in outcome.uv_settings)
     if outcome.proof_owed:
-        yield [WARN, "The installed binaries fit, but the proof is still owed on that machine. Run there:"]
+        fitting = [verdict.name for verdict in outcome.verdicts if verdict.counts and verdict.verdict == "gpu"]
+        lead = f"The binaries of {', '.join(fitting)} fit, but the" if fitting else "The"
+        yield [WARN, f"{lead} proof is still owed on that machine. Run there:"]
         yield _command(*outcome.proof_owed)
     state = "is ready" if outcome.changes else "was up to date"
     yield [GOOD, f"{env} {state}, and is locked in {_near(outcome.lock)}. To use it:"]

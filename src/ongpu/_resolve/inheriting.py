@@ -3,14 +3,15 @@
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
+from ongpu._fit.installed import installed_code
+from ongpu._fit.judge import judge
 from ongpu._install.environment.changes import same_version
-from ongpu._model.coverage import runs
 from ongpu._model.environment import Environment
 from ongpu._model.installation import Installation
 from ongpu._model.plan import Plan
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import frameworks
-from ongpu._probe.start_up import is_cuda_library
+from ongpu._probe.cuda_libraries import is_cuda_library
 
 
 def without_needless_wheels(plan: Plan, base: Environment) -> Plan:
@@ -33,13 +34,12 @@ def without_needless_wheels(plan: Plan, base: Environment) -> Plan:
 def _is_whole(found: Installation, plan: Plan) -> bool:
     planned = {package.name: package.version for package in plan.packages}
     libraries = [one for one in found.libraries if is_cuda_library(one.name) and not one.is_the_drivers]
-    code = [one.coverage for one in libraries if one.essential and one.coverage and one.coverage.has_code]
     return (
         bool(found.has_gpu_code and not found.unknown)
         and same_version(found.version, planned.get(found.package.name))
         and not any(library.fault for library in libraries)
         and all(tool.path for tool in found.tools)
-        and all(runs(one, gpu.capability) == "native" for one in code for target in plan.targets for gpu in target.gpus)
+        and not any(judge(installed_code(found), target).gaps for target in plan.targets)
     )
 
 

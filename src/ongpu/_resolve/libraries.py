@@ -115,11 +115,7 @@ def _misfit(release: Release, known: Sequence[Release], under: str, problem: Pro
     targets = problem.targets
     if release.evidence == "metadata":
         return fit.system_misfit(release, targets) or fit.unread_misfit(_newest_read(known), targets)
-    return (
-        fit.system_misfit(release, targets)
-        or fit.code_misfit(release, targets, under)
-        or fit.jit_misfit(release, release.cuda or "0", targets)
-    )
+    return fit.system_misfit(release, targets) or fit.code_misfit(fit.release_code(release, under), targets)
 
 
 def _beyond_catalog(name: str, wanted: Sequence[Demand], known: Sequence[Release], problem: Problem) -> Misfit | None:

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from ongpu._catalog import cuda
+from msgspec.structs import replace
+
+from ongpu._fit.judge import judge
+from ongpu._fit.wording import reason
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Package, Plan
+from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build
 from ongpu._packages.wants import Want, Wants, name_in
@@ -126,17 +130,16 @@ def _caveats(want: Want, build: Build, problem: Problem) -> Iterator[Finding]:
             evidence=[f"{settings} turns it off, so there are no convolutions on the GPU. Compiling still needs it."],
             frameworks=[want.name],
         )
-    for card in fit.jit_cards(build.release, problem.targets):
-        is_known = cuda.knows_generation(build.cuda, card[1].capability)
-        yield Finding(
-            cause="jit-only",
-            severity="note" if is_known else "warning",
-            summary=f"{named} reaches {fit.card_name(card, problem.targets)} through JIT: the first start is slow",
-            evidence=[]
-            if is_known
-            else [f"It was built with CUDA {build.cuda}, before that GPU. Trust it once proven."],
-            frameworks=[want.name],
-        )
+    for finding in code_caveats(build, problem.targets):
+        yield replace(finding, frameworks=[want.name])
+
+
+def code_caveats(build: Build, targets: Sequence[Target]) -> Iterator[Finding]:
+    """Tell of what the judge holds against a build that fits all the same."""
+    for target in targets:
+        for gap in judge(fit.build_code(build), target).gaps:
+            summary = f"{build.packages[0].name} {build.version} {reason(gap, among_machines=len(targets) > 1)}"
+            yield Finding(cause=gap.cause, severity=gap.severity, summary=summary)
 
 
 def _left_out(lines: Sequence[str]) -> Iterator[Finding]:

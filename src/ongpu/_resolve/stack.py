@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from packaging.specifiers import SpecifierSet
 
+from ongpu._fit.verdict import PackageCode
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.builds import Build
 from ongpu._packages.registry import framework_of
@@ -29,7 +30,7 @@ def assemble(builds: Sequence[Build], problem: Problem) -> Stack | Misfit:
     runtime = _runtime(on_cuda, libraries)
     for build in reversed(on_cuda):
         takes_wheels = (build.needs or build.adds) and not build.toolkit
-        if misfit := _runtime_misfit(build, runtime if takes_wheels else build.cuda or "", problem):
+        if misfit := _compiler_misfit(build, runtime if takes_wheels else build.cuda, problem):
             return misfit
     toolkit = next((build.toolkit.version for build in on_cuda if build.toolkit), None)
     return Stack(builds=tuple(builds), libraries=libraries, pythons=pythons, cuda=toolkit or runtime)
@@ -48,24 +49,20 @@ def _own_misfit(build: Build, problem: Problem) -> Misfit | None:
     if not (build.cuda and problem.on_gpu):
         return fit.system_misfit(release, targets)
     return (
-        (_unread_misfit(build, problem) if release.evidence == "metadata" else fit.code_misfit(release, targets))
+        _unread_misfit(build, problem)
+        or fit.code_misfit(fit.build_code(build), targets)
         or (build.toolkit and fit.toolkit_misfit(build.toolkit, targets, uses_cudnn=build.uses_cudnn))
-        or fit.driver_misfit(build.cuda, targets)
         or fit.system_misfit(release, targets)
     )
 
 
 def _unread_misfit(build: Build, problem: Problem) -> Misfit | None:
-    assert build.cuda
-    unknown = fit.unknown_gpu_misfit(build.cuda, list(fit.cards(problem.targets)), problem.targets)
-    if unknown and (unknown.cause == "gpu-too-old" or "." in build.cuda):
-        return unknown
-    earlier = (
-        release
-        for release in problem.shelf.releases(build.packages[0].name, problem.platform)
-        if release.code and release.cuda == build.cuda and version_key(release.version) < version_key(build.version)
-    )
-    return fit.unread_misfit(next(earlier, None), problem.targets)
+    if build.release.evidence != "metadata":
+        return None
+    for release in problem.shelf.releases(build.packages[0].name, problem.platform):
+        if release.code and release.cuda == build.cuda and version_key(release.version) < version_key(build.version):
+            return fit.unread_misfit(release, problem.targets)
+    return None
 
 
 def _mixed_majors(builds: Sequence[Build]) -> Misfit | None:
@@ -126,9 +123,8 @@ def _runtime(builds: Sequence[Build], libraries: Sequence[Library]) -> str:
     return minor_version(wheels[0] if wheels else max((build.cuda or "" for build in builds), key=version_key))
 
 
-def _runtime_misfit(build: Build, runtime: str, problem: Problem) -> Misfit | None:
+def _compiler_misfit(build: Build, runtime: str | None, problem: Problem) -> Misfit | None:
     framework = framework_of(build.packages[0].name)
-    compiled_for = list(fit.cards(problem.targets)) if framework and framework.compiles_kernels else []
-    return fit.unknown_gpu_misfit(runtime, compiled_for, problem.targets) or fit.jit_misfit(
-        build.release, runtime, problem.targets
-    )
+    if not (framework and framework.compiles_kernels):
+        return None
+    return fit.code_misfit(PackageCode(compiles_with=runtime), problem.targets)

@@ -1,85 +1,187 @@
-"""Distributions that bring compiled GPU code of their own, such as torchvision, flash-attn or bitsandbytes."""
+"""Read any distribution that holds GPU code, or links to or opens a CUDA library, with no knowledge of it."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
+from msgspec import Struct
+
 from ongpu._collect.installations import packages
 from ongpu._collect.installations.frameworks import FrameworkReading
-from ongpu._collect.installations.survey import Survey, is_of_the_stack, plain
+from ongpu._collect.installations.survey import Json, Survey, is_of_the_stack, plain
 from ongpu._model.environment import Distribution
-from ongpu._model.installation import Installation
+from ongpu._model.installation import Installation, Library
 from ongpu._model.versions import version_key
+from ongpu._packages.base import Framework
 from ongpu._packages.layout import PATHFINDER
 from ongpu._packages.registry import framework_of
-from ongpu._probe.site_contents import needed_by
-from ongpu._probe.start_up import is_cuda_library
+from ongpu._packages.registry import frameworks as known_frameworks
+from ongpu._probe.cuda_libraries import is_cuda_library, leads_to_gpu
+from ongpu._probe.start_up import StartUp
 
-_TORCH_LIBRARIES = ("libtorch", "libc10")
+# A package that opens one of these computes with it. The others, such as NCCL and NVRTC, serve special uses.
+_CORE_LIBRARY = re.compile(r"libcu(dart|blas|dnn|fft|rand|solver|sparse)\.so")
+
+
+class GpuFile(Struct):
+    path: str
+    loadable: bool  # A shared library, as opposed to a program or a cubin.
+    has_code: bool
+    needed: list[str]
+    opens: list[str]
+
+    @property
+    def cuda_needs(self) -> list[str]:
+        return [name for name in self.needed if leads_to_gpu(name)]
 
 
 def read_extensions(survey: Survey, frameworks: Mapping[str, FrameworkReading]) -> Iterator[Installation]:
-    providers = {one.installation.package.name for one in frameworks.values()}
+    providers = {reading.installation.package.name for reading in frameworks.values()}
     for distribution in survey.environment.distributions:
-        name = distribution.name
-        owner = framework_of(name)
+        name, owner = distribution.name, framework_of(distribution.name)
         is_companion = owner is not None and name in owner.companions
-        if name in providers or (is_of_the_stack(name) and not is_companion):
+        if name in providers or (owner and not is_companion) or survey.environment.find(name) is not distribution:
             continue
-        files = survey.contents.gpu_libraries(plain(distribution))
-        if (files or is_companion) and survey.environment.find(name) is distribution:
-            yield _read(distribution, files, survey, frameworks.get("torch"))
+        files = msgspec.convert(survey.contents.gpu_files(plain(distribution)), list[GpuFile])
+        # NVIDIA's wheels are judged as part of what loads them, unless they hold kernels of a product of their own.
+        if not is_companion and is_of_the_stack(name) and not any(file.has_code and file.loadable for file in files):
+            continue
+        if files or is_companion:
+            yield _read(distribution, files, survey, frameworks)
 
 
-def _read(distribution: Distribution, files: list[str], survey: Survey, torch: FrameworkReading | None) -> Installation:
-    environment = survey.environment
-    needed = [name for file in files for name in needed_by(file)]
-    requires_torch = any(re.match(r"torch\b(?![-_.])", line) for line in distribution.requires)
-    is_linked = any(name.startswith(_TORCH_LIBRARIES) for name in needed)
-    on_torch = is_linked or requires_torch or not files
-    files = _chosen(files, torch.installation.cuda if torch else None)
-    others = (one for one in environment.distributions if one.name == distribution.name and one is not distribution)
+def _base_of(distribution: Distribution, files: Sequence[GpuFile]) -> Framework | None:
+    """Find the framework that it extends: the one that it is linked to, belongs to or requires."""
+    needed = [name for file in files for name in file.needed]
+    required = packages.required_names(distribution, with_extras=False)
+    for framework in known_frameworks().values():
+        if not framework.extension_links:
+            continue
+        is_linked = any(name.startswith(framework.extension_links) for name in needed)
+        if is_linked or distribution.name in framework.companions or required & set(framework.distributions):
+            return framework
+    return None
+
+
+def _read(
+    distribution: Distribution, files: list[GpuFile], survey: Survey, frameworks: Mapping[str, FrameworkReading]
+) -> Installation:
+    environment, base = survey.environment, _base_of(distribution, files)
+    under = frameworks.get(base.name) if base else None
+    if under:
+        files = _for_cuda(files, under.installation.cuda)
+    copies = [copy for copy in environment.distributions if copy.name == distribution.name and copy is not distribution]
+    has_gpu_code, evidence = _build_of(files)
     found = Installation(
         name=distribution.name,
         kind="extension",
         package=packages.package_of(distribution),
-        location=os.path.dirname(files[0]) if files else distribution.site,
-        shadows=[packages.package_of(one) for one in others],
-        runs_on="torch" if on_torch else None,
-        has_gpu_code=bool(files),
-        build_evidence=f"{os.path.basename(files[0]) if files else 'none of its libraries'} is linked to CUDA",
-        cuda=packages.package_of(distribution).cuda or _linked_cuda(files),
+        location=os.path.dirname(files[0].path) if files else distribution.site,
+        shadows=[packages.package_of(copy) for copy in copies],
+        runs_on=base.name if base else None,
+        has_gpu_code=has_gpu_code,
+        build_evidence=evidence,
         wrong_python=packages.wrong_python(distribution, environment),
         unmet=list(packages.unmet(distribution.name, distribution.requires, environment)),
     )
-    found.package.cuda = found.cuda
     if process := survey.start(found):
-        process.play(torch.loads if torch and on_torch else [])
-        # It may load its own libraries in any order. One that stands alone commonly finds NVIDIA's wheels by itself.
-        folders = sorted({os.path.dirname(path) for path in survey.contents.libraries(plain(distribution))})
-        folders += [] if is_linked else survey.find(*PATHFINDER)
-        load = {"need": "import" if is_linked else "some", "then": folders, "found_by": f"preloaded by {found.name}"}
-        survey.play(process, [{**load, "target": file} for file in files], found)
-    for library in found.libraries:
-        # One of several optional back ends, such as those for each FFmpeg, may lack what it is for.
-        if library.path is None and not is_cuda_library(library.name) and not library.name.startswith(_TORCH_LIBRARIES):
-            library.need = "some"
+        process.play(under.loads if under else [])
+        _load(files, distribution, base, survey, process, found)
+    for file in files:
+        if not file.loadable:
+            found.libraries.append(survey.unlinked(file.path, distribution.name))
+    own = [library.cuda for library in found.libraries if library.cuda]
+    found.cuda = found.package.cuda = found.package.cuda or min(own, key=version_key, default=None)
     return found
 
 
-def _chosen(files: Sequence[str], cuda: str | None) -> list[str]:
-    """Of builds for several CUDA releases, as in libbitsandbytes_cuda126.so, only the one nearest torch's is loaded."""
-    named = ((file, re.search(r"cuda(1[0-9])([0-9])(?![0-9])", os.path.basename(file))) for file in files)
-    releases = {file: (int(match[1]), int(match[2])) for file, match in named if match}
+def _build_of(files: Sequence[GpuFile]) -> tuple[bool | None, str]:
+    """Tell whether it is a GPU build, and what shows that."""
+    for file in files:
+        if file.cuda_needs:
+            return True, f"{os.path.basename(file.path)} is linked to CUDA"
+    for file in files:
+        if file.has_code:
+            return True, f"{os.path.basename(file.path)} holds GPU code"
+    for file in files:
+        if opened := [name for name in file.opens if not name.startswith("libcuda.so")]:
+            return True, f"{os.path.basename(file.path)} opens {opened[0]}"
+    if files:
+        return None, f"{os.path.basename(files[0].path)} opens the driver, and holds no GPU code to judge"
+    return False, "none of its libraries is linked to CUDA"
+
+
+def _load(
+    files: Sequence[GpuFile],
+    distribution: Distribution,
+    base: Framework | None,
+    survey: Survey,
+    process: StartUp,
+    found: Installation,
+) -> None:
+    """Load its GPU libraries in the loader model, and then open what they name."""
+    base_links = base.extension_links if base else ()
+    is_linked = any(name.startswith(base_links) for file in files for name in file.needed)
+    load = {"then": _preloaded_folders(distribution, survey, is_linked), "found_by": f"preloaded by {found.name}"}
+    libraries = [file for file in files if file.loadable]
+    need = "import" if is_linked else "gpu"
+    survey.play(process, [{**load, "need": need, "target": file.path} for file in libraries], found)
+    _excuse_optional(found.libraries, libraries, base_links, is_linked=is_linked)
+    for file in libraries:
+        survey.play(process, list(_opened(file, {**load, "caller": file.path}, process, libraries)), found)
+
+
+def _preloaded_folders(distribution: Distribution, survey: Survey, is_linked: bool) -> list[str]:
+    """List where its Python code may load libraries from: its own folders, and those of all that it requires."""
+    required = packages.with_all_required(distribution, survey.environment)
+    paths = (path for member in required for path in survey.contents.libraries(plain(member)))
+    folders = dict.fromkeys(map(os.path.dirname, paths))
+    # A framework brings NVIDIA's wheels through an extra, and loads them before its extensions need them.
+    if not is_linked and any(is_of_the_stack(member.name) for member in required):
+        folders.update(dict.fromkeys(survey.find(*PATHFINDER)))
+    return list(folders)
+
+
+def _excuse_optional(
+    libraries: Sequence[Library], files: Sequence[GpuFile], base_links: tuple[str, ...], *, is_linked: bool
+) -> None:
+    """One of several back ends, such as those for each FFmpeg or each CUDA, may lack what it is for."""
+    missing = {library.name for library in libraries if library.path is None}
+    working = [file for file in files if file.has_code] or [file for file in files if file.cuda_needs]
+    has_other_way = not is_linked and any(missing.isdisjoint(file.cuda_needs) for file in working)
+    wanted = {name for file in files for name in file.cuda_needs if missing.isdisjoint(file.cuda_needs)}
+    for library in libraries:
+        if library.path is not None or library.name.startswith(base_links):
+            continue
+        # What the working back end's own CUDA libraries need is not optional.
+        is_deep = is_cuda_library(library.needed_by) and os.path.basename(library.needed_by) in wanted
+        if not is_cuda_library(library.name) or (has_other_way and not is_deep):
+            library.need = "some"
+
+
+def _opened(file: GpuFile, load: Json, process: StartUp, files: Sequence[GpuFile]) -> Iterator[Json]:
+    """Give a load for each library that it names. Of several versions, it takes the first that is there."""
+    versions: dict[str, list[str]] = {}
+    for name in sorted(file.opens, key=lambda name: version_key(name.partition(".so.")[2]), reverse=True):
+        versions.setdefault(name.partition(".so")[0], []).append(name)
+    linked = {name.partition(".so")[0] for name in file.needed}
+    has_other_way = any(other.has_code or other.cuda_needs for other in files)
+    for stem, names in versions.items():
+        if stem not in linked:
+            need = "gpu" if _CORE_LIBRARY.match(names[0]) or not has_other_way else "some"
+            there = (name for name in names if process.would_find({**load, "target": name}))
+            yield {**load, "need": need, "target": next(there, names[0])}
+
+
+def _for_cuda(files: Sequence[GpuFile], cuda: str | None) -> list[GpuFile]:
+    """Keep, of builds for several CUDA releases such as libkernels_cuda126.so, the one nearest its framework's."""
+    releases = {}
+    for file in files:
+        if match := re.search(r"cuda(1[0-9])([0-9])(?![0-9])", os.path.basename(file.path)):
+            releases[file.path] = (int(match[1]), int(match[2]))
     if not releases:
         return list(files)
     wanted = version_key(cuda or "99")
-    nearest = max(releases.values(), key=lambda one: (one[:1] == wanted[:1], one <= wanted, one))
-    return [file for file in files if releases.get(file, nearest) == nearest]
-
-
-def _linked_cuda(files: Sequence[str]) -> str | None:
-    """CUDA 11's runtime is numbered 11.0 throughout, so from there on only the major shows."""
-    names = (re.fullmatch(r"libcudart.*\.so\.([0-9.]+)", name) for file in files for name in needed_by(file))
-    version = next((version_key(match[1]) for match in names if match), ())
-    return ".".join(map(str, version[:1] if version >= (11,) else version[:2])) or None
+    nearest = max(releases.values(), key=lambda release: (release[:1] == wanted[:1], release <= wanted, release))
+    return [file for file in files if releases.get(file.path, nearest) == nearest]

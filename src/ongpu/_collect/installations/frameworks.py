@@ -16,6 +16,7 @@ from ongpu._model.installation import CompileCache, Installation, Library, Packa
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.base import Framework, Mark
 from ongpu._packages.layout import Installed, Layout
+from ongpu._packages.registry import owner_of_core
 from ongpu._probe.binary import read_binary
 from ongpu._probe.elf import BinaryError
 from ongpu._probe.run_time import read_cache, read_setting
@@ -164,10 +165,19 @@ class FrameworkReading:
         if found.has_gpu_code is None and read:
             found.has_gpu_code = any(coverage.has_code for coverage in read)
             found.build_evidence = f"its libraries hold {'' if found.has_gpu_code else 'no '}GPU code"
+        elif found.has_gpu_code and (core := self._core_without_code()):
+            found.has_gpu_code, found.build_evidence = False, f"no kernels were found in {core}"
         expects_files = any("/" in load.target and load.need == "import" for load in layout.loads)
         has_files = any("/" in load["target"] for load in self.loads)
         if found.has_gpu_code is None or (found.has_gpu_code and expects_files and not has_files):
             found.unknown["its build"] = f"{found.location} has none of the libraries that ongpu knows it by"
+
+    def _core_without_code(self) -> str | None:
+        """Name its core library, if none of those that were read holds a kernel."""
+        libraries = self.installation.libraries
+        cores = [library for library in libraries if owner_of_core(library.name) is self._framework]
+        is_empty = all(library.coverage is not None and not library.coverage.has_code for library in cores)
+        return cores[0].name if cores and is_empty else None
 
     def _read_settings(self, layout: Layout) -> None:
         for choice in layout.choices:

@@ -15,6 +15,7 @@ from ongpu._model.environment import Distribution, Environment
 from ongpu._model.installation import Package, Unmet
 from ongpu._model.versions import minor_version
 from ongpu._packages.registry import framework_of
+from ongpu._packages.spellings import leading_name
 from ongpu._probe.site_contents import read_text
 
 
@@ -43,6 +44,22 @@ def unmet(required_by: str, lines: Iterable[str], environment: Environment) -> I
             continue
         installed = found.version if found else None
         yield Unmet(required_by=required_by, name=name, specifier=str(requirement.specifier), installed=installed)
+
+
+def required_names(distribution: Distribution, *, with_extras: bool = True) -> set[str]:
+    return {leading_name(line) for line in distribution.requires if with_extras or "extra" not in line}
+
+
+def with_all_required(distribution: Distribution, environment: Environment) -> list[Distribution]:
+    """List it and the installed distributions that it requires, however indirectly."""
+    found = {distribution.name: distribution}
+    waiting = [distribution]
+    while waiting:
+        for name in sorted(required_names(waiting.pop()) - found.keys()):
+            if required := environment.find(name):
+                found[name] = required
+                waiting.append(required)
+    return list(found.values())
 
 
 def _has_other_build(name: str, environment: Environment) -> bool:

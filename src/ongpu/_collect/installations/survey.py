@@ -5,25 +5,29 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
 
-from ongpu._model.binary import Code
-from ongpu._model.coverage import Coverage, coverage_of
+from ongpu._fit.coverage import coverage_of
+from ongpu._fit.runtime import runtime_of
+from ongpu._model.binary import Binary
+from ongpu._model.coverage import Coverage
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.installation import Collision, Installation, Library
 from ongpu._model.versions import version_key
 from ongpu._packages.layout import WHEELS, Load
-from ongpu._packages.registry import framework_of, is_essential
+from ongpu._packages.nvidia import is_nvidias
+from ongpu._packages.registry import framework_of, frameworks, is_essential
 from ongpu._probe.binary import read_binary
+from ongpu._probe.cuda_libraries import is_cuda_library, plain_name
 from ongpu._probe.elf import BinaryError
 from ongpu._probe.loader_host import LoaderHost
 from ongpu._probe.memo import Memo
 from ongpu._probe.run_time import read_wiring
 from ongpu._probe.site_contents import SiteContents, expand
-from ongpu._probe.start_up import StartUp, is_cuda_library, start_up
+from ongpu._probe.start_up import StartUp, start_up
 
 Json = dict[str, Any]
 
@@ -43,7 +47,6 @@ class Survey:
         defaults = self.wiring["settings"]
         defaults |= {name: value.replace("{env}", environment.prefix) for name, value in defaults.items()}
         self.variables: dict[str, str] = {**defaults, **env}
-        self._coverage: dict[str, Coverage] = {}
         self._found: dict[str, list[str]] = {}
         python = ".".join(environment.python.split(".")[:2])
         programs = [folder for wired in self.wiring["wired"].values() for folder in wired.get("programs", ())]
@@ -105,21 +108,26 @@ class Survey:
             name = os.path.basename(link["name"])
             if link["path"] and need != "some":
                 self._note_glibc(os.path.normpath(link["path"]), installation)
-            is_own_code = link["name"] in opened and (installation.kind == "extension" or "cuda" in name)
-            is_own_code = is_own_code and not is_cuda_library(name)
+            is_extension = installation.kind == "extension"
+            if is_extension:  # One of its libraries may have loaded another before that one's turn.
+                is_own_code = os.path.normpath(link["path"] or "") in opened
+            else:
+                is_own_code = link["name"] in opened and "cuda" in name and not is_cuda_library(name)
             is_faulty = not link["path"] or link["damage"] or link["missing_versions"]
             if not (is_faulty or is_own_code or is_cuda_library(name) or is_essential(name)):
                 continue
             library = msgspec.convert(process.describe(link, need), Library)
-            library.essential = is_essential(name)
+            library.essential = is_essential(plain_name(name))
             # NVIDIA's side libraries are left unread: they are large, and a gap in one stops no framework.
-            if is_own_code or is_essential(name):
-                self._add_coverage(library)
+            if is_own_code or library.essential:
+                self._add_code(library, with_runtime=is_extension and is_own_code)
             installation.libraries.append(library)
 
-    def code(self, path: str) -> Code:
-        """Raises BinaryError."""
-        return msgspec.convert(self.memo.recall("code", path, lambda: read_binary(path)["code"]), Code)
+    def unlinked(self, path: str, distribution: str) -> Library:
+        """Describe a program or cubin that holds GPU code, which no import loads."""
+        library = Library(name=os.path.basename(path), needed_by=path, path=path, distribution=distribution)
+        self._add_code(library, with_runtime=True)
+        return library
 
     def _note_glibc(self, path: str, installation: Installation) -> None:
         """For judging another machine, which has system libraries of its own."""
@@ -131,15 +139,16 @@ class Survey:
             if installation.glibc is None or version_key(version) > version_key(installation.glibc[0]):
                 installation.glibc = (version, path)
 
-    def _add_coverage(self, library: Library) -> None:
+    def _add_code(self, library: Library, *, with_runtime: bool) -> None:
         if library.path is None or library.damage:
             return
         try:
-            if library.path not in self._coverage:
-                self._coverage[library.path] = coverage_of(self.code(library.path))
-            library.coverage = self._coverage[library.path]
+            code = self.memo.recall("code", library.path, partial(_read_code, library.path))
         except BinaryError as error:
             library.damage = str(error)
+            return
+        library.coverage = msgspec.convert(code["coverage"], Coverage)
+        library.cuda = code["cuda"] if with_runtime else None
 
     def _lost(self, template: str, installation: Installation) -> list[str]:
         """Files that were installed and are no longer there."""
@@ -159,7 +168,13 @@ class Survey:
     @cached_property
     def _usual_folders(self) -> list[str]:
         toolkits = (f"{toolkit}/{folder}" for toolkit in USUAL_TOOLKITS for folder in _LIBRARY_FOLDERS)
-        return self.find(*WHEELS, *toolkits, "{site}/torch/lib")
+        bundled = (f"{{site}}/{known.module}/lib" for known in frameworks().values() if known.extension_links)
+        return self.find(*WHEELS, *toolkits, *bundled)
+
+
+def _read_code(path: str) -> Json:
+    binary = msgspec.convert(read_binary(path, opens=False), Binary)
+    return {"coverage": msgspec.to_builtins(coverage_of(binary.code)), "cuda": runtime_of(binary)}
 
 
 def plain(distribution: Distribution) -> Json:
@@ -168,4 +183,5 @@ def plain(distribution: Distribution) -> Json:
 
 def is_of_the_stack(name: str) -> bool:
     """A framework's distribution, or one of NVIDIA's."""
-    return name.startswith(("nvidia-", "cuda-", "cupy-")) or framework_of(name) is not None
+    is_build = any(name.startswith(known.name_prefixes) for known in frameworks().values())
+    return is_build or is_nvidias(name) or framework_of(name) is not None

@@ -12,6 +12,7 @@ from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, pin
 from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts, read_image
+from ongpu._fit.verdict import PackageCode
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
@@ -71,8 +72,7 @@ def image_misfit(image: ImageFacts, targets: Sequence[Target]) -> Misfit | None:
     """Why the image's own CUDA cannot run."""
     if not image.cuda:
         return None
-    strangers = [card for card in fit.cards(targets) if not cuda.knows_generation(image.cuda, card[1].capability)]
-    return fit.unknown_gpu_misfit(image.cuda, strangers, targets) or fit.driver_misfit(image.cuda, targets)
+    return fit.code_misfit(PackageCode(cuda=image.cuda, pins_cuda=True), targets)
 
 
 def refusing(image: ImageFacts, targets: Sequence[Target]) -> list[Target]:

@@ -8,7 +8,9 @@ from ongpu._containers.files.installs import Install
 from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, Word
 from ongpu._containers.image_names import ImageFacts
-from ongpu._model.coverage import Coverage, is_too_old, runs
+from ongpu._fit.judge import first_obstacle
+from ongpu._fit.verdict import LibraryCode, PackageCode
+from ongpu._model.coverage import Coverage
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
 from ongpu._model.versions import Capability
@@ -76,13 +78,12 @@ def _left_out(command: Command, variable: str, targets: Sequence[Target]) -> Ite
     if not listed or len(listed) < len(entries):
         return
     coverage = Coverage(tuple(name for name, _ in listed), tuple(name for name, has_ptx in listed if has_ptx))
-    for card in fit.cards(targets):
-        if runs(coverage, capability := card[1].capability) == "no":
-            yield found_at(
-                Word.given(f"{variable}={value}", command.words[0].place),
-                "gpu-too-old" if is_too_old(coverage, capability) else "gpu-too-new",
-                f"Extensions that are compiled here get no code for {fit.card_name(card, targets)}",
-                fix=f"Add {capability} to {variable}.",
-                confidence="likely",
-            )
-            return
+    gap = first_obstacle(PackageCode(libraries=(LibraryCode(variable, coverage),)), targets)
+    if gap and gap.gpu:
+        yield found_at(
+            Word.given(f"{variable}={value}", command.words[0].place),
+            gap.cause,
+            f"Extensions that are compiled here get no code for {fit.card_name((gap.target, gap.gpu), targets)}",
+            fix=f"Add {gap.gpu.capability} to {variable}.",
+            confidence="likely",
+        )

@@ -17,9 +17,9 @@ from packaging.utils import canonicalize_name
 
 from ongpu._catalog import cuda
 from ongpu._catalog.markers import marker_environment
+from ongpu._fit.coverage import coverage_of
 from ongpu._model.binary import Binary
 from ongpu._model.catalog import Release
-from ongpu._model.coverage import coverage_of
 from ongpu._model.environment import Distribution
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Mark

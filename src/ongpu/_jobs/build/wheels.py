@@ -13,7 +13,7 @@ from ongpu._install.index.wheel_tags import outlines
 from ongpu._jobs.inspect import inspect_paths
 from ongpu._model.coverage import Coverage
 from ongpu._model.errors import OngpuError
-from ongpu._model.finding import Finding
+from ongpu._model.finding import Finding, has_error
 from ongpu._model.plan import Sources
 from ongpu._model.step import Step
 from ongpu._model.target import Target
@@ -27,7 +27,7 @@ def checked_code(built: Path, targets: Sequence[Target]) -> tuple[Coverage, list
     paths = _programs_in(built) if built.is_dir() else [built]
     inspection = inspect_paths(paths, targets)
     files = [file for file in inspection.files if file.coverage.has_code]
-    if not files or inspection.runs not in ("native", "jit"):
+    if not files or has_error(inspection.findings):
         findings = [
             replace(one, severity="error") if one.cause == "cpu-only-build" else one for one in inspection.findings
         ]

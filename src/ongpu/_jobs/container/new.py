@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ongpu._containers.writing.recipe import ImageOrder, is_stack
+from ongpu._diagnose.stacks import lock_findings
 from ongpu._install.environment.lock_file import read_lock
 from ongpu._jobs.plan import make_plan
-from ongpu._jobs.up.checks import lock_findings
 from ongpu._model.fact import present
 from ongpu._model.finding import Finding
 from ongpu._model.lock import Lock
@@ -44,7 +44,7 @@ def locked(path: Path, machines: Sequence[Machine]) -> ImageOrder:
 
 
 def _lock_faults(lock: Lock, targets: Sequence[Target]) -> list[Finding]:
-    faults = lock_findings(lock, targets)
+    faults = list(lock_findings(lock, targets))
     if lock.plan.device == "cpu" and lock.plan.frameworks and any(target.gpus for target in targets):
         faults.append(Finding(cause="cpu-only-build", summary="The lock was made for the CPU"))
     step = Step(reason="Choose again for this machine: name the packages, and leave the lock out.", manual=True)

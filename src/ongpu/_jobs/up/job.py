@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ongpu._diagnose.readiness import readiness
+from ongpu._diagnose.stacks import lock_findings
 from ongpu._install.environment.changes import changes_for, same_version
 from ongpu._install.environment.commit import recover
 from ongpu._install.environment.health import Health, find_differences
@@ -28,10 +29,8 @@ from ongpu._install.environment.upkeep import (
 )
 from ongpu._install.uv.cache import UvCache, uv_cache_folder
 from ongpu._install.uv.project import uv_settings
-from ongpu._jobs.up.built import refuse_unbuilt
-from ongpu._jobs.up.checks import lock_findings
 from ongpu._jobs.up.home import made, refuse_other_folder, require_python, survey
-from ongpu._jobs.up.judging import judge, to_prove
+from ongpu._jobs.up.judging import judge_binaries, prove, to_prove
 from ongpu._jobs.up.lock_choice import Locks
 from ongpu._jobs.up.order import Order, asks_the_same, joined, still_serves
 from ongpu._jobs.up.supplies import conda_packages, from_user, with_conda, with_manual_wheels
@@ -43,6 +42,7 @@ from ongpu._model.outcome import Changes, Outcome
 from ongpu._model.plan import Package, Plan
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.registry import framework_of
+from ongpu._requests.built import refuse_unbuilt
 from ongpu._system.background import Background
 from ongpu._system.locks import file_lock
 from ongpu._system.progress import Progress
@@ -122,7 +122,7 @@ class _Run:
             and not self.order.upgrade
             and minor_version(home.python or lock.python) == lock.python
             and still_serves(lock, self.request, self.ready.targets, self.folder)
-            and self.ready.is_blocked <= (lock.plan.device == "cpu")
+            and (lock.plan.device == "cpu" or not self.ready.is_blocked)
             and not self._not_provided(lock.wheels)
             and not displaced(self._own(), lock.wheels, changes_for(lock.wheels, self._own()))
             and not (home.base and not (home.live and are_written(self.links, Path(home.live.site))))
@@ -314,4 +314,6 @@ class _Run:
         return {"pip", "setuptools"} if plan.as_of else {"pip"}
 
     def _judge(self, result: Outcome, lock: Lock, environment: Environment) -> None:
-        judge(result, lock, environment, self.order, self.supplies, self.ready.targets, self.progress)
+        judge_binaries(result, lock, environment, self.order, self.supplies)
+        if result.ok:
+            prove(result, lock, environment, self.order, self.progress)

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ongpu._install.environment.lock_file import portable
-from ongpu._jobs.up.built import keeping_built
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Request, Sources
 from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
 from ongpu._probe.secrets import with_references
+from ongpu._requests.built import keeping_built
 from ongpu._requests.restated import remote_places, without_restated
 
 

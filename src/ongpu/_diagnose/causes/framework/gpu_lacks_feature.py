@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.code_gaps import gap_evidence, gaps
+from ongpu._diagnose.code_gaps import gap_evidence
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
+from ongpu._fit.wording import reason
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
@@ -25,12 +26,14 @@ def _refused_gpus(subject: Subject) -> Iterator[Fault]:
 
 def check(subject: Subject) -> Iterator[Fault]:
     yield from _refused_gpus(subject)
-    is_served = not any(gaps(subject, "too-old")) and not any(gaps(subject, "too-new"))
-    for gap in (
-        [*gaps(subject, "too-old", essential=False), *gaps(subject, "too-new", essential=False)] if is_served else ()
-    ):
-        summary = f"A few operations of {subject.label} may have no code for the {gap.gpu.name}"
-        evidence = gap_evidence(subject, gap.libraries)
+    if any(gap.fails for gap in subject.fit.gaps):
+        return
+    for gap in subject.fit.partial:
+        summary, evidence = f"Part of {subject.label} {reason(gap)}", gap_evidence(subject, gap)
+        yield Fault(Finding(cause=CAUSE.name, severity="warning", summary=summary, evidence=evidence))
+    for gap in subject.fit.side:
+        summary = f"A library for a few operations of {subject.label} {reason(gap)}"
+        evidence = gap_evidence(subject, gap)
         yield Fault(
             Finding(cause=CAUSE.name, severity="note", confidence="possible", summary=summary, evidence=evidence)
         )

@@ -1,36 +1,19 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.code_gaps import Gap, built_with, gap_evidence, gap_facts, gaps, predates
+from ongpu._diagnose.code_gaps import gap_facts, gap_fault, gaps_of
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, age_readers, which_cuda
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import unload_library
-from ongpu._diagnose.subject import Effect, Fault, Subject
+from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
 from ongpu._packages.signs import Sign, any_of, guess
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    lacking = list(gaps(subject, "too-new"))
-    for gap in lacking:
-        summary = f"{subject.label} has no code for the {gap.gpu.name}, whose capability is {gap.gpu.capability}"
-        yield _fault(subject, gap, summary, "kernel-fails")
-    for gap in gaps(subject, "jit"):
-        version = built_with(subject, gap)
-        if predates(version, gap.gpu.capability) and all(gap.gpu != other.gpu for other in lacking):
-            summary = (
-                f"{subject.label} may run on the {gap.gpu.name}, and only by JIT from CUDA {version}: "
-                "that predates the card, so it starts slowly and can fail or compute wrong results"
-            )
-            yield _fault(subject, gap, summary, "doubt")
-
-
-def _fault(subject: Subject, gap: Gap, summary: str, effect: Effect) -> Fault:
-    facts, evidence = gap_facts(subject, gap), gap_evidence(subject, gap.libraries)
-    if subject.is_default(gap.gpu):
-        return CAUSE.fault(facts, summary, evidence, effect)
-    return CAUSE.warning(facts, summary, [*evidence, "work goes to another GPU unless it asks for this one"])
+    for gap in gaps_of(subject, CAUSE):
+        yield gap_fault(CAUSE, subject, gap, gap_facts(subject, gap), "kernel-fails")
 
 
 def fix(facts: Facts) -> list[Step]:

@@ -1,69 +1,48 @@
 from collections.abc import Iterator
 
-from ongpu._catalog import cuda
 from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.code_gaps import Gap, gap_evidence, gap_facts, gaps
+from ongpu._diagnose.code_gaps import gap_facts, gap_fault, gap_libraries, gaps_of
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, age_readers, which_cuda
 from ongpu._diagnose.package_fix import fitting_build, pip_install
 from ongpu._diagnose.steps import unload_library
-from ongpu._diagnose.subject import Effect, Fault, Subject, is_nvidia_library, is_older
+from ongpu._diagnose.subject import Effect, Fault, Subject, is_older
+from ongpu._fit.verdict import Gap
+from ongpu._model.installation import Library
 from ongpu._model.step import Step
-from ongpu._model.target import TargetGpu
 from ongpu._model.versions import Capability
 from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._probe.cuda_libraries import is_cuda_library
+from ongpu._system.words import with_version
 
 _LAST_CUDNN_BEFORE_TURING = "9.10.2.21"
 _OLDEST_FOR_THAT_CUDNN = (5, 0)
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    found = {gap.gpu: gap for gap in gaps(subject, "too-old")}
-    for gpu in subject.target.gpus:
-        if gap := found.get(gpu):
-            yield _no_code(subject, gap)
-        else:
-            yield from _no_compiler(subject, gpu)
+    for gap in gaps_of(subject, CAUSE):
+        libraries, facts, what = gap_libraries(subject, gap), gap_facts(subject, gap), ""
+        if libraries and all(library.name.startswith("libcudnn") for library in libraries):
+            what = f"{with_version('cuDNN', libraries[0].version)} under {subject.label}"
+            if _older_cudnn_serves(subject, gap, libraries[0]):
+                facts = facts.about(requirements=(f"nvidia-cudnn-cu{subject.cuda_major}=={_LAST_CUDNN_BEFORE_TURING}",))
+        effect: Effect = "no-device" if _is_left_out(subject, libraries) else "kernel-fails"
+        yield gap_fault(CAUSE, subject, gap, facts, effect, what)
 
 
-def _no_code(subject: Subject, gap: Gap) -> Fault:
-    facts, what, wheel = gap_facts(subject, gap), subject.label, f"nvidia-cudnn-cu{subject.cuda_major}"
-    if all(one.name.startswith("libcudnn") for one in gap.libraries):
-        what = " ".join(filter(None, ["cuDNN", gap.libraries[0].version, f"under {subject.label}"]))
-        is_served = Capability.parse(gap.gpu.capability) >= _OLDEST_FOR_THAT_CUDNN and subject.cuda_major in (11, 12)
-        is_accepted = not is_older(_LAST_CUDNN_BEFORE_TURING, subject.cudnn)
-        if is_served and is_accepted and gap.libraries[0].name.endswith(".9"):
-            facts = facts.about(requirements=(f"{wheel}=={_LAST_CUDNN_BEFORE_TURING}",))
-    summary = (
-        f"{what} has code for capability {gap.oldest_served} and later; the {gap.gpu.name} is {gap.gpu.capability}"
-    )
-    effect: Effect = "no-device" if _is_left_out(subject, gap) else "kernel-fails"
-    return _fault(subject, gap.gpu, facts, summary, gap_evidence(subject, gap.libraries), effect)
+def _older_cudnn_serves(subject: Subject, gap: Gap, cudnn: Library) -> bool:
+    if gap.gpu is None or Capability.parse(gap.gpu.capability) < _OLDEST_FOR_THAT_CUDNN:
+        return False
+    is_accepted = not is_older(_LAST_CUDNN_BEFORE_TURING, subject.cudnn)
+    return is_accepted and subject.cuda_major in (11, 12) and cudnn.name.endswith(".9")
 
 
-def _is_left_out(subject: Subject, gap: Gap) -> bool:
-    """TensorFlow passes over a GPU below its own code, unless an old driver has failed it before that."""
+def _is_left_out(subject: Subject, libraries: list[Library]) -> bool:
+    """Some frameworks pass over a GPU below their own code, unless an old driver has failed them before that."""
     if not (subject.framework and subject.framework.picks_gpus_itself):
         return False
-    starts = not subject.cuda_major or cuda.driver_runs(subject.installation.cuda or "", subject.target) is not False
-    return starts and not all(is_nvidia_library(one.name) for one in gap.libraries)
-
-
-def _no_compiler(subject: Subject, gpu: TargetGpu) -> Iterator[Fault]:
-    if not (subject.cuda_major and subject.framework and subject.framework.compiles_kernels):
-        return
-    version = subject.installation.cuda or ""
-    oldest = cuda.release(version).oldest_capability
-    if Capability.parse(gpu.capability) < Capability.parse(oldest):
-        summary = f"{subject.label} compiles for capability {oldest} and later; the {gpu.name} is {gpu.capability}"
-        evidence = [f"it compiles its kernels with CUDA {version}"]
-        yield _fault(subject, gpu, subject.facts(), summary, evidence, "kernel-fails")
-
-
-def _fault(subject: Subject, gpu: TargetGpu, facts: Facts, summary: str, evidence: list[str], effect: Effect) -> Fault:
-    if not subject.is_default(gpu):
-        return CAUSE.warning(facts, summary, [*evidence, "work goes to another GPU unless it asks for this one"])
-    return CAUSE.fault(facts, summary, evidence, effect)
+    starts = all(gap.kind != "runtime-too-new" for gap in subject.fit.gaps)
+    return starts and not all(is_cuda_library(library.name) for library in libraries)
 
 
 def fix(facts: Facts) -> list[Step]:

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
 from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.code_gaps import built_with, gap_evidence, gaps, predates
+from ongpu._diagnose.code_gaps import gap_evidence
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.subject import Fault, Subject
+from ongpu._fit.wording import reason
 from ongpu._model.step import Step
 
 _LARGEST_CACHE = str(4 << 30)
@@ -11,14 +12,15 @@ _SWITCH = "CUDA_DISABLE_PTX_JIT"
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    for gap in gaps(subject, "jit"):
-        summary = f"{subject.label} reaches the {gap.gpu.name} through JIT"
-        evidence = gap_evidence(subject, gap.libraries)
+    for gap in subject.fit.gaps:
+        if not (gap.gpu and gap.kind.startswith("jit")):
+            continue
+        evidence = gap_evidence(subject, gap)
         if subject.case.snapshot.variables.get(_SWITCH) == "1":
-            facts = subject.facts(state="disabled")
-            yield CAUSE.fault(facts, f"{summary}, which is turned off", [f"{_SWITCH}=1", *evidence], "kernel-fails")
-        elif not predates(built_with(subject, gap), gap.gpu.capability):
-            yield Fault(CAUSE.found(subject.facts(), f"{summary}: the first start is slow", evidence, "note"))
+            summary = f"{subject.label} reaches the {gap.gpu.name} through JIT, which is turned off"
+            yield CAUSE.fault(subject.facts(state="disabled"), summary, [f"{_SWITCH}=1", *evidence], "kernel-fails")
+        elif gap.cause == CAUSE.name:
+            yield Fault(CAUSE.found(subject.facts(), f"{subject.label} {reason(gap)}", evidence, gap.severity))
 
 
 def fix(facts: Facts) -> list[Step]:

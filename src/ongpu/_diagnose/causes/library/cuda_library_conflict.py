@@ -5,17 +5,18 @@ from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Effect, Fault, Subject, effect_of, is_nvidia_library, is_older, shadowed_own
+from ongpu._diagnose.subject import Effect, Fault, Subject, effect_of, is_older, shadowed_own
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._packages.signs import Sign, any_of
+from ongpu._probe.cuda_libraries import is_cuda_library
 
 _CUDNN_PART = "libcudnn_"
 
 
 def check(subject: Subject) -> Iterator[Fault]:
     yield from _mixed_cudnn(subject)
-    for library in filter(lambda one: one.path and is_nvidia_library(one.name), subject.libraries):
+    for library in filter(lambda one: one.path and is_cuda_library(one.name), subject.libraries):
         own = shadowed_own(library)
         facts = subject.facts(library=library.path, found_by=library.found_by, state=None if own else "alone")
         evidence = subject.copies(library)

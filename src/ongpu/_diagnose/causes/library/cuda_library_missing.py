@@ -8,19 +8,20 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.library_names import WHEEL_OF_LIBRARY, supplier_of
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of, is_nvidia_library
+from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._probe.cuda_libraries import is_for_gpu
 from ongpu._system.words import first_few
 
 _MAX_LISTED = 3
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    missing = [one for one in subject.libraries if one.path is None and is_nvidia_library(one.name)]
+    missing = [one for one in subject.libraries if one.path is None and is_for_gpu(one.name)]
     effect = effect_of(one.need for one in missing)
     missing = [one for one in missing if one.need != "some" or not effect]
     if not missing:

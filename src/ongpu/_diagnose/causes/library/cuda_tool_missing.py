@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from ongpu._catalog import cuda
 from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.code_gaps import predates
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
 from ongpu._diagnose.steps import by_hand, is_plain_path
@@ -43,7 +42,7 @@ def _too_old(subject: Subject, tool: Tool) -> Iterator[Fault]:
     """A compiler that predates the GPU. It can aim at an earlier one and leave the rest to the driver, at times."""
     for gpu in subject.target.gpus:
         generation = f"{Capability.parse(gpu.capability).major}.0"
-        lacks_it = predates(tool.version, gpu.capability if tool.name == "ptxas" else generation)
+        lacks_it = cuda.predates(tool.version, gpu.capability if tool.name == "ptxas" else generation)
         if lacks_it and tool.name != "libdevice" and subject.is_default(gpu):
             summary = (
                 f"{subject.label} compiles with {tool.name} from CUDA {tool.version}, which predates the {gpu.name}"

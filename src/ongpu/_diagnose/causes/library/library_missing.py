@@ -5,13 +5,14 @@ from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import put_on_path
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of, is_nvidia_library
+from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of
 from ongpu._model.step import Step
 from ongpu._packages.signs import Sign
+from ongpu._probe.cuda_libraries import is_for_gpu
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    missing = [one for one in subject.libraries if one.path is None and not is_nvidia_library(one.name)]
+    missing = [one for one in subject.libraries if one.path is None and not is_for_gpu(one.name)]
     missing = [one for one in missing if one.need != "some"]
     if effect := effect_of(one.need for one in missing):
         folders = folders_of(one.elsewhere[0] for one in missing) if all(one.elsewhere for one in missing) else ()
@@ -31,7 +32,7 @@ def fix(facts: Facts) -> list[Step]:
 def _read_name(clue: Clue) -> ClueReading | None:
     """NVIDIA's libraries and a framework's own have causes of their own."""
     library = clue.groups["library"]
-    is_taken = is_nvidia_library(library) or library.startswith(("libcu", "libnv", "libtorch", "libc10"))
+    is_taken = is_for_gpu(library) or library.startswith(("libcu", "libnv", "libtorch", "libc10"))
     return None if is_taken else ClueReading()
 
 

@@ -5,11 +5,12 @@ from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Fault, Subject, effect_of, is_nvidia_library
+from ongpu._diagnose.subject import Fault, Subject, effect_of
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import Sign, guess
+from ongpu._probe.cuda_libraries import is_cuda_library
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -34,7 +35,7 @@ def _as_loaded(subject: Subject) -> Iterator[Fault]:
     for library in subject.libraries:
         effect = effect_of([library.need])
         lacking = [name for name in library.missing_versions if not _is_on_target(name, library, subject)]
-        if not (lacking and effect) or is_nvidia_library(library.name):
+        if not (lacking and effect) or is_cuda_library(library.name):
             continue
         newest = max(lacking, key=lambda name: version_key(name.rpartition("_")[2]))
         evidence = [f"{subject.short(library.needed_by)} needs {newest}", *subject.copies(library)]

@@ -57,6 +57,7 @@ FRAMEWORK = Framework(
     title="CuPy",
     module="cupy",
     distributions=(*_BY_MAJOR, "cupy"),
+    name_prefixes=("cupy-",),
     essential=CUBLAS,
     gpu_only=True,
     compiles_kernels=True,

@@ -53,6 +53,8 @@ FRAMEWORK = Framework(
     distributions=("torch",),
     companions=("torchvision", "torchaudio"),
     essential=("libtorch_cuda.so", "libtorch_cuda_c[up]*.so", "libtorch.so", "libcaffe2_gpu.so", *CUBLAS, *CUDNN),
+    pins_cuda=True,
+    extension_links=("libtorch", "libc10"),
     cuda_marks=(Mark("torch/version.py", r"(?m)^cuda\b[^=\n]*= *['\"]?([0-9.]+)"),),
     catalogued=("torch", "torchvision", "torchaudio"),
     builds=_builds,

@@ -26,6 +26,7 @@ FRAMEWORK = Framework(
     module="triton",
     distributions=("triton", "pytorch-triton"),
     gpu_only=True,
+    comes_along=True,
     compiles_kernels=True,
     layout=_layout,
 )

@@ -1,15 +1,9 @@
-"""How `up` treats what `build` made, and what only `build` can make."""
-
-from collections.abc import Sequence
+"""Keep what `build` made in a request, and refuse what only `build` can make."""
 
 from msgspec.structs import replace
 
-from ongpu._model.coverage import describe, is_too_old, runs
 from ongpu._model.errors import OngpuError
-from ongpu._model.finding import Finding
-from ongpu._model.plan import BuiltWheel, Plan, Request
-from ongpu._model.step import Step
-from ongpu._model.target import Target
+from ongpu._model.plan import Plan, Request
 
 
 def keeping_built(new: Request, old: Request) -> Request:
@@ -33,21 +27,6 @@ def keeping_built(new: Request, old: Request) -> Request:
                 )
             lines = [line for line in lines if name_in(line) != against.name]
     return replace(new, requirements=lines, built=built)
-
-
-def built_findings(built: Sequence[BuiltWheel], targets: Sequence[Target]) -> list[Finding]:
-    """A lock may be taken to a GPU that its built wheels have no code for."""
-    return [
-        Finding(
-            cause="gpu-too-old" if is_too_old(wheel.code, gpu.capability) else "gpu-too-new",
-            summary=f"The {wheel.name} that was built has no code for the {gpu.name}",
-            evidence=[describe(wheel.code)],
-            fix=[Step(reason="Build it again.", argv=["ongpu", "build", wheel.source], grade="changes-environment")],
-        )
-        for wheel in built
-        for gpu in dict.fromkeys(gpu for target in targets for gpu in target.gpus)
-        if runs(wheel.code, gpu.capability) == "no"
-    ]
 
 
 def refuse_unbuilt(plan: Plan) -> None:

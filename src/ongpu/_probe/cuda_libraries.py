@@ -1,0 +1,56 @@
+"""Recognise CUDA's libraries by their names, and find those that a binary opens by name."""
+
+import os
+import re
+from typing import List
+
+from .elf import Data, Elf
+from .scan import find
+
+_COMPUTE = r"cu(?:da|dart|blas|dnn|fft|rand|solver|sparse|tensor|dss)(?:Lt|Mg|Mp|w|_\w+)?|nccl|npp[a-z]+|nvrtc|nvinfer"
+_ANY = re.compile(r"lib(?:{}|cupti|cufile\w*|nv(?!me\b)[A-Za-z]\w*|gpuarray)[-.]".format(_COMPUTE))
+_FOR_COMPUTING = re.compile(r"lib(?:{}|\w+_cuda)\.so".format(_COMPUTE))
+_OPENED = re.compile(r"(lib(?:{})\.so(?:\.[0-9]+)*)\0".format(_COMPUTE).encode())
+_BEGINNINGS = (b"libcu", b"libn")
+_LONGEST_NAME = 64
+
+
+def plain_name(path: str) -> str:
+    """Give a library's file name without the hash that auditwheel puts into the name of a bundled copy."""
+    return re.sub(r"(?:[-.][0-9a-f]{8})+(?=\.so)", "", os.path.basename(path))
+
+
+def is_cuda_library(path: str) -> bool:
+    """Whether it is part of CUDA, of the driver, or of the libraries that NVIDIA ships with them."""
+    return _ANY.match(os.path.basename(path)) is not None
+
+
+def leads_to_gpu(name: str) -> bool:
+    """Whether a binary that links to this computes on the GPU, as opposed to watching or profiling it."""
+    return _FOR_COMPUTING.match(plain_name(name)) is not None
+
+
+def is_for_gpu(name: str) -> bool:
+    """Whether it is one of CUDA's libraries, or the GPU part of a framework."""
+    return is_cuda_library(name) or leads_to_gpu(name)
+
+
+def named_in(data: Data) -> List[str]:
+    """List the libraries for computing whose names stand among a binary's constants, as `dlopen` takes them."""
+    names = set()
+    for section in Elf(data).data_sections():
+        if section.name.startswith((".rodata", ".data")) or not section.name:
+            for beginning in _BEGINNINGS:
+                names.update(_names_between(data, beginning, section.offset, section.offset + section.size))
+    return sorted(names)
+
+
+def _names_between(data: Data, beginning: bytes, start: int, end: int) -> List[str]:
+    names = []
+    at = find(data, beginning, start, end)
+    while at >= 0:
+        match = _OPENED.match(data[at : at + _LONGEST_NAME])
+        if match and data[at - 1 : at] != b" ":  # A name that ends a sentence is part of a message.
+            names.append(match.group(1).decode())
+        at = find(data, beginning, at + len(beginning), end)
+    return names
