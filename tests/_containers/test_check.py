@@ -51,6 +51,8 @@ def causes(result):
         (CUDA + 'ENV TORCH_CUDA_ARCH_LIST="7.0 7.5"\nRUN pip install torch==2.5.1 .', "a100", "570", ["gpu-too-new"]),
         (CUDA + 'ENV TORCH_CUDA_ARCH_LIST="7.0;7.5+PTX"\nRUN pip install torch==2.5.1 .', "a100", "570", []),
         (CUDA + "RUN TORCH_CUDA_ARCH_LIST=8.6 python3 setup.py install", "a100", "570", ["gpu-too-old"]),
+        (PYTHON + "RUN pip install torch==2.1.0 numpy==2.0.0", "t4", "570", ["dependency-mismatch?"]),
+        (PYTHON + "RUN pip install torch==2.1.0 numpy==2.0.0 && pip install 'numpy<2'", "t4", "570", []),
         (CUDA, "RTX 5090", "580", ["gpu-too-new"]),
         ("FROM nvidia/cuda:13.0.1-base-ubuntu24.04", "GTX 1080", "580", ["gpu-too-old"]),
         ("FROM nvidia/cuda:12.8.1-base-ubuntu24.04", "RTX 3090", "535", ["driver-too-old"]),
@@ -151,12 +153,11 @@ def test_a_requirements_file_is_read_as_pip_reads_it(lines, expected):
         (["jax[cuda12]==0.4.30"], "RTX 5090", "580", "jit-only"),
         (["torch==2.5.1+cu124"], "RTX 5090", "580", "gpu-too-new"),
         (["torch==2.11.0+cu130"], "t4", "570", "driver-too-old"),
-        (["torch==2.1.0+cu121", "numpy==2.0.0"], "t4", "570", "dependency-mismatch"),
         (["theano==1.0.5"], "h100", "570", "gpu-too-new"),
     ],
 )
 def test_what_plan_holds_against_a_build_is_said_under_the_same_cause(specs, gpu, driver, cause):
-    plan = make_plan(build_request(specs, offline=len(specs) > 1), load_machines(gpus=[gpu], driver=driver))
+    plan = make_plan(build_request(specs), load_machines(gpus=[gpu], driver=driver))
     Path("Dockerfile").write_text(f"{PYTHON}RUN pip install {shlex.join(specs)}")
     for result in (plan, checked("Dockerfile", gpu=gpu, driver=driver)):
         assert {finding.cause for finding in result.findings if finding.severity != "note"} == {cause}

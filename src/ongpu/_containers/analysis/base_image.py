@@ -12,6 +12,7 @@ from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, pin
 from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts, read_image
+from ongpu._fit.judge import judge
 from ongpu._fit.verdict import PackageCode
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
@@ -87,7 +88,8 @@ def is_surely_refused(image: ImageFacts, targets: Sequence[Target]) -> bool:
     """Whether a target refuses it despite the exceptions for some brands of card on some branches of the driver."""
     is_recent = version_key(image.cuda or "") >= version_key(tables().geforce_exempt_before)
     for target in refusing(image, targets):
-        if cuda.driver_runs(image.cuda or "", target) is False or (is_recent and has_geforce(target)):
+        gaps = judge(PackageCode(cuda=image.cuda), target).gaps
+        if any(gap.kind == "runtime-too-new" for gap in gaps) or (is_recent and has_geforce(target)):
             return True
     return False
 

@@ -14,7 +14,7 @@ from ongpu._containers.analysis.baked_in import value_of
 from ongpu._containers.analysis.contents import ImageContents
 from ongpu._containers.analysis.service import NO_ACCESS, RESERVE, asks_for_gpu, numbering_findings, service_findings
 from ongpu._containers.analysis.stages import image_contents, stage_contents
-from ongpu._containers.analysis.verdict import judge
+from ongpu._containers.analysis.verdict import judge_image
 from ongpu._containers.files.compose import YamlValue, service_settings
 from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
 from ongpu._containers.files.source import UNKNOWN, SourceFile, Word
@@ -54,7 +54,7 @@ def judge_services(services: Mapping[str, YamlValue], targets: Sequence[Target])
             continue
         if service.keys.get("platform").text:
             service.contents.platform = service.keys.get("platform").word
-        of_image = judge(service.contents, service.stage, settings, targets, releases)
+        of_image = judge_image(service.contents, service.stage, settings, targets, releases)
         findings += [finding for finding in of_image if finding not in findings]  # Services may share an image.
         findings += [*of_start, *numbering_findings(service.name, service.keys, settings)]
         judged += service.contents.labels

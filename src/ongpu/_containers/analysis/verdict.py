@@ -19,7 +19,7 @@ from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 
 
-def judge(
+def judge_image(
     contents: ImageContents,
     stage: BuildStage | None,
     settings: Mapping[str, Word],

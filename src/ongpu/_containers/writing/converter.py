@@ -12,7 +12,7 @@ from ongpu._containers.analysis.base_image import needs_of
 from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import found_at
 from ongpu._containers.analysis.stages import stage_contents
-from ongpu._containers.analysis.verdict import judge
+from ongpu._containers.analysis.verdict import judge_image
 from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
 from ongpu._containers.files.source import Edit, SourceFile, Word
 from ongpu._containers.writing.rewrites import base_rewrite, part_rewrite
@@ -121,7 +121,7 @@ class Converter:
         """What was left, and what `check` would say of the result."""
         stage = self._stages()[-1]
         contents = self._contents(stage)
-        judged = judge(contents, stage, stage.job_settings, self._targets, self._releases)
+        judged = judge_image(contents, stage, stage.job_settings, self._targets, self._releases)
         said = {finding.evidence[0] for finding in self._left}
         return [*self._left, *(finding for finding in judged if finding.evidence[0] not in said)]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.project import judge_services
 from ongpu._containers.analysis.stages import stage_contents
-from ongpu._containers.analysis.verdict import fits, judge, machine_findings
+from ongpu._containers.analysis.verdict import fits, judge_image, machine_findings
 from ongpu._containers.files.compose import is_compose, read_services
 from ongpu._containers.files.dockerfile import Dockerfile
 from ongpu._containers.files.locating import file_at, names_image
@@ -43,7 +43,7 @@ def check(
         dockerfile = Dockerfile(source, build_args, paths[0].parent)
         built = dockerfile.stage(stage)
         contents = stage_contents(dockerfile, built)
-        judged, findings = contents.labels, judge(contents, built, built.job_settings, targets, Releases())
+        judged, findings = contents.labels, judge_image(contents, built, built.job_settings, targets, Releases())
     else:
         from ongpu._containers.analysis.local_image import judge_local_image
 
