@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ongpu._collect.activation import activated
 from ongpu._watch import activation
 from ongpu._watch.command import locate, located, python_of
 
@@ -18,7 +19,7 @@ class JobSetup:
     def __init__(self, argv: Sequence[str], root: Path | None) -> None:
         self.argv, self.root = list(argv), root
         self.caller = activation.callers_variables()
-        self.env = activation.activated(root, self.caller) if root else dict(self.caller)
+        self.env = activated(root, self.caller) if root else dict(self.caller)
         self.program = locate(argv[0], self.env)
         self.python = python_of(self.program, argv, self.env)
         self.optirun = located("optirun", self.env)

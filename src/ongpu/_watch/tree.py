@@ -4,6 +4,8 @@ import contextlib
 import os
 from collections import defaultdict
 
+from ongpu._collect.activation import parse_variables
+
 
 def read_proc(pid: int, name: str) -> str:
     try:
@@ -36,11 +38,6 @@ def arguments_of(pid: int) -> list[str]:
 def variables_of(pid: int) -> dict[str, str]:
     """The variables that the process was started with."""
     return parse_variables(read_proc(pid, "environ"))
-
-
-def parse_variables(block: str) -> dict[str, str]:
-    entries = (entry.partition("=") for entry in block.split("\0"))
-    return {name: value for name, equals, value in entries if name and equals}
 
 
 def opened_by(pid: int) -> list[str]:

@@ -8,10 +8,10 @@ from packaging.utils import parse_wheel_filename
 
 from ongpu._builders import wheel_cache
 from ongpu._builders.runner import StepFailed
+from ongpu._install.order import Order
 from ongpu._jobs.build import wheels
 from ongpu._jobs.build.work import Work
 from ongpu._jobs.up.job import up
-from ongpu._jobs.up.order import Order
 from ongpu._jobs.verify import verify
 from ongpu._model.coverage import Coverage
 from ongpu._model.errors import OngpuError

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from ongpu._builders.runner import StepRunner
 from ongpu._collect.interpreters import read_environment
+from ongpu._install.environment.home import refuse_other_folder, survey
 from ongpu._install.environment.lock_file import read_lock
 from ongpu._install.index.urls import without_credentials
+from ongpu._install.order import Order
 from ongpu._jobs.build.order import BuildOrder
-from ongpu._jobs.up.home import refuse_other_folder, survey
 from ongpu._jobs.up.job import up
-from ongpu._jobs.up.order import Order
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.outcome import Outcome
 from ongpu._model.plan import Package, Request

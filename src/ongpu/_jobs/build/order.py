@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ongpu._jobs.up.order import Order
+from ongpu._install.order import Order
 
 
 class BuildOrder(Struct, kw_only=True):

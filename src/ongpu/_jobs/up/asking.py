@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ongpu._jobs.up.order import Order
+from ongpu._install.order import Order
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Request, Sources
 from ongpu._model.snapshot import Machine

@@ -15,10 +15,13 @@ from ongpu._diagnose.stacks import lock_findings
 from ongpu._install.environment.changes import changes_for, same_version
 from ongpu._install.environment.commit import recover
 from ongpu._install.environment.health import Health, find_differences
+from ongpu._install.environment.home import made, refuse_other_folder, require_python, survey
+from ongpu._install.environment.lock_choice import Locks
 from ongpu._install.environment.records import developed_distributions, is_editable, own_distributions
 from ongpu._install.environment.scripts import Strays
 from ongpu._install.environment.site_files import Supplies, are_written, conda_file, inherit_file, startup_files
 from ongpu._install.environment.stage import WORK_FOLDER
+from ongpu._install.environment.supplies import conda_packages, from_user, with_conda, with_manual_wheels
 from ongpu._install.environment.upkeep import (
     copy_note,
     displaced,
@@ -27,13 +30,10 @@ from ongpu._install.environment.upkeep import (
     needed_changes,
     stray_note,
 )
+from ongpu._install.order import Order
 from ongpu._install.uv.cache import UvCache, uv_cache_folder
 from ongpu._install.uv.project import uv_settings
-from ongpu._jobs.up.home import made, refuse_other_folder, require_python, survey
 from ongpu._jobs.up.judging import judge_binaries, prove, to_prove
-from ongpu._jobs.up.lock_choice import Locks
-from ongpu._jobs.up.order import Order, asks_the_same, joined, still_serves
-from ongpu._jobs.up.supplies import conda_packages, from_user, with_conda, with_manual_wheels
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding, as_warning, has_error
@@ -43,6 +43,7 @@ from ongpu._model.plan import Package, Plan
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.registry import framework_of
 from ongpu._requests.built import refuse_unbuilt
+from ongpu._requests.joining import asks_the_same, joined, still_serves
 from ongpu._system.background import Background
 from ongpu._system.locks import file_lock
 from ongpu._system.progress import Progress
@@ -276,7 +277,7 @@ class _Run:
         return are_written(files, Path(live.site))
 
     def _change(self, result: Outcome, lock: Lock, live: Environment, changes: Changes, health: Health) -> None:
-        from ongpu._jobs.up.transaction import Transaction
+        from ongpu._install.environment.transaction import Transaction
 
         own, locked = self._own(), {wheel.name for wheel in lock.wheels if not wheel.provided}
         has_stack = any(framework_of(found.name) for found in own)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ongpu._diagnose.stacks import StackVerdict, judge_stack
 from ongpu._install.environment.remembered import Remembered
 from ongpu._install.environment.site_files import Supplies
-from ongpu._jobs.up.order import Order
+from ongpu._install.order import Order
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.lock import Lock, LockedPackage

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ongpu._install.environment.lock_file import encode_lock, env_label, is_lock_of, read_lock, write_lock
 from ongpu._install.environment.stage import WORK_FOLDER
-from ongpu._jobs.up.order import Order
+from ongpu._install.order import Order
 from ongpu._model.errors import InputError
 from ongpu._model.finding import Finding
 from ongpu._model.lock import Lock

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
+from ongpu._collect.activation import activated
 from ongpu._install.conda.prefixes import make_prefix
 from ongpu._install.environment.site_files import Supplies
 from ongpu._install.environment.stage import WORK_FOLDER
@@ -88,7 +89,8 @@ def _require_wheels(manual: Sequence[ManualPart], request: Request) -> None:
         is_out_of_reach = part.part == "source-build" or (part.part == "wheel" and request.sources.offline)
         if is_out_of_reach and not local_copy(part.file, request.sources):
             if part.part == "source-build":
-                raise InputError("Only a build fits this GPU.", f"Run `ongpu build tensorflow=={part.version}`.")
+                build = f"ongpu build {_project(part)}=={part.version}"
+                raise InputError("Only a build fits this GPU.", f"Run `{build}`.")
             raise InputError(
                 f"This stack needs {part.file}, which no index has.",
                 f"Get it from {part.where}, and name its folder with --find-links. `ongpu plan` lists every step.",
@@ -97,7 +99,5 @@ def _require_wheels(manual: Sequence[ManualPart], request: Request) -> None:
 
 def _activation_variables(prefix: Path) -> dict[str, str]:
     """What `conda activate` would set, such as CXX for conda's compilers."""
-    from ongpu._watch.activation import activated
-
     variables = activated(prefix, {"PATH": os.defpath})
     return {name: value for name, value in sorted(variables.items()) if not name.startswith(_CONDA_ONLY)}

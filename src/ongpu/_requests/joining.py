@@ -1,35 +1,20 @@
-"""What `up` is told, and how that joins what the lock already holds."""
+"""Join a new request to the one that a lock holds, and tell whether the lock still answers it."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ongpu._install.environment.lock_file import portable
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Request, Sources
-from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
 from ongpu._probe.secrets import with_references
 from ongpu._requests.built import keeping_built
 from ongpu._requests.restated import remote_places, without_restated
-
-
-class Order(Struct, kw_only=True):
-    request: Request  # With no requirements, the lock's are meant.
-    machines: Sequence[Machine]
-    env: Path
-    lock: Path
-    python: str | None = None
-    locked: bool = False
-    upgrade: bool = False
-    inherit: bool = False
-    dry_run: bool = False
-    rebuilding: str | None = None  # A built wheel that is about to be replaced, and so need not fit.
 
 
 def joined(new: Request, old: Request, *, upgrade: bool) -> Request:

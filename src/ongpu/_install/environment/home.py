@@ -13,7 +13,7 @@ from ongpu._collect.interpreters import find_interpreter, find_version, interpre
 from ongpu._install.environment.site_files import INHERIT_FILE
 from ongpu._install.environment.stage import WORK_FOLDER
 from ongpu._install.environment.venvs import make_venv, venv_settings
-from ongpu._jobs.up.order import Order
+from ongpu._install.order import Order
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Plan
