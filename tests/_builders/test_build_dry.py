@@ -18,7 +18,7 @@ from ongpu._jobs.build.order import BuildOrder
 from ongpu._model.errors import InputError
 from ongpu._model.fact import present
 from ongpu._model.plan import Request, Sources
-from ongpu._model.snapshot import Compiler, Cpu, Limits, Machine, Memory, Toolkit
+from ongpu._model.snapshot import Compiler, Cpu, InstalledToolkit, Limits, Machine, Memory
 from ongpu._packages.building.bazel import asked_for
 from ongpu._packages.building.source import read_source
 from ongpu._packages.building.terms import BazelNeed
@@ -34,7 +34,7 @@ def _isolated(monkeypatch, tmp_path_factory):
 
 def machine(capability="8.9", cuda=(), gcc=("12.2.0",), memory=16, cores=8, **facts):
     snapshot = healthy(capability=capability, **facts)
-    snapshot.toolkits = present([Toolkit(path=f"/opt/cuda-{one}", version=one, has_nvcc=True) for one in cuda])
+    snapshot.toolkits = present([InstalledToolkit(path=f"/opt/cuda-{one}", version=one, has_nvcc=True) for one in cuda])
     names = ["g++", *(f"g++-{version[0]}" for version in gcc[1:])]
     snapshot.compilers = present(
         [Compiler(name=name, path=f"/usr/bin/{name}", version=one) for name, one in zip(names, gcc, strict=False)]

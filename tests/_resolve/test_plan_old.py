@@ -94,9 +94,9 @@ def test_a_package_from_after_the_release_lifts_its_date_with_a_warning(tmp_path
 
 
 def test_every_gpu_release_of_tensorflow_has_its_libraries():
-    shelf = Releases()
-    found = list(builds(Query(shelf=shelf, platform="linux-x86_64")))
-    listed = (row for name in ("tensorflow", "tensorflow-gpu") for row in shelf.releases(name, "linux-x86_64"))
+    catalog = Releases()
+    found = list(builds(Query(catalog=catalog, platform="linux-x86_64")))
+    listed = (row for name in ("tensorflow", "tensorflow-gpu") for row in catalog.releases(name, "linux-x86_64"))
     assert {build.version for build in found} >= {row.version for row in listed if row.cuda}
     assert all(build.toolkit or build.needs or build.adds for build in found)
 

@@ -13,7 +13,7 @@ from ongpu._builders.runner import StepRunner
 from ongpu._collect.snapshot import take_snapshot
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Request
-from ongpu._model.snapshot import Compiler, Machine, Snapshot, Toolkit
+from ongpu._model.snapshot import Compiler, InstalledToolkit, Machine, Snapshot
 from ongpu._probe.child import run_child
 from ongpu._probe.facts import Tree
 from ongpu._probe.toolchain import Programs, read_toolkits
@@ -27,7 +27,7 @@ class BuildHost(msgspec.Struct, frozen=True, kw_only=True):
     snapshot: Snapshot
     is_here: bool
     offline: bool = False
-    toolkit: Toolkit | None = None  # --cuda-home
+    toolkit: InstalledToolkit | None = None  # --cuda-home
     cudnn: Path | None = None  # The folder of --cudnn.
     compiler: Compiler | None = None  # CXX
 
@@ -47,8 +47,8 @@ def find_host(request: Request, machines: Sequence[Machine], runner: StepRunner)
     )
 
 
-def _given_toolkit(home: str) -> Toolkit:
-    found = msgspec.convert(read_toolkits(Programs(Tree(), {"CUDA_HOME": home}))["value"], list[Toolkit])
+def _given_toolkit(home: str) -> InstalledToolkit:
+    found = msgspec.convert(read_toolkits(Programs(Tree(), {"CUDA_HOME": home}))["value"], list[InstalledToolkit])
     for toolkit in found:
         if home in (toolkit.path, *toolkit.links) and toolkit.has_nvcc and toolkit.version:
             return toolkit

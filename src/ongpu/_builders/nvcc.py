@@ -11,7 +11,7 @@ from ongpu._install.toolkit.versions import find_cudnns
 from ongpu._model.build import BuildTool
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding
-from ongpu._model.snapshot import Toolkit
+from ongpu._model.snapshot import InstalledToolkit
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version, version_key
@@ -155,13 +155,13 @@ def _cudnn_homes(toolchain: Toolchain, host: BuildHost) -> list[Path]:
     return [home for home in homes if home and _has_header(home, "cudnn.h")]
 
 
-def _candidates(needs: Needs, host: BuildHost) -> list[Toolkit]:
+def _candidates(needs: Needs, host: BuildHost) -> list[InstalledToolkit]:
     """The machine's toolkits, in the order in which they are tried."""
     if host.toolkit:
         return [host.toolkit]
     cuda_home = os.path.normpath(host.snapshot.variables.get("CUDA_HOME", ""))
 
-    def preference(toolkit: Toolkit) -> tuple[bool, bool, bool, tuple[int, ...]]:
+    def preference(toolkit: InstalledToolkit) -> tuple[bool, bool, bool, tuple[int, ...]]:
         is_named = cuda_home in (toolkit.path, *toolkit.links)
         is_the_frameworks = minor_version(toolkit.version or "") == needs.cuda
         return is_named, is_the_frameworks, toolkit.on_path, version_key(toolkit.version or "")

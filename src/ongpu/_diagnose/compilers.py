@@ -11,7 +11,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, is_plain_path
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.installation import Installation, Tool
-from ongpu._model.snapshot import Toolkit
+from ongpu._model.snapshot import InstalledToolkit
 from ongpu._model.step import Step
 from ongpu._packages.quirks import ExtensionBuilds, quirks_of
 
@@ -20,7 +20,7 @@ class NvccUse(NamedTuple):
     """A package that runs nvcc in this environment."""
 
     installation: Installation
-    toolkit: Toolkit | None  # The one whose nvcc it finds.
+    toolkit: InstalledToolkit | None  # The one whose nvcc it finds.
     reason: str
     severity: Severity  # Of a fault in that nvcc.
     extensions: ExtensionBuilds | None = None  # When it runs nvcc only to build those.
@@ -47,7 +47,7 @@ def nvcc_uses(case: Case) -> Iterator[NvccUse]:
     for installation in installations(case):
         if tool := next((tool for tool in installation.tools if tool.name == "nvcc"), None):
             folder = posixpath.dirname(posixpath.dirname(tool.path or ""))
-            toolkit = Toolkit(path=folder, version=tool.version, has_nvcc=True) if tool.path else None
+            toolkit = InstalledToolkit(path=folder, version=tool.version, has_nvcc=True) if tool.path else None
             yield NvccUse(installation, toolkit, f"{installation.name} compiles its kernels with nvcc", _severity(tool))
             continue
         builds = quirks_of(installation.name).extension_builds
@@ -55,7 +55,7 @@ def nvcc_uses(case: Case) -> Iterator[NvccUse]:
             yield NvccUse(installation, _usual_toolkit(case), reason, "warning", builds)
 
 
-def toolkits(case: Case) -> list[Toolkit]:
+def toolkits(case: Case) -> list[InstalledToolkit]:
     return [toolkit for toolkit in case.snapshot.toolkits.value or [] if toolkit.has_nvcc]
 
 
@@ -85,7 +85,7 @@ def _shows_extension_builds(case: Case, framework: Installation, builds: Extensi
     return None
 
 
-def _usual_toolkit(case: Case) -> Toolkit | None:
+def _usual_toolkit(case: Case) -> InstalledToolkit | None:
     """The toolkit that a build takes: CUDA_HOME or CUDA_PATH, then the nvcc on PATH, then /usr/local/cuda."""
     variables, known = case.snapshot.variables, toolkits(case)
     home = variables.get("CUDA_HOME") or variables.get("CUDA_PATH")

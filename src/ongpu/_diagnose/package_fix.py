@@ -146,7 +146,7 @@ def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
     problem = Problem(
         wants=tuple(wants.frameworks.values()),
         targets=(facts.target,),
-        shelf=Releases(),
+        catalog=Releases(),
         python=python,
         own_python=minor_version(facts.environment.python),
         vendor_index_url=vendor_index_url("{}"),

@@ -15,7 +15,7 @@ from ongpu._fit.judge import judge
 from ongpu._fit.verdict import Fit
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding
-from ongpu._model.installation import Copy, Installation, Library, Need, Package
+from ongpu._model.installation import Copy, Installation, InstalledPackage, Library, Need
 from ongpu._model.target import Target, TargetGpu
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
@@ -55,7 +55,7 @@ class Subject(Struct, kw_only=True, dict=True):
         return next((one for one in self.environment.installations if one.name == self.installation.runs_on), None)
 
     @property
-    def packages(self) -> dict[str, Package]:
+    def packages(self) -> dict[str, InstalledPackage]:
         """Its own distribution, its plugins and its companions."""
         return {one.name: one for one in reversed([self.installation.package, *self.installation.parts])}
 

@@ -30,16 +30,16 @@ def catalogued(names: Sequence[str] = ()) -> list[str]:
 
 
 def show_catalog(names: Sequence[str] = ()) -> CatalogReport:
-    shelf = Releases()
-    return _report([_entry(name, shelf.listing(name), detailed=bool(names)) for name in catalogued(names)])
+    catalog = Releases()
+    return _report([_entry(name, catalog.listing(name), detailed=bool(names)) for name in catalogued(names)])
 
 
 def refresh_catalog(names: Sequence[str], *, binaries: bool, progress: Progress) -> CatalogReport:
-    shelf = Releases()
+    catalog = Releases()
     distributions, entries = catalogued(names), []
     with progress_bar("Refreshing the catalog", len(distributions)) as bar:
         for name in distributions:
-            known = shelf.listing(name)
+            known = catalog.listing(name)
             entries.append(update_listing(name, known, refreshed_folder(), binaries=binaries, progress=progress))
             bar.advance()
     return _report(entries)

@@ -113,7 +113,7 @@ class _Planner:
         base = Problem(
             wants=(),
             targets=tuple(targets),
-            shelf=self._shelf,
+            catalog=self._shelf,
             on_gpu=on_gpu,
             is_here=self._is_here,
             python=own if wants.depends_on_python else self._python,

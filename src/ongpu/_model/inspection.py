@@ -7,7 +7,7 @@ from ongpu._model.coverage import Coverage, Runs
 from ongpu._model.finding import Finding
 
 
-class Copy(Struct, kw_only=True):
+class LinkCandidate(Struct, kw_only=True):
     """A file that has a needed library's name."""
 
     path: str
@@ -25,7 +25,7 @@ class Link(Struct, kw_only=True):
     found_by: str | None
     damage: str | None = None
     missing_versions: list[str] = []
-    others: list[Copy] = []
+    others: list[LinkCandidate] = []
 
     @property
     def fault(self) -> str | None:

@@ -15,7 +15,7 @@ class _Record(Struct, kw_only=True, omit_defaults=True):
     pass
 
 
-class Package(_Record, kw_only=True):
+class InstalledPackage(_Record, kw_only=True):
     """One copy of a distribution. `version` is empty for a source tree that has no metadata."""
 
     name: str
@@ -82,7 +82,7 @@ class Tool(_Record, kw_only=True):
 class Collision(_Record, kw_only=True):
     """Distributions that own the same files, so that the last one installed overwrote the others."""
 
-    packages: list[Package]
+    packages: list[InstalledPackage]
     files: list[str]  # A few of them, relative to the site folder.
     winner: str | None = None  # The one whose files are there now, where their sizes tell.
 
@@ -118,10 +118,10 @@ class CompileCache(_Record, kw_only=True):
 class Installation(_Record, kw_only=True):
     name: str  # A framework as in a SPEC, or an extension's distribution.
     kind: Literal["framework", "extension"] = "framework"
-    package: Package  # The one that wins on sys.path.
+    package: InstalledPackage  # The one that wins on sys.path.
     location: str = ""  # The folder or file that `import` finds.
-    shadows: list[Package] = []  # Copies later on sys.path.
-    parts: list[Package] = []  # Its plugins and companions that are installed, such as jaxlib and torchvision.
+    shadows: list[InstalledPackage] = []  # Copies later on sys.path.
+    parts: list[InstalledPackage] = []  # Its plugins and companions that are installed, such as jaxlib and torchvision.
     runs_on: str | None = None  # The framework that it reaches the GPU through, or is linked against.
     has_gpu_code: bool | None = None  # False for a CPU build. None when that could not be told.
     build_evidence: str = ""  # A sentence on what shows that.

@@ -188,7 +188,7 @@ class Hybrid(Record, kw_only=True):
     tools: list[str] = []  # optirun, prime-select and the like.
 
 
-class Toolkit(Record, kw_only=True):
+class InstalledToolkit(Record, kw_only=True):
     path: str
     version: str | None = None
     has_nvcc: bool = False
@@ -258,7 +258,7 @@ class Snapshot(Struct, kw_only=True):
     driver: Driver = field(default_factory=Driver)
     pci: Fact[list[PciDevice]] = field(default_factory=unknown)
     hybrid: Fact[Hybrid] = field(default_factory=unknown)
-    toolkits: Fact[list[Toolkit]] = field(default_factory=unknown)
+    toolkits: Fact[list[InstalledToolkit]] = field(default_factory=unknown)
     compilers: Fact[list[Compiler]] = field(default_factory=unknown)
     tools: Fact[list[str]] = field(default_factory=unknown)  # Programs that fixes use, such as nvidia-modprobe.
     engines: Fact[Engines] = field(default_factory=unknown)

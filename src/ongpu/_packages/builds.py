@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Query(Struct, frozen=True, kw_only=True):
-    shelf: "Releases"
+    catalog: "Releases"
     platform: str
     on_gpu: bool = True
     capabilities: tuple[str, ...] = ()  # Of the GPUs, for a build that is compiled for them.

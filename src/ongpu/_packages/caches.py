@@ -9,7 +9,7 @@ from msgspec import Struct
 NINJA_FILES = r"build\.ninja|\.ninja_\w+|.+\.o|.+\.o\.d"
 
 
-class CompileCache(Struct, frozen=True, kw_only=True):
+class CacheLayout(Struct, frozen=True, kw_only=True):
     """`CACHE`: the layout of a folder of entries, each with what was compiled once."""
 
     written: Callable[[Path, list[Path]], list[Path]]  # Given a folder and its plain files, those that it wrote.

@@ -23,7 +23,7 @@ _STUB_SIZE = 8192
 _NEVER_CODE = (".debug", ".zdebug", ".eh_frame", ".gcc_except_table", ".got", ".data.rel.ro")
 
 
-class Image(NamedTuple):
+class CodeImage(NamedTuple):
     kind: str
     number: int
     suffix: str
@@ -32,7 +32,7 @@ class Image(NamedTuple):
 
 class Fatbin(NamedTuple):
     section: str
-    images: Tuple[Image, ...]
+    images: Tuple[CodeImage, ...]
     has_kernels: bool
 
 
@@ -52,7 +52,7 @@ def cubin_as_fatbin(data: Data, elf: Elf) -> Fatbin:
         number, suffix = elf.flags & 0xFF, "a" if elf.flags & 0x800 else ""
     if number < 10:
         raise BinaryError("is a cubin for no known GPU")
-    return Fatbin("", (Image("sass", number, suffix, (1, elf.abi_version)),), True)
+    return Fatbin("", (CodeImage("sass", number, suffix, (1, elf.abi_version)),), True)
 
 
 def summarise(fatbins: Iterable[Fatbin]) -> Dict[str, Any]:
@@ -117,10 +117,10 @@ def _read_fatbin(data: Data, section: str, at: int, stop: int) -> Optional[Fatbi
 
 
 @lru_cache(maxsize=1024)
-def _image(kind: int, number: int, flags: int, major: int, minor: int) -> Image:
+def _image(kind: int, number: int, flags: int, major: int, minor: int) -> CodeImage:
     """A library has thousands of entries, but only a few dozen that differ."""
     suffix = "a" if flags & _FLAG_A else "f" if flags & _FLAG_F else ""
-    return Image(_KINDS[kind], number, suffix, (major, minor))
+    return CodeImage(_KINDS[kind], number, suffix, (major, minor))
 
 
 def _is_stub(payload: bytes) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ongpu._model.errors import OngpuError
-from ongpu._packages.caches import CompileCache
+from ongpu._packages.caches import CacheLayout
 from ongpu._packages.registry import parts
 from ongpu._system.backups import free_backup_name
 from ongpu._system.boundaries import mount_points
@@ -44,7 +44,7 @@ def set_cache_aside(path: Path) -> str:
     return f"The cache's files are now in {aside}. All else in {path} stays."
 
 
-def _layouts() -> list[CompileCache]:
+def _layouts() -> list[CacheLayout]:
     return [module.CACHE for module in parts("cache").values()]
 
 

@@ -1,4 +1,4 @@
-"""Bring the shelf into line with what can really be had: what is installed, in a folder, or on the index."""
+"""Bring the catalog into line with what can really be had: what is installed, in a folder, or on the index."""
 
 from typing import TYPE_CHECKING
 
@@ -32,7 +32,7 @@ def check_availability(
     ask_index: bool,
     progress: Progress,
 ) -> Problem:
-    """Adds to the problem's shelf, and gives the problem as it then stands."""
+    """Adds to the problem's catalog, and gives the problem as it then stands."""
     names = [name for want in problem.wants for name in want.framework.catalogued]
     libraries = chosen_wheels() if problem.on_gpu and problem.wants else []
     for name in (*names, *libraries):
@@ -67,7 +67,7 @@ def _usable_vendor_index(problem: Problem, sources: Sources) -> str | None:
 def _add_installed(problem: Problem, distribution: Distribution, python: str) -> None:
     """A framework is read even when the catalog has its version: conda's CPU build goes by the same number."""
     try:
-        known = problem.shelf.find(distribution.name, distribution.version, problem.platform)
+        known = problem.catalog.find(distribution.name, distribution.version, problem.platform)
     except InvalidVersion:
         return
     if known and not (known.code and framework_of(distribution.name)):
@@ -83,7 +83,7 @@ def _add_installed(problem: Problem, distribution: Distribution, python: str) ->
     except (BinaryError, OSError):
         return  # What is damaged is not worth keeping.
     if contents.names and (not known or essential_files(contents) or release.cuda != known.cuda):
-        problem.shelf.add(distribution.name, [release])
+        problem.catalog.add(distribution.name, [release])
 
 
 def _add_from_folders(problem: Problem, name: str, sources: Sources, progress: Progress) -> None:
@@ -92,7 +92,7 @@ def _add_from_folders(problem: Problem, name: str, sources: Sources, progress: P
     listed = _listed(problem, name, local)
     _add(problem, name, _unknown(problem, name, listed), local, progress)
     if sources.offline and listed:
-        problem.shelf.restrict(name, _pythons(listed), with_variants=True)
+        problem.catalog.restrict(name, _pythons(listed), with_variants=True)
 
 
 def _ask_index(problem: Problem, want: Want, sources: Sources, *, restrict: bool, progress: Progress) -> None:
@@ -105,7 +105,7 @@ def _ask_index(problem: Problem, want: Want, sources: Sources, *, restrict: bool
         listings.update(zip(rest, pool.map(lambda name: _listed(problem, name, sources), rest), strict=True))
     for name, listed in listings.items():
         if restrict and listed:
-            problem.shelf.restrict(name, _pythons(listed), with_variants=False)
+            problem.catalog.restrict(name, _pythons(listed), with_variants=False)
     if any(not build.lacking for build in offered(want, problem)):
         return
     for name, listed in listings.items():
@@ -128,7 +128,7 @@ def _listed(problem: Problem, name: str, sources: Sources) -> "list[Outline]":
 
 
 def _unknown(problem: Problem, name: str, listed: "list[Outline]") -> "list[Outline]":
-    known = {release.version for release in problem.shelf.releases(name, problem.platform)}
+    known = {release.version for release in problem.catalog.releases(name, problem.platform)}
     return [pair for pair in listed if pair[0].version not in known]
 
 
@@ -137,7 +137,7 @@ def _add(problem: Problem, name: str, unknown: "list[Outline]", sources: Sources
 
     for release, link in unknown:
         progress(f"Reading {link.filename}, which the catalog does not have")
-        problem.shelf.add(name, [read_release(name, (release, link), sources, binaries=sources.offline)])
+        problem.catalog.add(name, [read_release(name, (release, link), sources, binaries=sources.offline)])
 
 
 def _pythons(listed: "list[Outline]") -> dict[str, tuple[str, ...]]:

@@ -12,7 +12,7 @@ from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build
 from ongpu._packages.nvidia import CHOSEN_PARTS, wheel_major, wheel_name
 from ongpu._resolve import fit
-from ongpu._resolve.problem import Library, Misfit, Problem
+from ongpu._resolve.problem import Misfit, NvidiaWheel, Problem
 
 Demand = tuple[str, SpecifierSet]  # Who asks, and for which versions.
 
@@ -21,7 +21,7 @@ _version = cache(Version)
 _USER = "the request"
 
 
-def choose_libraries(builds: Sequence[Build], major: int, problem: Problem) -> tuple[Library, ...] | Misfit:
+def choose_libraries(builds: Sequence[Build], major: int, problem: Problem) -> tuple[NvidiaWheel, ...] | Misfit:
     demands = _demands(builds, major, problem)
     for name, wanted in demands.items():
         if clash := _clash(name, wanted):
@@ -67,7 +67,7 @@ def _expanded(lines: Iterable[str], problem: Problem) -> Iterator[Requirement]:
         if requirement.name != "cuda-toolkit":
             yield requirement
             continue
-        toolkits = problem.shelf.releases("cuda-toolkit", problem.platform)
+        toolkits = problem.catalog.releases("cuda-toolkit", problem.platform)
         matching = [toolkit for toolkit in toolkits if toolkit.version in requirement.specifier]
         if len(matching) == 1:
             yield from map(_parse, matching[0].required(sorted(requirement.extras)))
@@ -86,8 +86,8 @@ def _clash(name: str, wanted: Sequence[Demand]) -> Misfit | None:
 
 def _choose(
     name: str, wanted: Sequence[Demand], is_assumed: bool, under: str, problem: Problem
-) -> Library | Misfit | None:
-    known = problem.shelf.releases(name, problem.platform)
+) -> NvidiaWheel | Misfit | None:
+    known = problem.catalog.releases(name, problem.platform)
     allowed = [release for release in known if all(_version(release.version) in one for _, one in wanted)]
     if not allowed:
         return _beyond_catalog(name, wanted, known, problem)
@@ -99,7 +99,7 @@ def _choose(
     for release in offered:
         misfit = _misfit(release, known, under, problem)
         if misfit is None:
-            return Library(name, release, is_assumed, tuple(skipped))
+            return NvidiaWheel(name, release, is_assumed, tuple(skipped))
         skipped.append((release.version, misfit))
     version, misfit = skipped[-1]
     return Misfit(misfit.cause, f"needs {name} {version}{'' if is_pinned else ' or later'}, which {misfit.reason}")
@@ -108,7 +108,7 @@ def _choose(
 def _can_be_had(name: str, release: Release, problem: Problem) -> bool:
     if release.version == problem.installed.get(name):
         return True
-    return problem.shelf.is_available(name, release.version) and release.uploaded <= (problem.as_of or "9")
+    return problem.catalog.is_available(name, release.version) and release.uploaded <= (problem.as_of or "9")
 
 
 def _misfit(release: Release, known: Sequence[Release], under: str, problem: Problem) -> Misfit | None:

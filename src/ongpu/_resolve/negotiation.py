@@ -84,7 +84,7 @@ def _limits(plan: Plan, resolved: dict[str, str], problem: Problem) -> Iterator[
             continue
         fitting = {Version(build.version).public for build in fitting_alone(want, problem)}
         for name in (name for name in want.framework.distributions if name in resolved):
-            known = {release.version for release in problem.shelf.releases(name, problem.platform)}
+            known = {release.version for release in problem.catalog.releases(name, problem.platform)}
             unfit = (f"!={version}" for version in known - fitting if Version(version) < Version(newest))
             yield ",".join([f"{name}<={newest}", *sorted(unfit)])
         yield from (f"{name}<={chosen[name]}" for name in want.companions if name in chosen)

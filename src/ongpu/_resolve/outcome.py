@@ -16,7 +16,7 @@ from ongpu._resolve import fit
 from ongpu._resolve.libraries import belongs_to
 from ongpu._resolve.manual import manual_parts, manual_steps
 from ongpu._resolve.period import caps, own_date, period_findings, pick_python
-from ongpu._resolve.problem import Library, Problem, Stack
+from ongpu._resolve.problem import NvidiaWheel, Problem, Stack
 
 
 def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:
@@ -80,7 +80,7 @@ def _conda_specs(build: Build) -> Iterator[str]:
     yield from build.conda_limits
 
 
-def _is_certain(library: Library, stack: Stack) -> bool:
+def _is_certain(library: NvidiaWheel, stack: Stack) -> bool:
     """Of a wheel that could not be read, only the pins that its makers document are known."""
     pin = f"{library.name}=={library.release.version}"
     return not library.is_assumed or any(pin in build.needs for build in stack.builds)

@@ -12,7 +12,7 @@ from ongpu._packages.wants import Want
 class Problem(Struct, frozen=True, kw_only=True):
     wants: tuple[Want, ...]
     targets: tuple[Target, ...]
-    shelf: Releases
+    catalog: Releases
     on_gpu: bool = True
     is_here: bool = False
     libraries: tuple[str, ...] = ()  # The user's own requirements on NVIDIA's wheels.
@@ -38,7 +38,7 @@ class Misfit(Struct, frozen=True):
     evidence: tuple[str, ...] = ()
 
 
-class Library(Struct, frozen=True):
+class NvidiaWheel(Struct, frozen=True):
     """One of NVIDIA's wheels, at the version that the stack gets."""
 
     name: str
@@ -49,6 +49,6 @@ class Library(Struct, frozen=True):
 
 class Stack(Struct, frozen=True, kw_only=True):
     builds: tuple[Build, ...]
-    libraries: tuple[Library, ...] = ()
+    libraries: tuple[NvidiaWheel, ...] = ()
     pythons: tuple[str, ...]
     cuda: str | None = None  # The runtime that is installed.

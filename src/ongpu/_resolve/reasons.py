@@ -81,7 +81,7 @@ def _why_none_offered(want: Want, problem: Problem) -> Finding:
         cause, reason = "cpu-only-build", f"only {want.framework.title}'s own index has that build with CUDA"
     elif problem.platform != anywhere.platform and any(offered(want, anywhere)):
         cause, reason = "python-unsupported", f"it has no {'GPU ' * problem.on_gpu}build for {problem.platform}"
-    elif any(offered(want, replace(problem, shelf=type(problem.shelf)()))):
+    elif any(offered(want, replace(problem, catalog=type(problem.catalog)()))):
         reason = "the places that may be used have no such wheel"
     return Finding(cause=cause, summary=f"{want.as_spec()} cannot be installed: {reason}", frameworks=[want.name])
 

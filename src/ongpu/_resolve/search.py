@@ -22,7 +22,7 @@ def offered(want: Want, problem: Problem) -> Iterator[Build]:
     """The builds that answer the request, whether or not they fit. The preferred comes first."""
     assert want.framework.builds
     query = Query(
-        shelf=problem.shelf,
+        catalog=problem.catalog,
         platform=problem.platform,
         on_gpu=problem.on_gpu,
         capabilities=tuple(sorted({gpu.capability for target in problem.targets for gpu in target.gpus})),
@@ -82,7 +82,7 @@ def _strictest(targets: Sequence[Target]) -> tuple[Target, ...]:
 
 def _can_be_had(package: Package, problem: Problem) -> bool:
     installed = problem.installed.get(package.name) == package.version
-    return installed or problem.shelf.is_available(package.name, package.version)
+    return installed or problem.catalog.is_available(package.name, package.version)
 
 
 class _Choices:

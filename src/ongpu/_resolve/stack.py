@@ -10,7 +10,7 @@ from ongpu._packages.builds import Build
 from ongpu._packages.registry import framework_of
 from ongpu._resolve import fit
 from ongpu._resolve.libraries import choose_libraries
-from ongpu._resolve.problem import Library, Misfit, Problem, Stack
+from ongpu._resolve.problem import Misfit, NvidiaWheel, Problem, Stack
 from ongpu._system.words import version_span
 
 
@@ -59,7 +59,7 @@ def _own_misfit(build: Build, problem: Problem) -> Misfit | None:
 def _unread_misfit(build: Build, problem: Problem) -> Misfit | None:
     if build.release.evidence != "metadata":
         return None
-    for release in problem.shelf.releases(build.packages[0].name, problem.platform):
+    for release in problem.catalog.releases(build.packages[0].name, problem.platform):
         if release.code and release.cuda == build.cuda and version_key(release.version) < version_key(build.version):
             return fit.unread_misfit(release, problem.targets)
     return None
@@ -118,7 +118,7 @@ def _pins_patch(accepted: SpecifierSet, python: str) -> bool:
     return any(minor_version(one.version) == python and one.version.removesuffix(".*") in accepted for one in accepted)
 
 
-def _runtime(builds: Sequence[Build], libraries: Sequence[Library]) -> str:
+def _runtime(builds: Sequence[Build], libraries: Sequence[NvidiaWheel]) -> str:
     wheels = [library.release.version for library in libraries if "runtime" in library.name]
     return minor_version(wheels[0] if wheels else max((build.cuda or "" for build in builds), key=version_key))
 

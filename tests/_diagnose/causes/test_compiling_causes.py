@@ -8,7 +8,7 @@ from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import causes_in
 from ongpu._model.environment import Environment
 from ongpu._model.fact import present
-from ongpu._model.snapshot import Compiler, Toolkit
+from ongpu._model.snapshot import Compiler, InstalledToolkit
 from ongpu._model.step import SetAside
 
 CUDA_12, CUDA_13 = ("/opt/cuda-12.6", "12.6"), ("/opt/cuda-13.0", "13.0")
@@ -20,7 +20,7 @@ def findings(name="torch", toolkits=(), gccs=("12.2.0",), variables=None, capabi
     snapshot = healthy(capability=capability, variables={"PATH": "/usr/bin", **(variables or {})})
     snapshot.system.os = os
     snapshot.toolkits = present(
-        [Toolkit(path=p, version=v, has_nvcc=True, on_path=not at) for at, (p, v) in enumerate(toolkits)]
+        [InstalledToolkit(path=p, version=v, has_nvcc=True, on_path=not at) for at, (p, v) in enumerate(toolkits)]
     )
     names = [f"gcc-{version.split('.')[0]}" if at else "gcc" for at, version in enumerate(gccs)]
     snapshot.compilers = present(

@@ -12,7 +12,7 @@ from ongpu._collect.installations import packages
 from ongpu._collect.installations.survey import Json, Survey, plain
 from ongpu._collect.installations.tools import find_tool
 from ongpu._model.environment import Distribution
-from ongpu._model.installation import CompileCache, Installation, Library, Package, Setting, Tool
+from ongpu._model.installation import CompileCache, Installation, InstalledPackage, Library, Setting, Tool
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.base import Framework, Mark
 from ongpu._packages.layout import Installed, Layout
@@ -211,7 +211,7 @@ def read_framework(framework: Framework, survey: Survey) -> FrameworkReading | N
     reading.read()
     shadowed = {one.site for one in reading.installation.shadows}
     unnamed = (site for site in map(os.path.dirname, locations[1:]) if site not in shadowed)
-    reading.installation.shadows += [Package(name=framework.name, version="", site=site) for site in unnamed]
+    reading.installation.shadows += [InstalledPackage(name=framework.name, version="", site=site) for site in unnamed]
     return reading
 
 

@@ -12,17 +12,17 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ongpu._model.environment import Distribution, Environment
-from ongpu._model.installation import Package, Unmet
+from ongpu._model.installation import InstalledPackage, Unmet
 from ongpu._model.versions import minor_version
 from ongpu._packages.registry import framework_of
 from ongpu._packages.spellings import leading_name
 from ongpu._probe.site_contents import read_text
 
 
-def package_of(distribution: Distribution) -> Package:
+def package_of(distribution: Distribution) -> InstalledPackage:
     named = re.search(r"(?:cuda|\+cu)(1[0-9])([0-9])?", f"{distribution.name} {distribution.version}")
     cuda = ".".join(filter(None, named.groups())) if named else None
-    return Package(name=distribution.name, version=distribution.version, site=distribution.site, cuda=cuda)
+    return InstalledPackage(name=distribution.name, version=distribution.version, site=distribution.site, cuda=cuda)
 
 
 def unmet(required_by: str, lines: Iterable[str], environment: Environment) -> Iterator[Unmet]:

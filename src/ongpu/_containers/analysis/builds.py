@@ -12,7 +12,7 @@ from ongpu._model.target import Target
 from ongpu._packages.builds import Build
 from ongpu._packages.wants import Want, Wants
 from ongpu._resolve.outcome import plan_for
-from ongpu._resolve.problem import Library, Misfit, Problem, Stack
+from ongpu._resolve.problem import Misfit, NvidiaWheel, Problem, Stack
 from ongpu._resolve.search import offered
 from ongpu._resolve.stack import assemble
 
@@ -27,7 +27,7 @@ def variant_of(build: Build) -> str:
 class Builds:
     """Asks the planner about the frameworks of one image."""
 
-    def __init__(self, targets: Sequence[Target], contents: ImageContents, shelf: Releases) -> None:
+    def __init__(self, targets: Sequence[Target], contents: ImageContents, catalog: Releases) -> None:
         # The C library is the image's own, and a container is Linux wherever it runs.
         self.targets = [replace(target, glibc=None, has_glibc=True, os=_container_os(target)) for target in targets]
         self._python, self._contents = contents.python, contents
@@ -35,7 +35,7 @@ class Builds:
         self._problem = Problem(
             wants=(),
             targets=tuple(self.targets),
-            shelf=shelf,
+            catalog=catalog,
             libraries=tuple(contents.libraries),
             own_python=contents.python or _USUAL_PYTHON,
             vendor_index_url="{}",
@@ -75,7 +75,7 @@ class Builds:
         # Its other notes tell how `up` would install it.
         return [finding for finding in findings if finding.severity != "note" or finding.cause == "jit-only"]
 
-    def held_back(self, build: Build) -> list[Library]:
+    def held_back(self, build: Build) -> list[NvidiaWheel]:
         """NVIDIA's wheels whose newest release, which pip would take, does not fit. Another framework may pin them."""
         verdict = assemble([build], self._problem)
         libraries = verdict.libraries if isinstance(verdict, Stack) and self._is_alone else ()

@@ -24,10 +24,10 @@ def judge_image(
     stage: BuildStage | None,
     settings: Mapping[str, Word],
     targets: Sequence[Target],
-    shelf: Releases,
+    catalog: Releases,
 ) -> list[Finding]:
     """Find all that is wrong with an image. `settings` are the variables that its containers start with."""
-    builds = Builds(targets, contents, shelf)
+    builds = Builds(targets, contents, catalog)
     commands = stage.commands if stage else []
     findings = [
         *framework_findings(contents, builds),

@@ -69,7 +69,7 @@ def commit(stage: Stage, edits: Edits) -> None:
 
 
 def recover(root: Path) -> Path | None:
-    """Finish a commit that was begun, and remove every stage. The caller holds the environment's turn.
+    """Finish a commit that was begun, and remove every stage. The caller holds the environment's file lock.
 
     Returns the folder with copies of the files that were changed since the kill, and then replaced.
     """

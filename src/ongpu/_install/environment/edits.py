@@ -18,7 +18,7 @@ from ongpu._model.errors import OngpuError
 _BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[\w-]+(\.opt-[0-9])?\.pyc$|(.+)\.py[co]$")
 
 
-class Installed(Struct, frozen=True):
+class InstalledFile(Struct, frozen=True):
     """What shows that a file is still as its installer left it."""
 
     hash: str  # As in RECORD. Where none was kept, the time decides.
@@ -33,13 +33,13 @@ class Edits(Struct, kw_only=True):
     to_keep: list[str] = []  # Those of both that hold something of the user's.
 
 
-def leaving_files(borders: Borders, names: Collection[str], staying: Collection[str] = ()) -> dict[str, Installed]:
+def leaving_files(borders: Borders, names: Collection[str], staying: Collection[str] = ()) -> dict[str, InstalledFile]:
     """The files of the named distributions, but for those that another shares and those that are `staying`."""
     root, site = borders.root, borders.root / borders.site
     infos = [name for name in os.listdir(site) if name_of_metadata(name) in names]
     if not infos:
         return {}
-    files: dict[str, Installed] = {}
+    files: dict[str, InstalledFile] = {}
     shared = set()
     for distribution in distributions_in(site):
         if distribution.name not in names:
@@ -48,21 +48,21 @@ def leaving_files(borders: Borders, names: Collection[str], staying: Collection[
         infos.append(distribution.info)
         time = _installed_at(site / distribution.info)
         for path, recorded in owned_files(distribution, root).items():
-            files[path] = Installed(recorded, time)
+            files[path] = InstalledFile(recorded, time)
     leaving = {borders.from_site(path): files[path] for path in files.keys() - shared if not os.path.isabs(path)}
     # Even what no list names must leave these, or the distribution would still seem to be there.
     for info in infos:
         for path in _all_of(borders, f"{borders.site}/{info}"):
-            leaving.setdefault(path, Installed("", _installed_at(site / info)))
+            leaving.setdefault(path, InstalledFile("", _installed_at(site / info)))
     for path in list(leaving):
         if path in staying or path.startswith("../") or _is_folder(root / path):
             del leaving[path]
-    leaving.update(dict.fromkeys(_bytecode_of(borders, leaving), Installed("", 0)))
+    leaving.update(dict.fromkeys(_bytecode_of(borders, leaving), InstalledFile("", 0)))
     refuse_to_cross(borders, leaving, leaving)
     return leaving
 
 
-def edits_for(stage: Stage, leaving: Mapping[str, Installed]) -> Edits:
+def edits_for(stage: Stage, leaving: Mapping[str, InstalledFile]) -> Edits:
     """A file that the stage has with the same content is left as it is."""
     root, borders = stage.root, stage.borders
     new = set(stage.new_files())
@@ -135,7 +135,7 @@ def _source_of(path: str) -> str | None:
     return match and (f"{match[4]}.py" if match[4] else f"{match[1]}{match[2]}.py")
 
 
-def _is_users(path: Path, installed: Installed | None) -> bool:
+def _is_users(path: Path, installed: InstalledFile | None) -> bool:
     """Whether a file holds something that no installer could put back."""
     if path.name.startswith("_ongpu") or (installed and path.suffix in (".pyc", ".pyo")):
         return False

@@ -9,7 +9,7 @@ from ongpu._collect.interpreters import read_environment
 from ongpu._install.environment import wheels
 from ongpu._install.environment.commit import commit, commit_whole, keep_copies, uv_kept_out
 from ongpu._install.environment.disk import check_room
-from ongpu._install.environment.edits import Installed, edits_for, leaving_files, name_of_metadata
+from ongpu._install.environment.edits import InstalledFile, edits_for, leaving_files, name_of_metadata
 from ongpu._install.environment.health import Health
 from ongpu._install.environment.integrity import accept_as_published, differences, written_by
 from ongpu._install.environment.records import distributions_in, info_folder, own_distributions, recorded_paths
@@ -81,7 +81,7 @@ class Transaction:
                 return None
             # Read again, since the user may have edited or installed something meanwhile.
             leaving = leaving_files(stage.borders, self._leaving, self._staying)
-            leaving.update(dict.fromkeys(self._site_files, Installed("", 0)))
+            leaving.update(dict.fromkeys(self._site_files, InstalledFile("", 0)))
             edits = edits_for(stage, leaving)
             copies = keep_copies(stage.root, edits.to_keep)
             if edits.removed or edits.placed:

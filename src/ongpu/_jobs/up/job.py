@@ -55,8 +55,8 @@ def up(order: Order, progress: Progress) -> Outcome:
         raise OngpuError("ongpu does not yet install on native Windows or macOS.", "Run it on Linux or in WSL.")
     root = Path(os.path.realpath(order.env))
     refuse_other_folder(root)
-    turn = file_lock(root / WORK_FOLDER / "turn", lambda: progress(f"Waiting for another ongpu to finish in {root}"))
-    with nullcontext() if order.dry_run else turn:
+    held = file_lock(root / WORK_FOLDER / "turn", lambda: progress(f"Waiting for another ongpu to finish in {root}"))
+    with nullcontext() if order.dry_run else held:
         copies = None if order.dry_run else recover(root)
         outcome = _Run(order, root, progress).outcome()
     _tell_of_copies(outcome, copies)

@@ -5,7 +5,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import pip_uninstall, reinstall
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
-from ongpu._model.installation import Package
+from ongpu._model.installation import InstalledPackage
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.quirks import quirks_of
@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Fault]:
             yield CAUSE.warning(facts, summary, evidence)
 
 
-def _unfitness(subject: Subject, package: Package) -> int:
+def _unfitness(subject: Subject, package: InstalledPackage) -> int:
     """How badly a distribution suits the framework. One without CUDA is worse than one for another CUDA."""
     if package.name in quirks_of(subject.name).cpu_distributions:
         return 2

@@ -16,7 +16,7 @@ def _builds(query: Query) -> Iterator[Build]:
     """CuPy has no CPU build."""
     if not query.on_gpu:
         return
-    offered = [(name, release) for name in _BY_MAJOR for release in query.shelf.releases(name, query.platform)]
+    offered = [(name, release) for name in _BY_MAJOR for release in query.catalog.releases(name, query.platform)]
     for name, release in sorted(offered, key=lambda pair: version_key(pair[1].version), reverse=True):
         yield Build(
             packages=(Package(name, release.version),),

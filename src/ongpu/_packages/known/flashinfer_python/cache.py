@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ongpu._packages.caches import NINJA_FILES, CompileCache, matching
+from ongpu._packages.caches import NINJA_FILES, CacheLayout, matching
 
 
 def _holds_entries(folder: Path) -> bool:
@@ -14,4 +14,4 @@ def _written(folder: Path, files: list[Path]) -> list[Path]:
     return matching(rf"{NINJA_FILES}|.+\.so|.+\.lock", files) if folder.parent.name == "cached_ops" else []
 
 
-CACHE = CompileCache(written=_written, holds_entries=_holds_entries)
+CACHE = CacheLayout(written=_written, holds_entries=_holds_entries)

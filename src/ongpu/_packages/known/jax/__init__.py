@@ -15,11 +15,11 @@ _PLUGINS = tuple(f"jax-cuda{major}-{part}" for major in _MAJORS for part in ("pl
 
 
 def _builds(query: Query) -> Iterator[Build]:
-    shelf, platform = query.shelf, query.platform
-    for jax in shelf.releases("jax", platform):
+    catalog, platform = query.catalog, query.platform
+    for jax in catalog.releases("jax", platform):
         # A few releases of jax have no jaxlib of their own, and take the one before.
         newest = version_key(jax.version)
-        jaxlib = next((one for one in shelf.releases("jaxlib", platform) if version_key(one.version) <= newest), None)
+        jaxlib = next((one for one in catalog.releases("jaxlib", platform) if version_key(one.version) <= newest), None)
         if jaxlib is None:
             continue
         packages = (Package("jax", jax.version), Package("jaxlib", jaxlib.version))
@@ -27,8 +27,8 @@ def _builds(query: Query) -> Iterator[Build]:
             yield Build(packages=packages, release=jaxlib, pythons=common_pythons(jax, jaxlib))
             continue
         for major in _MAJORS:
-            plugin = shelf.find(f"jax-cuda{major}-plugin", jaxlib.version, platform)
-            pjrt = shelf.find(f"jax-cuda{major}-pjrt", jaxlib.version, platform)
+            plugin = catalog.find(f"jax-cuda{major}-plugin", jaxlib.version, platform)
+            pjrt = catalog.find(f"jax-cuda{major}-pjrt", jaxlib.version, platform)
             if not (plugin and pjrt and f"cuda{major}" in jax.requires):
                 continue
             needs = (*jax.required([f"cuda{major}"]), *plugin.required(["with-cuda"]))

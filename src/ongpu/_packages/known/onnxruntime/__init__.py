@@ -13,10 +13,10 @@ _PARTS = ("cuda-runtime", "cuda-nvrtc", "cublas", "cufft", "curand")
 
 def _builds(query: Query) -> Iterator[Build]:
     if not query.on_gpu:
-        for release in query.shelf.releases("onnxruntime", query.platform):
+        for release in query.catalog.releases("onnxruntime", query.platform):
             yield Build(packages=(Package("onnxruntime", release.version),), release=release, pythons=release.pythons)
         return
-    for release in query.shelf.releases("onnxruntime-gpu", query.platform):
+    for release in query.catalog.releases("onnxruntime-gpu", query.platform):
         major = version_key(release.cuda or "0")[0]
         if major < WHEEL_MAJORS[0]:
             continue

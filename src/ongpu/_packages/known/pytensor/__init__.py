@@ -7,7 +7,7 @@ from ongpu._packages.layout import Choice, Installed, Layout
 
 
 def _builds(query: Query) -> Iterator[Build]:
-    for release in query.shelf.releases("pytensor", query.platform):
+    for release in query.catalog.releases("pytensor", query.platform):
         yield Build(
             packages=(Package("pytensor", release.version),),
             release=release,

@@ -52,14 +52,14 @@ def early_releases() -> list[EarlyRelease]:
 
 
 def builds(query: Query) -> Iterator[Build]:
-    listed = query.shelf.releases("tensorflow", query.platform)
+    listed = query.catalog.releases("tensorflow", query.platform)
     if not query.on_gpu:
         yield from (_plain("tensorflow", release) for release in listed)
         return
     for release in listed:
         if release.cuda and version_key(release.version) >= _ONE_DISTRIBUTION_FROM:
             yield from _with_libraries(query, "tensorflow", release)
-    for release in query.shelf.releases("tensorflow-gpu", query.platform):
+    for release in query.catalog.releases("tensorflow-gpu", query.platform):
         if version_key(release.version) < _ONE_DISTRIBUTION_FROM:
             yield from _with_libraries(query, "tensorflow-gpu", release)
     for row in early_releases() if query.platform == "linux-x86_64" else ():
@@ -89,7 +89,7 @@ def _with_libraries(query: Query, name: str, release: Release) -> Iterator[Build
         is_usable = not any(line.startswith("tensorrt") for line in extra)
         wheels = _nvidia_wheels(release)
         yield replace(build, extras=("and-cuda",), needs=wheels) if is_usable else replace(build, adds=wheels)
-    elif (later := query.shelf.find(name, _FIRST_WITH_WHEELS, query.platform)) and later.cuda == release.cuda:
+    elif (later := query.catalog.find(name, _FIRST_WITH_WHEELS, query.platform)) and later.cuda == release.cuda:
         yield replace(build, adds=_nvidia_wheels(later))
     elif found := toolkit(release.cuda or "", _cudnn(version), query.platform):
         yield replace(build, toolkit=found, adds=(_PTXAS,) if version >= (2, 11) else ())

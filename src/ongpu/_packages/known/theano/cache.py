@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ongpu._packages.caches import CompileCache, matching
+from ongpu._packages.caches import CacheLayout, matching
 
 _ENTRY = r"tmp\w+|cuda_ndarray|cutils_ext|lazylinker_ext|scan_perform|lock_dir|__pycache__"
 _FILES = r"mod\.\w+|.+\.(?:so|pyd|pyc)|key\.pkl|__init__\.py|delete\.me|\.?lock"
@@ -25,4 +25,4 @@ def _written(folder: Path, files: list[Path]) -> list[Path]:
     return []
 
 
-CACHE = CompileCache(written=_written, holds_entries=lambda folder: _is_compiledir(folder) or _is_entry(folder))
+CACHE = CacheLayout(written=_written, holds_entries=lambda folder: _is_compiledir(folder) or _is_entry(folder))

@@ -38,7 +38,7 @@ def variants() -> list[Variant]:
 
 
 def builds(query: Query) -> Iterator[Build]:
-    for release in query.shelf.releases("torch", query.platform):
+    for release in query.catalog.releases("torch", query.platform):
         has_own_cpu_build = release.cuda and "+" not in release.version and version_key(release.version) >= (1, 2)
         if not query.on_gpu and query.vendor_index_url and has_own_cpu_build:
             cpu_release = replace(release, cuda=None, code={}, requires={})
@@ -100,7 +100,7 @@ def _from_vendor(
     packages = [Package("torch", f"{release.version}+{variant}", index)]
     releases, lacking = [release], None
     for name, specifier in query.companions.items():
-        companion = query.shelf.find(name, listed[name], query.platform) if name in listed else None
+        companion = query.catalog.find(name, listed[name], query.platform) if name in listed else None
         if not companion or not _accepts(companion, sibling) or companion.version not in SpecifierSet(specifier):
             companion = _companion(query, name, sibling)
         if companion is None:
@@ -139,9 +139,9 @@ def _companion(query: Query, name: str, torch: Release) -> Release | None:
     wanted = SpecifierSet(query.companions[name])
     candidates = [
         release
-        for release in query.shelf.releases(name, query.platform)
+        for release in query.catalog.releases(name, query.platform)
         if wanted.contains(release.version, prereleases=True)
-        and (query.shelf.is_available(name, release.version) or query.installed.get(name) == release.version)
+        and (query.catalog.is_available(name, release.version) or query.installed.get(name) == release.version)
         and release.version.partition("+")[2] == torch.version.partition("+")[2]
         and _accepts(release, torch)
     ]
@@ -162,7 +162,7 @@ def _companion(query: Query, name: str, torch: Release) -> Release | None:
 def _cuda_of(query: Query, companion: Release) -> str | None:
     """A companion does not record its CUDA. It is built with that of the torch released beside it."""
     day = date.fromisoformat(companion.uploaded)
-    dated = (release for release in query.shelf.releases("torch", query.platform) if release.uploaded)
+    dated = (release for release in query.catalog.releases("torch", query.platform) if release.uploaded)
     beside = min(dated, key=lambda release: abs(date.fromisoformat(release.uploaded) - day), default=None)
     return beside.cuda if beside else None
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ongpu._packages.caches import NINJA_FILES, CompileCache, matching
+from ongpu._packages.caches import NINJA_FILES, CacheLayout, matching
 
 _FOR_PYTHON_AND_CUDA = r"py\d+\w?_(?:cpu|cu\d+|rocm\w+)"
 _NINJA_HEAD = 1 << 16  # Bytes. The flags come first.
@@ -35,6 +35,6 @@ def _is_killed_build(folder: Path) -> bool:
     return False
 
 
-CACHE = CompileCache(
+CACHE = CacheLayout(
     written=_written, holds_entries=lambda folder: bool(re.fullmatch(_FOR_PYTHON_AND_CUDA, folder.name))
 )

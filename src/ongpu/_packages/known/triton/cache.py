@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ongpu._packages.caches import CompileCache, matching
+from ongpu._packages.caches import CacheLayout, matching
 
 # An entry is named by a hash: in hex, in base 64 from 3.1, and in base 32 from 3.3.
 _ENTRY = r"[0-9a-f]{32}|[0-9a-f]{64}|[\w-]{43}|[A-Z2-7]{52}"
@@ -27,4 +27,4 @@ def _written(folder: Path, files: list[Path]) -> list[Path]:
     return found + matching("lock", files) if found else []
 
 
-CACHE = CompileCache(written=_written, may_stay_empty=_is_entry)
+CACHE = CacheLayout(written=_written, may_stay_empty=_is_entry)
