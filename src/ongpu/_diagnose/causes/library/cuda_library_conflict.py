@@ -16,34 +16,38 @@ _CUDNN_PART = "libcudnn_"
 
 def check(subject: Subject) -> Iterator[Fault]:
     yield from _mixed_cudnn(subject)
-    for library in filter(lambda one: one.path and is_cuda_library(one.name), subject.libraries):
-        own = shadowed_own(library)
-        facts = subject.facts(library=library.path, found_by=library.found_by, state=None if own else "alone")
-        evidence = subject.copies(library)
-        if library.missing_versions:
-            needs = f"{subject.short(library.needed_by)} needs {', '.join(library.missing_versions)}"
-            summary, effect = (
-                f"{subject.label} loads a {library.name} that is too old for it",
-                effect_of([library.need]),
-            )
-            evidence.append(needs)
-        elif own and is_older(library.version, own.version) and not library.name.startswith(_CUDNN_PART):
-            summary, effect = f"An older {library.name} shadows that of {subject.label}", _effect(subject, library)
-        else:
-            continue
-        if effect:
-            yield CAUSE.fault(facts, summary, evidence, effect, sure=bool(library.missing_versions))
-        else:
-            yield CAUSE.warning(facts, summary, evidence)
+    for library in subject.libraries:
+        if library.path and is_cuda_library(library.name):
+            yield from _too_old(subject, library)
+
+
+def _too_old(subject: Subject, library: Library) -> Iterator[Fault]:
+    own = shadowed_own(library)
+    facts = subject.facts(library=library.path, found_by=library.found_by, state=None if own else "alone")
+    evidence = subject.copies(library)
+    if library.missing_versions:
+        summary = f"{subject.label} loads a {library.name} that is too old for it"
+        evidence.append(f"{subject.short(library.needed_by)} needs {', '.join(library.missing_versions)}")
+        yield CAUSE.fault(facts, summary, evidence, effect_of([library.need]))
+    elif own and is_older(library.version, own.version) and not library.name.startswith(_CUDNN_PART):
+        summary = f"An older {library.name} shadows that of {subject.label}"
+        yield CAUSE.fault(facts, summary, evidence, _effect(subject, library), sure=False)
 
 
 def _mixed_cudnn(subject: Subject) -> Iterator[Fault]:
-    """cuDNN's libraries check that they are all of one release."""
-    main = next((one for one in subject.libraries if one.name.startswith("libcudnn.so") and one.distribution), None)
+    """Parts of two cuDNN releases, which its libraries refuse."""
+    main = next(
+        (library for library in subject.libraries if library.name.startswith("libcudnn.so") and library.distribution),
+        None,
+    )
     if main is None:
         return
-    strays = (one for one in subject.libraries if one.name.startswith(_CUDNN_PART) and shadowed_own(one))
-    differing = (one for one in strays if is_older(one.version, main.version) or is_older(main.version, one.version))
+    strays = (
+        library for library in subject.libraries if library.name.startswith(_CUDNN_PART) and shadowed_own(library)
+    )
+    differing = (
+        stray for stray in strays if is_older(stray.version, main.version) or is_older(main.version, stray.version)
+    )
     if part := next(differing, None):
         facts = subject.facts(library=part.path, found_by=part.found_by)
         summary = f"{subject.label} loads parts of two cuDNN releases, {main.version} and {part.version}"
@@ -55,7 +59,7 @@ def _effect(subject: Subject, library: Library) -> Effect | None:
         is_refused = subject.framework is not None and subject.framework.checks_cudnn
         return "kernel-fails" if is_refused and is_older(library.version, subject.cudnn) else None
     # cuSPARSE and cuBLAS call these through symbols that every minor release adds to.
-    is_called_by_own = any(one.path == library.needed_by and one.distribution for one in subject.libraries)
+    is_called_by_own = any(loaded.path == library.needed_by and loaded.distribution for loaded in subject.libraries)
     lacks_symbols = library.name.startswith("libcublasLt.") or (
         library.name.startswith("libnvJitLink.") and is_older(library.version, subject.installation.cuda)
     )

@@ -21,33 +21,33 @@ _MAX_LISTED = 3
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    missing = [one for one in subject.libraries if one.path is None and is_for_gpu(one.name)]
-    effect = effect_of(one.need for one in missing)
-    missing = [one for one in missing if one.need != "some" or not effect]
+    missing = [library for library in subject.libraries if library.path is None and is_for_gpu(library.name)]
+    effect = effect_of(library.need for library in missing)
+    missing = [library for library in missing if library.need != "some" or not effect]
     if not missing:
         return
-    names = list(dict.fromkeys(one.name for one in missing))
+    names = list(dict.fromkeys(library.name for library in missing))
     listed = first_few(names, _MAX_LISTED)
     summary = f"{subject.label} cannot find {listed}"
-    evidence = [line for library in missing for line in _evidence(subject, library)]
-    if effect:
-        yield CAUSE.fault(_facts(subject, missing), summary, evidence, effect)
-    else:
+    evidence: list[str] = []
+    for library in missing:
+        evidence += _evidence(subject, library)
+    if effect is None:
         summary += ", which only some operations need"
-        yield CAUSE.warning(_facts(subject, missing), summary, evidence)
+    yield CAUSE.fault(_facts(subject, missing), summary, evidence, effect)
 
 
 def _evidence(subject: Subject, library: Library) -> Iterator[str]:
     yield f"{library.name}, needed by {subject.short(library.needed_by)}, is not found"
-    yield from (f"{one.path} is on the disk, where the loader does not look" for one in library.elsewhere[:1])
-    yield from (f"{one.path} is another version" for one in library.other_versions[:1])
+    yield from (f"{copy.path} is on the disk, where the loader does not look" for copy in library.elsewhere[:1])
+    yield from (f"{copy.path} is another version" for copy in library.other_versions[:1])
 
 
 def _facts(subject: Subject, missing: list[Library]) -> Facts:
-    """The state is "gutted" when the wheels are listed as installed, and their files are gone."""
-    absent = [one for one in missing if not one.elsewhere]
-    folders = folders_of(one.elsewhere[0] for one in missing if one.elsewhere)
-    wheels = [_wheel(subject, one) for one in absent]
+    """What the fix needs. The state is "gutted" when the wheels are listed as installed, and their files are gone."""
+    absent = [library for library in missing if not library.elsewhere]
+    folders = folders_of(library.elsewhere[0] for library in missing if library.elsewhere)
+    wheels = [_wheel(subject, library) for library in absent]
     if folders and not all(wheels):  # A toolkit that is off the path, beside a cuDNN that is still to get.
         return subject.facts(state="named", library=absent[wheels.index(None)].name, folders=folders)
     if not all(wheels):
@@ -69,7 +69,7 @@ def _wheel(subject: Subject, library: Library) -> tuple[str, str] | None:
     if part is None or major is None or major < WHEEL_MAJORS[0]:
         return None
     name = wheel_name(part, major)
-    declared = next((one.specifier for one in subject.installation.unmet if one.name == name), None)
+    declared = next((unmet.specifier for unmet in subject.installation.unmet if unmet.name == name), None)
     if declared:
         return name, name + declared
     return name, f"{name}=={number}.*" if part == "cudnn" and number else wheel_requirement(part, major)
@@ -105,7 +105,7 @@ def _read_name(clue: Clue) -> ClueReading:
 
 
 def _read_attempt(clue: Clue) -> ClueReading:
-    """TensorFlow tries the runtime at import, GPU or none, and only its profiler needs CUPTI."""
+    """Only warn of the runtime, which is tried at import with or without a GPU, and of the profiler's CUPTI."""
     is_optional = any(part in clue.groups["library"].lower() for part in ("cudart", "cupti"))
     return replace(_read_name(clue), severity="warning") if is_optional else _read_name(clue)
 

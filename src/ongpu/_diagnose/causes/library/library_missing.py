@@ -7,16 +7,20 @@ from ongpu._diagnose.package_fix import put_on_path
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of
 from ongpu._model.step import Step
+from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import Sign
 from ongpu._probe.cuda_libraries import is_for_gpu
 
 
 def check(subject: Subject) -> Iterator[Fault]:
-    missing = [one for one in subject.libraries if one.path is None and not is_for_gpu(one.name)]
-    missing = [one for one in missing if one.need != "some"]
-    if effect := effect_of(one.need for one in missing):
-        folders = folders_of(one.elsewhere[0] for one in missing) if all(one.elsewhere for one in missing) else ()
-        evidence = [f"{one.name}, needed by {subject.short(one.needed_by)}, is not found" for one in missing]
+    missing = [library for library in subject.libraries if library.path is None and not is_for_gpu(library.name)]
+    missing = [library for library in missing if library.need != "some"]
+    if effect := effect_of(library.need for library in missing):
+        are_on_disk = all(library.elsewhere for library in missing)
+        folders = folders_of(library.elsewhere[0] for library in missing) if are_on_disk else ()
+        evidence = [
+            f"{library.name}, needed by {subject.short(library.needed_by)}, is not found" for library in missing
+        ]
         facts = subject.facts(library=missing[0].name, folders=folders)
         yield CAUSE.fault(facts, f"{subject.label} cannot find {missing[0].name}", evidence, effect)
 
@@ -30,10 +34,13 @@ def fix(facts: Facts) -> list[Step]:
 
 
 def _read_name(clue: Clue) -> ClueReading | None:
-    """NVIDIA's libraries and a framework's own have causes of their own."""
+    """Reject NVIDIA's libraries and a framework's own, which have other causes."""
     library = clue.groups["library"]
-    is_taken = is_for_gpu(library) or library.startswith(("libcu", "libnv", "libtorch", "libc10"))
-    return None if is_taken else ClueReading()
+    if is_for_gpu(library) or library.startswith(("libcu", "libnv")):
+        return None
+    if any(library.startswith(framework.extension_links) for framework in frameworks().values()):
+        return None
+    return ClueReading()
 
 
 SIGNS = (
