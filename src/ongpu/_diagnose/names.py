@@ -4,7 +4,7 @@ import re
 
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError
-from ongpu._packages.quirks import quirks_of
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.spellings import leading_name, real_name
 from ongpu._system.words import did_you_mean
@@ -34,7 +34,7 @@ def subject_names(given: str, environment: Environment | None) -> list[str]:
 
 def _needs(package: Distribution) -> set[str]:
     """The packages and frameworks that it computes through."""
-    if backends := quirks_of(package.name).backends:
-        return set(backends)
+    if known := gpu_package_of(package.name):
+        return set(known.engines)
     names = {real_name(leading_name(line)) for line in package.requires}
     return names | {framework.name for framework in map(framework_of, names) if framework}

@@ -20,6 +20,7 @@ from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version
+from ongpu._packages.index import is_from_vendor
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.wants import Wants, keep_editable, name_in, note_installed, sort_request
 from ongpu._resolve.planner import resolve
@@ -165,14 +166,14 @@ class _Planner:
         sources = settled(self._request.sources, base.platform, base.python or base.own_python)
         versions = {one.name: one.version for one in reversed(self._installed.distributions)} if self._installed else {}
         note_installed(wants, versions, with_bystanders=base.on_gpu and any(map(wheel_major, versions)))
-        is_torch_assigned = any(tie.package in ("torch", "torchvision", "torchaudio") for tie in sources.assigned)
+        is_assigned = any(is_from_vendor(tie.package) for tie in sources.assigned)
         problem = replace(
             base,
             wants=tuple(wants.frameworks.values()),
             libraries=tuple(wants.libraries),
             limits=tuple(wants.limits),
             installed=versions,
-            vendor_index_url=vendor_index_url("{}") if sources.vendor_index and not is_torch_assigned else None,
+            vendor_index_url=vendor_index_url("{}") if sources.vendor_index and not is_assigned else None,
         )
         is_beyond_catalog = any(want.specifier and not any(offered(want, problem)) for want in problem.wants)
         if versions or sources.find_links or self._ask_index or is_beyond_catalog or not base.on_gpu:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from ongpu._packages.nvidia import CUBLAS, CUDNN
+from ongpu._packages.nvidia import CUBLAS, CUDNN, LOAD_ORDER
 
 if TYPE_CHECKING:
     from ongpu._packages.builds import Build, Query
@@ -19,16 +19,27 @@ class Mark(Struct, frozen=True):
     pattern: str
 
 
+class Wiring(Struct, frozen=True, kw_only=True):
+    """What `up` loads before a framework is imported."""
+
+    libraries: tuple[str, ...] = LOAD_ORDER
+    opener: str | None = None  # The file that opens them. What its RUNPATH reaches needs no help.
+    unless_it_requires: str | None = None  # A package through which newer releases find the wheels.
+    runs_ptxas: bool = False
+
+
 class Framework(Struct, frozen=True, kw_only=True):
     name: str  # As people write it in a SPEC.
     title: str
     module: str  # What programs import.
     distributions: tuple[str, ...]  # Each of these provides `module`.
+    spellings: dict[str, str] = {}  # Other names that people type, each with the distribution that is meant.
     name_prefixes: tuple[str, ...] = ()  # Of its other builds, which are too many to list.
     plugins: tuple[str, ...] = ()  # Distributions that hold its GPU code apart from `module`.
     companions: tuple[str, ...] = ()  # Distributions that are built against it.
     # Patterns for the names of the libraries that must have code for the GPU. A gap in another is at most a warning.
     essential: tuple[str, ...] = ()
+    gpu_modules: tuple[str, ...] = ()  # Those of other packages that load CUDA for it, and may be imported first.
     runs_on: str | None = None  # The framework through which it reaches the GPU.
     gpu_only: bool = False  # It cannot compute on the CPU.
     proven_with: str | None = None  # Most installs are meant for the CPU, unless this distribution is there too.
@@ -40,6 +51,7 @@ class Framework(Struct, frozen=True, kw_only=True):
     picks_gpus_itself: bool = False
     checks_cudnn: bool = False  # It refuses every cuDNN call when that is older than the one it was built with.
     needs_nvml_from: str | None = None  # From this release on it lists no GPU unless NVML starts.
+    wiring: Wiring | None = None  # For one whose own search for libraries can miss NVIDIA's wheels.
     cuda_marks: tuple[Mark, ...] = ()
     cudnn_marks: tuple[Mark, ...] = ()
     catalogued: tuple[str, ...] = ()  # The distributions that `builds` looks up.

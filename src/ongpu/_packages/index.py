@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ongpu._packages.registry import parts
+from ongpu._packages.registry import framework_of, parts
 
 
 class VendorIndex(Struct, frozen=True, kw_only=True):
@@ -11,6 +11,12 @@ class VendorIndex(Struct, frozen=True, kw_only=True):
     url: str
     mirror_variable: str  # The environment variable that names a mirror.
     pattern: str  # Is found in the URL of that index, or of any mirror of it.
+
+
+def is_from_vendor(distribution: str) -> bool:
+    """Whether it belongs to a framework that has such an index."""
+    framework = framework_of(distribution)
+    return framework is not None and framework.name in parts("index")
 
 
 def vendor_indexes() -> list[VendorIndex]:

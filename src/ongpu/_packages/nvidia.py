@@ -4,6 +4,9 @@ CUBLAS = ("libcublas.so*", "libcublasLt.so*")
 # From cuDNN 8 the kernels are spread over several libraries, and the engines keep targets that these have dropped.
 CUDNN = ("libcudnn.so*", "libcudnn_ops*.so*", "libcudnn_cnn*.so*")
 
+# Each after those that it needs.
+LOAD_ORDER = ("cudart", "nvJitLink", "nvrtc", "cublasLt", "cublas", "cufft", "curand", "cusparse", "cusolver", "cudnn")
+
 WHEEL_MAJORS = (11, 12, 13)
 # The parts whose version the plan settles. The last stands for the CUDA release, and so for the run-time compilers.
 CHOSEN_PARTS = ("cudnn", "cublas", "cuda-runtime")

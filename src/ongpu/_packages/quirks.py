@@ -64,7 +64,6 @@ class Quirks(Struct, frozen=True, kw_only=True):
     enforces: Literal["nothing", "floors", "all"] = "nothing"  # Which of its declared limits it checks at import.
     needs_to_import: tuple[str, ...] = ()  # Beyond the dependencies that every framework imports at once.
     needs_for_gpu: tuple[str, ...] = ()  # Dependencies that are no wheels, so that only `up` installs them.
-    backends: tuple[str, ...] = ()  # The frameworks that it can compute through, and does not declare.
     # Its own distributions.
     lockstep: Lockstep | None = None
     judged_by_files: tuple[str, ...] = ()  # How the names begin of those whose declared versions do not matter.

@@ -9,8 +9,6 @@ from types import ModuleType
 from ongpu._packages import known
 from ongpu._packages.base import Framework
 
-KERAS_BACKENDS = ("tensorflow", "jax", "torch", "theano")  # The preferred first.
-
 
 @cache
 def parts(part: str) -> dict[str, ModuleType]:

@@ -4,23 +4,16 @@ import re
 
 from packaging.utils import canonicalize_name
 
-_REAL_NAMES = {
-    "onnx-runtime": "onnxruntime",
-    "onnx-runtime-gpu": "onnxruntime-gpu",
-    "py-tensor": "pytensor",
-    "py-torch": "torch",
-    "pytorch": "torch",
-    "tensor-flow": "tensorflow",
-    "tf": "tensorflow",
-    "torch-audio": "torchaudio",
-    "torch-vision": "torchvision",
-}
+from ongpu._packages.registry import frameworks
 
 
 def real_name(typed: str) -> str:
     """The normalised name of the package that was meant."""
     name = canonicalize_name(typed.strip())
-    return _REAL_NAMES.get(name, name)
+    for framework in frameworks().values():
+        if name in framework.spellings:
+            return framework.spellings[name]
+    return name
 
 
 def leading_name(line: str) -> str:

@@ -12,8 +12,9 @@ from ongpu._model.environment import Distribution
 from ongpu._model.errors import InputError
 from ongpu._packages.base import Framework
 from ongpu._packages.builds import Build
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.nvidia import wheel_major
-from ongpu._packages.registry import KERAS_BACKENDS, framework_of, frameworks
+from ongpu._packages.registry import framework_of, frameworks
 
 _CUDA_EXTRA = r"(?:and-|with-)?(?:cuda|cudnn|gpu|cpu|ctk)([0-9]*)(?:-pip|-local)?"
 
@@ -52,6 +53,7 @@ class Wants(Struct, kw_only=True):
     given: list[str] = field(default_factory=list)  # Frameworks that come from a path or URL, as they are.
     editable: list[Distribution] = field(default_factory=list)  # The user's own installs from a source tree.
     settings: dict[str, str] = field(default_factory=dict)
+    added: dict[str, str] = field(default_factory=dict)  # Engines that nobody named, each with who needs it.
     depends_on_python: bool = False  # A framework's marker was decided for one Python, which must then be used.
 
     def want(self, name: str) -> Want:
@@ -65,7 +67,7 @@ def sort_request(requirements: Iterable[str], constraints: Iterable[str], marker
     wants = Wants(constraints=list(constraints))
     for line in requirements:
         _add_requirement(wants, line, markers)
-    _add_keras_backend(wants)
+    _add_engines(wants, markers)
     apply_constraints(wants, markers)
     return wants
 
@@ -191,12 +193,17 @@ def _both(first: str, second: str) -> str:
     return str(SpecifierSet(first) & SpecifierSet(second))
 
 
-def _add_keras_backend(wants: Wants) -> None:
-    """Keras computes through another framework, and looks for TensorFlow unless it is told otherwise."""
-    if "keras" not in map(name_in, wants.others):
-        return
-    backend = next((name for name in KERAS_BACKENDS if name in wants.frameworks or name in wants.given), None)
-    if backend is None:
-        wants.want("tensorflow")
-    elif backend != "tensorflow":
-        wants.settings["KERAS_BACKEND"] = backend
+def _add_engines(wants: Wants, markers: dict[str, str]) -> None:
+    """Give a package that computes through another, and requires none, the one that it prefers."""
+    for name in [name_in(line) for line in wants.others]:
+        known = gpu_package_of(name)
+        if known is None or not known.lacks_engine:
+            continue
+        others = (gpu_package_of(name_in(line)) for line in wants.others)
+        present = {*wants.frameworks, *wants.given, *(other.name for other in others if other)}
+        engine = next((engine for engine in known.engines if engine in present), None)
+        if engine is None:
+            _add_requirement(wants, known.engines[0], markers)
+            wants.added[known.engines[0]] = name
+        elif engine != known.engines[0] and known.engine_variable:
+            wants.settings[known.engine_variable] = engine

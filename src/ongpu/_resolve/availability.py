@@ -10,6 +10,7 @@ from ongpu._model.catalog import Release
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.plan import Sources
 from ongpu._model.versions import minor_version
+from ongpu._packages.index import is_from_vendor
 from ongpu._packages.nvidia import chosen_wheels
 from ongpu._packages.registry import framework_of
 from ongpu._packages.wants import Want
@@ -57,11 +58,12 @@ def check_availability(
 def _usable_vendor_index(problem: Problem, sources: Sources) -> str | None:
     """For the CPU that index only saves a download, so the plan does without it when it is out of reach."""
     url = problem.vendor_index_url
-    if url is None or problem.on_gpu or not any(want.name == "torch" for want in problem.wants):
+    names = [want.name for want in problem.wants if is_from_vendor(want.name)]
+    if url is None or problem.on_gpu or not names:
         return url
     from ongpu._install.index.client import reachable
 
-    return url if reachable(f"{url.format('cpu')}/torch/", sources) else None
+    return url if reachable(f"{url.format('cpu')}/{names[0]}/", sources) else None
 
 
 def _add_installed(problem: Problem, distribution: Distribution, python: str) -> None:

@@ -19,7 +19,6 @@ from ongpu._packages.images import rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.wants import name_in
-from ongpu._packages.wiring import WIRINGS
 from ongpu._probe.secrets import without_passwords
 
 _CONDA_BASE = "condaforge/miniforge3:latest"
@@ -227,7 +226,7 @@ def _in_image(word: str, folder: Path) -> str:
 
 def _wiring(plan: Plan) -> Iterator[Sequence[str]]:
     """Tell the loader and PATH of NVIDIA's wheels, for the frameworks that do not look there."""
-    wirings = [WIRINGS[name] for name in plan.frameworks if name in WIRINGS]
+    wirings = [known.wiring for name, known in frameworks().items() if known.wiring and name in plan.frameworks]
     if wirings and any(wheel_major(package.name) for package in plan.packages):
         folders = ["find", _SITE, "-maxdepth", "2", "-type", "d", "-name", "lib"]
         yield [*folders, Shell(">"), "/etc/ld.so.conf.d/nvidia-wheels.conf"]

@@ -13,8 +13,9 @@ from ongpu._install.environment.changes import required_names
 from ongpu._install.environment.records import recorded_paths
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.lock import Lock
+from ongpu._packages.base import Wiring
+from ongpu._packages.nvidia import LOAD_ORDER
 from ongpu._packages.registry import frameworks
-from ongpu._packages.wiring import LIBRARIES, WIRINGS, Wiring
 from ongpu._probe.binary import read_binary
 from ongpu._probe.elf import BinaryError
 
@@ -63,8 +64,12 @@ def startup_files(lock: Lock, environment: Environment, supplies: Supplies) -> S
 
 def _users_of(supplies: Supplies, lock: Lock) -> list[str]:
     """The modules before whose import the supplied libraries are loaded."""
-    modules = [frameworks()[name].module for name in lock.plan.frameworks if name in frameworks()]
-    modules += [found.name for found in supplies.distributions if found.name == "pygpu"]
+    modules = []
+    for framework in filter(None, map(frameworks().get, lock.plan.frameworks)):
+        modules += [
+            framework.module,
+            *(found.name for found in supplies.distributions if found.name in framework.gpu_modules),
+        ]
     return modules if supplies.library_folders else []
 
 
@@ -76,7 +81,7 @@ def _placed(setting: str, supplies: Supplies) -> str:
 
 def supplied_libraries(supplies: Supplies) -> list[str]:
     """The interpreter's RPATH is not enough: the loader ignores it for a library that has a RUNPATH of its own."""
-    found = (_first_copy(name, supplies) for name in LIBRARIES)
+    found = (_first_copy(name, supplies) for name in LOAD_ORDER)
     return [str(path) for path in found if path]
 
 
@@ -89,7 +94,7 @@ def _first_copy(name: str, supplies: Supplies) -> Path | None:
 
 def _aliases(supplies: Supplies) -> SiteFiles:
     """For the names with no number, which Theano and the first TensorFlows open."""
-    reals = {name: (path := _first_copy(name, supplies)) and str(path) for name in LIBRARIES}
+    reals = {name: (path := _first_copy(name, supplies)) and str(path) for name in LOAD_ORDER}
     reals["cuda"] = "libcuda.so.1" if supplies.library_folders else None
     return {
         f"_ongpu_lib{name}.alias": alias_library(f"lib{name}.so", real) if real else None
@@ -116,10 +121,10 @@ def _wired(lock: Lock, environment: Environment) -> dict[str, dict[str, object]]
     """Paths inside the site folder are relative to it, so they hold for a stage and the live environment alike."""
     locked = [found for wheel in lock.wheels if (found := environment.find(wheel.name))]
     wired: dict[str, dict[str, object]] = {}
-    for name, wiring in WIRINGS.items():
-        framework = frameworks()[name]
+    for framework in frameworks().values():
+        wiring = framework.wiring
         owner = next((found for found in locked if found.name in framework.distributions), None)
-        if owner is None or wiring.unless_it_requires in required_names(owner):
+        if wiring is None or owner is None or wiring.unless_it_requires in required_names(owner):
             continue
         files = [
             f"{one.site}/{path}" for one in locked if one.name.startswith("nvidia-") for path in recorded_paths(one)

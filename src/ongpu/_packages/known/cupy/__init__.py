@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ongpu._model.plan import Package
 from ongpu._model.versions import version_key
-from ongpu._packages.base import Framework
+from ongpu._packages.base import Framework, Wiring
 from ongpu._packages.builds import Build, Query
 from ongpu._packages.layout import PATHFINDER, TOOLKIT_LIBRARIES, Installed, Layout, Load
 from ongpu._packages.nvidia import CUBLAS, soname, wheel_requirement
@@ -63,5 +63,6 @@ FRAMEWORK = Framework(
     compiles_kernels=True,
     catalogued=tuple(_BY_MAJOR),
     builds=_builds,
+    wiring=Wiring(unless_it_requires="cuda-pathfinder"),
     layout=_layout,
 )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ongpu._model.plan import Package
 from ongpu._model.versions import version_key
-from ongpu._packages.base import Framework, Mark
+from ongpu._packages.base import Framework, Mark, Wiring
 from ongpu._packages.builds import Build, Query
 from ongpu._packages.layout import Installed, Layout, Load
 from ongpu._packages.nvidia import CUBLAS, CUDNN, WHEEL_MAJORS, wheel_name, wheel_requirement
@@ -59,5 +59,7 @@ FRAMEWORK = Framework(
     cuda_marks=(Mark("onnxruntime/capi/build_and_package_info.py", r"cuda_version = ['\"]([0-9.]+)"),),
     catalogued=("onnxruntime-gpu", "onnxruntime"),
     builds=_builds,
+    spellings={"onnx-runtime": "onnxruntime", "onnx-runtime-gpu": "onnxruntime-gpu"},
+    wiring=Wiring(opener="onnxruntime/capi/libonnxruntime_providers_cuda.so"),
     layout=_layout,
 )

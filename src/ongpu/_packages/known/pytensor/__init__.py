@@ -36,5 +36,6 @@ FRAMEWORK = Framework(
     runs_on="jax",
     catalogued=("pytensor",),
     builds=_builds,
+    spellings={"py-tensor": "pytensor"},
     layout=_layout,
 )

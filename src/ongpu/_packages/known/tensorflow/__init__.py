@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from ongpu._packages.base import Framework, Mark
+from ongpu._packages.base import Framework, Mark, Wiring
 from ongpu._packages.builds import Build, Query
 from ongpu._packages.layout import Installed, Layout, Load, xla_tools
 from ongpu._packages.nvidia import CUBLAS, CUDNN, soname
@@ -92,5 +92,12 @@ FRAMEWORK = Framework(
     ),
     catalogued=("tensorflow", "tensorflow-gpu"),
     builds=_builds,
+    spellings={"tensor-flow": "tensorflow", "tf": "tensorflow"},
+    # 2.16 reaches only the runtime, and 2.21 misses cuSOLVER.
+    wiring=Wiring(
+        libraries=("cudart", "cublasLt", "cublas", "cufft", "curand", "cusparse", "cusolver", "cudnn"),
+        opener="tensorflow/libtensorflow_framework.so.2",
+        runs_ptxas=True,
+    ),
     layout=_layout,
 )

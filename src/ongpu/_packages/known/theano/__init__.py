@@ -58,5 +58,6 @@ FRAMEWORK = Framework(
     distributions=("theano",),
     compiles_kernels=True,
     builds=_builds,
+    gpu_modules=("pygpu",),
     layout=_layout,
 )

@@ -58,5 +58,6 @@ FRAMEWORK = Framework(
     cuda_marks=(Mark("torch/version.py", r"(?m)^cuda\b[^=\n]*= *['\"]?([0-9.]+)"),),
     catalogued=("torch", "torchvision", "torchaudio"),
     builds=_builds,
+    spellings={"py-torch": "torch", "pytorch": "torch", "torch-audio": "torchaudio", "torch-vision": "torchvision"},
     layout=_layout,
 )

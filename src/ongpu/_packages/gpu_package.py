@@ -1,0 +1,49 @@
+"""What a folder's `__init__.py` says, as `PACKAGE`, of a GPU package that is no framework.
+
+All of it only sharpens the answer. A package with no folder is judged from its metadata and its binaries.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from msgspec import Struct
+
+from ongpu._model.catalog import Release
+from ongpu._packages.registry import parts
+
+
+class GpuPackage(Struct, frozen=True, kw_only=True):
+    name: str  # As people type it.
+    module: str  # What programs import.
+    # The distributions with CUDA that the plain name stands for, the preferred first. Empty if that is the name itself.
+    builds: tuple[str, ...] = ()
+    cpu_builds: tuple[str, ...] = ()  # Those without CUDA that own the same files.
+    # The distributions that hold its GPU code, each with the first version that the catalog lists.
+    catalogued: dict[str, str] = {}
+    essential: tuple[str, ...] = ()  # Patterns for the names of its libraries that must have code for the GPU.
+    oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
+    optional_libraries: tuple[str, ...] = ()  # How the names begin of CUDA libraries that it opens and can do without.
+    # The CUDA releases that its framework may be built with, for one of its catalog rows. Empty for any.
+    framework_cudas: Callable[[Release], tuple[str, ...]] | None = None
+
+    engines: tuple[str, ...] = ()  # The packages that do its GPU work, by the names of their folders.
+    lacks_engine: bool = False  # It requires none of them, and uses the first that is installed.
+    engine_variable: str | None = None  # Names the engine, where that is not the first.
+    cpu_dependencies: tuple[str, ...] = ()  # Frameworks that it requires, and only ever runs on the CPU.
+    picks_kernels: bool = False  # Of its other dependencies, it uses only those that serve the GPU.
+    comes_along: bool = False  # Others install it whether or not any work goes through it.
+
+    @property
+    def distributions(self) -> tuple[str, ...]:
+        return (self.name, *self.builds, *self.catalogued)
+
+
+@cache
+def gpu_packages() -> dict[str, GpuPackage]:
+    return {name: module.PACKAGE for name, module in parts("__init__").items() if hasattr(module, "PACKAGE")}
+
+
+@cache
+def gpu_package_of(distribution: str) -> GpuPackage | None:
+    """Find the known package that a distribution belongs to. A CPU build belongs to none."""
+    return next((known for known in gpu_packages().values() if distribution in known.distributions), None)
