@@ -59,9 +59,12 @@ def _command_lines(step: Step, work: str) -> list[str]:
     in_words = {work: '"$work"'}
     in_path = {**in_words, os.environ.get("PATH") or os.defpath: '"$PATH"'}
     command = " ".join(_quoted(word, in_words) for word in step.argv)
-    if not step.env and not step.cwd:
+    if not (step.env or step.unset or step.cwd):
         return [command]
     lines = [f"(cd {_quoted(step.cwd, in_words)} &&" if step.cwd else "("]
+    if step.unset:
+        removals = " ".join(f"-u {shlex.quote(name)}" for name in step.unset)
+        lines.append(f"  env {removals} \\")
     for name, value in step.env.items():
         lines.append(f"  {name}={_quoted(value, in_path if name == 'PATH' else in_words)} \\")
     return [*lines, f"  {command})"]
