@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ongpu._diagnose.fleet.merging import merged
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.snapshot import Machine
@@ -29,6 +28,8 @@ def readiness(machines: Sequence[Machine]) -> Readiness:
     diagnoses = [diagnose_machine(machine.snapshot) for machine in machines]
     if len(machines) == 1:
         return Readiness(targets, diagnoses[0])
+    from ongpu._diagnose.fleet.merging import merged
+
     any_works = not all(map(has_error, diagnoses))
     found = []
     for machine, diagnosis in zip(machines, diagnoses, strict=True):

@@ -28,7 +28,7 @@ _NAMED = (
 )
 _SHAPE = r"\b(?:(?:hf|gh[pousr]|github_pat)_|(?:sk|glpat|nvapi|pypi|xox[a-z])-|AKIA|ASIA|eyJ)[\w.-]{16,}"
 # Most text has none of these, and is passed without compiling a pattern.
-_NAME_MARKS = ("token", "secret", "pass", "credential", "auth", "key", "_pat", "bearer", "sig", "jwt", "curl")
+_NAME_MARKS = "token secret passw passphrase _pass credential auth key _pat bearer sig jwt curl"
 _SHAPE_MARKS = ("hf_", "gh", "github_pat", "sk-", "glpat", "nvapi", "pypi-", "xox", "AKIA", "ASIA", "eyJ")
 _NO_SECRET = r"(?i)[$<\[{(=…].*|id=.*|\*+|true|false|none|null|to|or|and|is|in|for|with|if|must|option|flag|argument"
 _OF_A_TOKENIZER = r"(?i)(?:eos|bos|pad|unk|sep|cls|mask|next|start|end|stop|per)[_ -]$"
@@ -83,7 +83,7 @@ def redacted(text: str) -> str:
         if len(value) >= _LONG and _is_secret_variable(name):
             text = re.sub(_in_any_encoding(value), f"${{{name}}}", text)
     lowered = text.lower()
-    if any(mark in lowered for mark in _NAME_MARKS):
+    if any(mark in lowered for mark in _NAME_MARKS.split()):
         for pattern in _NAMED:
             text = re.sub(pattern, _without_value, text)
     if any(mark in text for mark in _SHAPE_MARKS):
