@@ -40,7 +40,7 @@ class _Result(Struct):
 
     def __bool__(self) -> bool:
         """Whether the command would exit 0. Otherwise `if ongpu.doctor():` would always pass."""
-        return self._is_fine()
+        return bool(self.ok)  # type: ignore[attr-defined]  # A record with no `ok` has a rule of its own.
 
     def __repr__(self) -> str:
         return plain_text(self._lines())
@@ -51,18 +51,12 @@ class _Result(Struct):
     def _lines(self) -> Iterable[Line]:
         raise NotImplementedError
 
-    def _is_fine(self) -> bool:
-        raise NotImplementedError
-
 
 class Diagnosis(_Result, diagnosis.Diagnosis):
     """From `doctor`: a verdict in `frameworks` for each, and `findings`, root cause first."""
 
     def _lines(self) -> Iterable[Line]:
         return report_lines([("", self)], None, is_here=True)
-
-    def _is_fine(self) -> bool:
-        return self.ok
 
 
 class Explanation(_Result, explanation.Explanation):
@@ -71,9 +65,6 @@ class Explanation(_Result, explanation.Explanation):
     def _lines(self) -> Iterable[Line]:
         return explanation_lines(self)
 
-    def _is_fine(self) -> bool:
-        return self.ok
-
 
 class Plan(_Result, plan.Plan):
     """From `plan`: the `packages` if something `fits`, and else the `alternatives`."""
@@ -81,7 +72,7 @@ class Plan(_Result, plan.Plan):
     def _lines(self) -> Iterable[Line]:
         return plan_and_step_lines(self)
 
-    def _is_fine(self) -> bool:
+    def __bool__(self) -> bool:
         return self.fits
 
 
@@ -91,18 +82,12 @@ class Outcome(_Result, outcome.Outcome):
     def _lines(self) -> Iterable[Line]:
         return outcome_lines(self)
 
-    def _is_fine(self) -> bool:
-        return self.ok
-
 
 class Verification(_Result, proof.Verification):
     """From `verify`: the `proofs`, and `findings` for those that failed."""
 
     def _lines(self) -> Iterable[Line]:
         return verification_lines(self)
-
-    def _is_fine(self) -> bool:
-        return self.ok
 
 
 class Inspection(_Result, inspection.Inspection):
@@ -111,7 +96,7 @@ class Inspection(_Result, inspection.Inspection):
     def _lines(self) -> Iterable[Line]:
         return inspection_lines(self)
 
-    def _is_fine(self) -> bool:
+    def __bool__(self) -> bool:
         return not has_error(self.findings)
 
 
@@ -121,5 +106,5 @@ class Snapshot(_Result, snapshot.Snapshot):
     def _lines(self) -> Iterable[Line]:
         return snapshot_lines(self)
 
-    def _is_fine(self) -> bool:
+    def __bool__(self) -> bool:
         return True

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from ongpu._cli.options import emit, environment_option, json_option
+from ongpu._cli.options import emit, environment_option, json_option, timeout_option
 from ongpu._model.bench import TIME_LIMIT
 
 
@@ -10,12 +10,8 @@ from ongpu._model.bench import TIME_LIMIT
 @click.argument("frameworks", nargs=-1, metavar="[FRAMEWORK]...")
 @click.option("--devices", metavar="LIST", help="Only these GPUs, by nvidia-smi's numbers or UUIDs: 0,2.")
 @environment_option()
-@click.option(
-    "--timeout",
-    type=click.IntRange(1, 86400),
-    default=TIME_LIMIT,
-    metavar="SECONDS",
-    help=f"The time limit for each framework's import, and for its measurements. Default: {TIME_LIMIT}.",
+@timeout_option(
+    f"The time limit for each framework's import, and for its measurements. Default: {TIME_LIMIT}.", TIME_LIMIT
 )
 @json_option
 def command(frameworks: tuple[str, ...], devices: str | None, python: str | None, timeout: int, as_json: bool) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ongpu._cli.container.start_options import check_image_options, image_options
+from ongpu._cli.container.options import check_image_options, image_options
 from ongpu._cli.options import Described, emit, environment_option, json_option, target_options
 from ongpu._render.terminal import progress, show
 
@@ -83,14 +83,14 @@ def command(
     if markdown:
         from ongpu._render.markdown import markdown_lines
 
-        show(markdown_lines([diagnosis for _, diagnosis in judged]))
+        show(markdown_lines(diagnoses))
     else:
         from ongpu._render.diagnosis import combined, report_lines
 
-        record = judged[0][1] if len(judged) == 1 else combined(judged)
+        record = diagnoses[0] if len(judged) == 1 else combined(judged)
         given = {"--image": image, "--engine": engine, "--python": python}
         emit(record, report_lines(judged, given, is_here=described.is_here), as_json=as_json)
-    return 0 if all(diagnosis.ok for _, diagnosis in judged) else 1
+    return 0 if all(diagnosis.ok for diagnosis in diagnoses) else 1
 
 
 def _diagnose(

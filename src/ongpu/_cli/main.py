@@ -10,8 +10,7 @@ from typing import NoReturn
 import click
 
 from ongpu import __version__
-from ongpu._cli.lazy import LazyGroup
-from ongpu._cli.verbose import FLAGS
+from ongpu._cli.lazy import VERBOSE_FLAGS, LazyGroup
 
 # The summaries stand here so that `--help` and completion import no verb.
 VERBS = {
@@ -113,7 +112,7 @@ def _run(args: list[str]) -> int:
 
 
 def _after_verbose(args: list[str]) -> list[str]:
-    return list(dropwhile(lambda word: word in FLAGS, args))
+    return list(dropwhile(lambda word: word in VERBOSE_FLAGS, args))
 
 
 def _own_args(args: list[str]) -> list[str]:

@@ -40,6 +40,10 @@ def environment_option(words: str = _PYTHON_HELP) -> Callable[[Verb], Verb]:
     return click.option("--python", "--env", multiple=True, callback=_only_one, metavar="PYTHON", help=words)
 
 
+def timeout_option(words: str, default: int | None = None) -> Callable[[Verb], Verb]:
+    return click.option("--timeout", type=click.IntRange(1, 86400), default=default, metavar="SECONDS", help=words)
+
+
 class Described(NamedTuple):
     """What `target_options` give a verb, in the order that `load_machines` takes it."""
 
@@ -86,6 +90,11 @@ target_options = bundle(
     ),
     _with_described,
 )
+
+
+def check_access_options(devices: str | None, *, cpu: bool) -> None:
+    if cpu and devices is not None:
+        raise click.UsageError("--cpu turns the GPUs off, so it cannot be given with --devices.")
 
 
 def positions_of_arguments(command: click.Command, args: list[str]) -> list[int]:

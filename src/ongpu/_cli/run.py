@@ -4,16 +4,13 @@ import contextlib
 import math
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import click
 
-from ongpu._cli.options import environment_option
+from ongpu._cli.options import check_access_options, environment_option
 from ongpu._render.terminal import WARN, Line, show
 from ongpu._system.progress import set_display
-
-if TYPE_CHECKING:
-    from ongpu._model.run_report import RunReport
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -50,11 +47,16 @@ def command(
 
     if within is not None and not (within > 0 and math.isfinite(within)):
         raise click.UsageError("--within takes a number of seconds above 0.")
-    if cpu and devices is not None:
-        raise click.UsageError("--cpu turns the GPUs off, so it cannot be given with --devices.")
+    check_access_options(devices, cpu=cpu)
     set_display(None)  # The terminal is the job's.
     report = run(argv, env=python, devices=devices, cpu=cpu, allow_cpu=allow_cpu, within=within, progress=_warn)
-    _print(report, as_json=as_json)
+    from ongpu._render.run import run_lines
+
+    _show(run_lines(report), sys.stderr)
+    if as_json:
+        from ongpu._render.json_output import last_line
+
+        _show(last_line(report, after_job=report.job_exit_code is not None), sys.stdout)
     if report.signal:
         from ongpu._watch.signals import die_by
 
@@ -64,16 +66,6 @@ def command(
 
 def _warn(message: str) -> None:
     _show([[WARN, message]], sys.stderr)
-
-
-def _print(report: "RunReport", *, as_json: bool) -> None:
-    from ongpu._render.run import run_lines
-
-    _show(run_lines(report), sys.stderr)
-    if as_json:
-        from ongpu._render.json_output import last_line
-
-        _show(last_line(report, after_job=report.job_exit_code is not None), sys.stdout)
 
 
 def _show(lines: Iterable[Line], stream: TextIO | None) -> None:

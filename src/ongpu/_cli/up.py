@@ -6,9 +6,6 @@ import click
 from ongpu._cli.options import Described, emit, json_option, python_option, target_options
 from ongpu._cli.request_options import request_options
 
-env_option = click.option(
-    "--env", default=".venv", metavar="DIR", help="The environment to make or add to. Default: .venv."
-)
 inherit_option = click.option(
     "--inherit", is_flag=True, help="Build on the packages of --python, and install only what it lacks."
 )
@@ -17,7 +14,7 @@ lock_option = click.option("--lock", default="ongpu.lock", metavar="FILE", help=
 
 @click.command("up")
 @request_options
-@env_option
+@click.option("--env", default=".venv", metavar="DIR", help="The environment to make or add to. Default: .venv.")
 @python_option
 @inherit_option
 @lock_option

@@ -1,7 +1,7 @@
 import click
 
-from ongpu._cli.container.start_options import check_image_options, image_options
-from ongpu._cli.options import emit, environment_option, json_option
+from ongpu._cli.container.options import check_image_options, image_options
+from ongpu._cli.options import emit, environment_option, json_option, timeout_option
 from ongpu._model.proof import TIME_LIMIT
 
 
@@ -10,13 +10,7 @@ from ongpu._model.proof import TIME_LIMIT
 @environment_option()
 @image_options
 @click.option("--or-cpu", is_flag=True, help="Accept a correct result from the CPU.")
-@click.option(
-    "--timeout",
-    type=click.IntRange(1, 86400),
-    default=TIME_LIMIT,
-    metavar="SECONDS",
-    help=f"The time limit for each framework. Default: {TIME_LIMIT}.",
-)
+@timeout_option(f"The time limit for each framework. Default: {TIME_LIMIT}.", TIME_LIMIT)
 @json_option
 def command(
     frameworks: tuple[str, ...],

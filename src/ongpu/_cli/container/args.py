@@ -2,8 +2,8 @@ import sys
 
 import click
 
-from ongpu._cli.container.start_options import RUNNER_NAMES, access_options, check_access_options
-from ongpu._cli.options import Described, emit, json_option, target_options
+from ongpu._cli.container.options import RUNNER_NAMES, access_options
+from ongpu._cli.options import Described, check_access_options, emit, json_option, target_options
 from ongpu._model.container import Way
 from ongpu._render.terminal import show
 

@@ -1,7 +1,6 @@
 import click
 
-from ongpu._cli.container.build_args import build_args_option
-from ongpu._cli.container.start_options import RUNNER_NAMES
+from ongpu._cli.container.options import RUNNER_NAMES, build_args_option
 from ongpu._cli.options import Described, emit, json_option, target_options
 from ongpu._jobs.container.check import check
 from ongpu._render.container_files import check_lines

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ongpu._cli.container.build_args import build_args_option
+from ongpu._cli.container.options import build_args_option
 from ongpu._cli.options import Described, json_option, target_options
 from ongpu._jobs.container.convert import convert
 from ongpu._model.finding import has_error

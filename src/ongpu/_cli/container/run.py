@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from ongpu._cli.container.start_options import access_options, check_access_options, engine_option
-from ongpu._cli.options import positions_of_arguments
+from ongpu._cli.container.options import access_options, engine_option
+from ongpu._cli.options import check_access_options, positions_of_arguments
 from ongpu._model.container import Way
 from ongpu._probe.child import CommandLog
 from ongpu._render.terminal import show

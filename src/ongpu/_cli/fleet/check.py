@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from ongpu._cli.fleet.output import fleet_options, present
+from ongpu._cli.options import timeout_option
 from ongpu._clusters.cluster import Cluster
 from ongpu._jobs.fleet.check import check
 from ongpu._model.fleet import TIME_LIMIT, TIME_LIMIT_TO_PROVE
@@ -18,12 +19,7 @@ from ongpu._render.terminal import progress
 @click.option("-l", "--limit", metavar="PATTERN", help="With --inventory: only these hosts or groups.")
 @click.option("--prove", is_flag=True, help="Also run the driver's kernel on each GPU, and measure its bandwidth.")
 @click.option("--save", metavar="DIR", help="Keep each node's snapshot here, for `fleet report`, `plan` and `up`.")
-@click.option(
-    "--timeout",
-    type=click.IntRange(1, 86400),
-    metavar="SECONDS",
-    help=f"The time limit for each node. Default: {TIME_LIMIT}, or {TIME_LIMIT_TO_PROVE} with --prove.",
-)
+@timeout_option(f"The time limit for each node. Default: {TIME_LIMIT}, or {TIME_LIMIT_TO_PROVE} with --prove.")
 @click.option("--parallel", type=click.IntRange(1, 256), default=32, metavar="N", help="Nodes at once. Default: 32.")
 @fleet_options
 @click.argument("options", nargs=-1, metavar="[-- ENGINE_OPTION...]")

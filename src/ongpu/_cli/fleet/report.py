@@ -6,6 +6,7 @@ from ongpu._cli.fleet.output import fleet_options, present
 from ongpu._clusters.saved import passed_over
 from ongpu._jobs.fleet.report import report
 from ongpu._render.terminal import progress
+from ongpu._system.words import first_few
 
 
 @click.command("report")
@@ -23,7 +24,6 @@ def command(paths: tuple[str, ...], python: str | None, html: Path | None, as_js
       ongpu fleet report nodes/ --env /shared/train --html fleet.html
     """
     fleet = report(paths, env=python)
-    if others := passed_over(paths):
-        more = f" and {len(others) - 1} more" if len(others) > 1 else ""
-        progress(f"Not read: {others[0]}{more}. Of a folder, only its own .json files are; name any other.")
+    if others := list(map(str, passed_over(paths))):
+        progress(f"Not read: {first_few(others, 1)}. Of a folder, only its own .json files are; name any other.")
     return present(fleet, html, as_json=as_json)

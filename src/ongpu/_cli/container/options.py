@@ -1,4 +1,6 @@
-"""Options of the verbs that start a container, or say how to."""
+"""Options of the verbs that read, write or start a container."""
+
+import os
 
 import click
 
@@ -28,11 +30,28 @@ access_options = bundle(
 )
 
 
-def check_access_options(devices: str | None, *, cpu: bool) -> None:
-    if cpu and devices is not None:
-        raise click.UsageError("--cpu turns the GPUs off, so it cannot be given with --devices.")
-
-
 def check_image_options(image: str | None, engine: str | None) -> None:
     if engine and image is None:
         raise click.UsageError("--engine says where --image is: give both.")
+
+
+def _as_mapping(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """A bare NAME takes its value from the environment."""
+    values = {}
+    for argument in given:
+        name, has_value, value = argument.partition("=")
+        if has_value:
+            values[name] = value
+        elif name in os.environ:
+            values[name] = os.environ[name]
+    return values
+
+
+build_args_option = click.option(
+    "--build-arg",
+    "build_args",
+    multiple=True,
+    callback=_as_mapping,
+    metavar="NAME=VALUE",
+    help="The value that a build gives an ARG. May repeat.",
+)
