@@ -22,8 +22,6 @@ _VERDICTS = {
     "unknown": "could not tell",
 }
 
-Clean = Callable[[str], str]
-
 
 def markdown_lines(diagnoses: Sequence[Diagnosis]) -> Iterator[str]:
     """Several machines are numbered, since their names are those of hosts."""
@@ -39,7 +37,7 @@ def markdown_lines(diagnoses: Sequence[Diagnosis]) -> Iterator[str]:
     yield f"Made by ongpu {__version__}. User names, home folders, host names and UUIDs are left out."
 
 
-def _report(diagnosis: Diagnosis, clean: Clean) -> Iterator[str]:
+def _report(diagnosis: Diagnosis, clean: Callable[[str], str]) -> Iterator[str]:
     for framework in diagnosis.frameworks:
         subject = with_version(framework.name, framework.version)
         build = f", built for CUDA {_code(clean(framework.cuda))}" if framework.cuda else ""
@@ -57,7 +55,7 @@ def _report(diagnosis: Diagnosis, clean: Clean) -> Iterator[str]:
         yield from _block(map(clean, diagnosis.unchecked))
 
 
-def _finding(finding: Finding, clean: Clean) -> Iterator[str]:
+def _finding(finding: Finding, clean: Callable[[str], str]) -> Iterator[str]:
     yield from (f"### {finding.severity.capitalize()}: {_code(finding.cause)} ({finding.confidence})", "")
     details = [*finding.evidence, *(f"as a result: {symptom}" for symptom in finding.symptoms)]
     yield from _block([clean(finding.summary), *(f"  {clean(detail)}" for detail in details)])

@@ -94,9 +94,8 @@ def _wants_colour(stream: TextIO) -> bool:
 
 
 def _painted(line: Line, colour: bool) -> str:
-    return "".join(_paint(part, colour) for part in parts_of(line)).rstrip(" ")
-
-
-def _paint(part: str, colour: bool) -> str:
-    text = printable(part)
-    return f"\x1b[{_CODES[part.style]}m{text}\x1b[0m" if colour and isinstance(part, Span) else text
+    painted = ""
+    for part in parts_of(line):
+        text = printable(part)
+        painted += f"\x1b[{_CODES[part.style]}m{text}\x1b[0m" if colour and isinstance(part, Span) else text
+    return painted.rstrip(" ")

@@ -35,7 +35,7 @@ def command(engine: str, devices: str | None, cpu: bool, via: Way | None, descri
     """
     from ongpu._containers.engines.access import AccessRequest, arguments
     from ongpu._model.finding import has_error
-    from ongpu._render.container_start import remark_lines
+    from ongpu._render.container import remark_lines
 
     check_access_options(devices, cpu=cpu)
     machines = [] if described.is_here else described.machines()

@@ -3,7 +3,7 @@ import click
 from ongpu._cli.container.options import RUNNER_NAMES, build_args_option
 from ongpu._cli.options import Described, emit, json_option, target_options
 from ongpu._jobs.container.check import check
-from ongpu._render.container_files import check_lines
+from ongpu._render.container import check_lines
 
 
 @click.command("check")

@@ -8,7 +8,7 @@ from ongpu._cli.container.options import build_args_option
 from ongpu._cli.options import Described, json_option, target_options
 from ongpu._jobs.container.convert import convert
 from ongpu._model.finding import has_error
-from ongpu._render.container_files import conversion_lines
+from ongpu._render.container import conversion_lines
 from ongpu._render.json_output import show_json
 from ongpu._render.terminal import Verbatim, show
 from ongpu._system.files import write_atomically

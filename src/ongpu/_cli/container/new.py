@@ -10,7 +10,7 @@ from ongpu._cli.request_options import request_options
 from ongpu._containers.writing.new_files import new_files, write_files
 from ongpu._jobs.container.new import locked, planned
 from ongpu._jobs.plan import python_version
-from ongpu._render.container_files import new_lines
+from ongpu._render.container import new_lines
 from ongpu._render.findings import finding_lines
 from ongpu._render.plan import plan_lines
 from ongpu._render.terminal import progress, show

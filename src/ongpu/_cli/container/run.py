@@ -68,7 +68,7 @@ def command(
     from ongpu._containers.engines.access import AccessRequest
     from ongpu._containers.engines.options import read_options
     from ongpu._jobs.container.run import prepare, wait_for
-    from ongpu._render.container_start import launch_lines
+    from ongpu._render.container import launch_lines
     from ongpu._render.json_output import last_line
 
     set_display(None)  # The terminal is the job's.
