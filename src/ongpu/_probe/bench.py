@@ -6,7 +6,7 @@ from typing import Mapping, Optional
 
 from .bundle import bundle
 from .child import run_child
-from .driver_proof import last_report
+from .driver_proof import MARKER, last_report
 from .facts import Json, Tree
 from .system import free_memory
 
@@ -22,7 +22,7 @@ def measure_gpus(timeout: float = 60, brief: bool = False, env: Optional[Mapping
     arguments = f"{int(timeout) + 5}, {free_memory(Tree())}, {brief}"
     script = bundle(f"from ongpu_probe.bench_child import main\nmain({arguments})", only=_MODULES)
     child = run_child([sys.executable, "-I", "-S", "-"], timeout, env=os.environ if env is None else env, stdin=script)
-    state = last_report(child.stdout, "ongpu-bench ")
+    state = last_report(child.stdout, MARKER)
     gpus, error = state.get("gpus", []), state.get("error", "")
     if not state.get("finished"):
         cut_short = f"the process that called the driver {child.ending}"

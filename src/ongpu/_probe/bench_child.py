@@ -1,15 +1,12 @@
-"""The child that `bench.py` starts. It reports its whole state at each step, so a crash loses only the last one."""
+"""The child that `bench.py` starts."""
 
 import contextlib
 import ctypes
-import json
-import os
-import signal
-from typing import Any, Callable, Dict
+from typing import Any, Dict, Iterator
 
 from .bench_copies import Copies
 from .bench_sensors import Sensors
-from .compute import CudaDriver, CudaError
+from .compute import CudaDriver, CudaError, on_each_gpu
 
 # Numbers of CUdevice_attribute.
 _NUMBERS = {
@@ -44,46 +41,23 @@ _COMPUTE_MODES = {0: "default", 1: "exclusive", 2: "prohibited", 3: "exclusive"}
 
 
 def main(seconds: int, host_free: int, brief: bool) -> None:
-    signal.alarm(seconds)  # A child that hangs must not outlive a parent that was killed.
-    state: Dict[str, Any] = {"gpus": []}
-
-    def report() -> None:
-        os.write(1, f"\nongpu-bench {json.dumps(state)}\n".encode())
-
-    try:
-        cuda = CudaDriver()
-        devices = list(cuda.devices())
-        state["count"] = len(devices)
-        for device in devices:
-            gpu: Dict[str, Any] = {"name": cuda.name(device), "uuid": cuda.uuid(device), "transfers": []}
-            state["gpus"].append(gpu)
-            report()
-            try:
-                _measure(cuda, device, gpu, host_free, brief, report)
-            except CudaError as error:
-                gpu["error"] = str(error)
-    except CudaError as error:
-        state["error"] = str(error)
-    state["finished"] = True
-    report()
+    on_each_gpu(seconds, lambda cuda, device: _measure(cuda, device, host_free, brief))
 
 
-def _measure(
-    cuda: CudaDriver, device: ctypes.c_int, gpu: Dict[str, Any], host_free: int, brief: bool, report: Callable[[], None]
-) -> None:
-    gpu["facts"] = _facts(cuda, device)
+def _measure(cuda: CudaDriver, device: ctypes.c_int, host_free: int, brief: bool) -> Iterator[Dict[str, Any]]:
+    facts, address = _facts(cuda, device), None
     with contextlib.suppress(CudaError):
-        gpu["address"] = cuda.get(ctypes.c_char * 32, "cuDeviceGetPCIBusId", 31, device).value.decode().lower()
-    sensors = Sensors(gpu.get("address"))
-    gpu["others"] = sensors.others()  # Before this process has a context of its own.
-    report()
+        address = cuda.get(ctypes.c_char * 32, "cuDeviceGetPCIBusId", 31, device).value.decode().lower()
+    sensors = Sensors(address)
+    yield {"facts": facts, "address": address, "others": sensors.others()}  # Before this process has a context.
     with cuda.context(device):
         total = ctypes.c_size_t()
-        gpu["memory_free"] = cuda.get(ctypes.c_size_t, "cuMemGetInfo_v2", ctypes.byref(total)).value
-        for transfer in Copies(cuda, gpu["memory_free"], host_free, brief, sensors.sample).transfers():
-            gpu["transfers"].append(transfer)
-            gpu["under_load"] = sensors.under_load()
-            report()
+        free = cuda.get(ctypes.c_size_t, "cuMemGetInfo_v2", ctypes.byref(total)).value
+        yield {"memory_free": free}
+        transfers = []
+        for transfer in Copies(cuda, free, host_free, brief, sensors.sample).transfers():
+            transfers.append(transfer)
+            yield {"transfers": transfers, "under_load": sensors.under_load()}
 
 
 def _facts(cuda: CudaDriver, device: ctypes.c_int) -> Dict[str, Any]:

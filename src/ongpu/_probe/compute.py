@@ -11,7 +11,7 @@ import os
 import signal
 import sys
 import uuid
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Callable, Dict, Iterator, Optional
 
 MARKER = "ongpu-driver "
 _MOST_DEVICES = 1024
@@ -67,12 +67,6 @@ class CudaDriver:
         self.call(name, ctypes.byref(result), *args)
         return result
 
-    def devices(self) -> Iterator[ctypes.c_int]:
-        count = self.get(ctypes.c_int, "cuDeviceGetCount").value
-        if not 0 < count <= _MOST_DEVICES:
-            raise CudaError(f"the driver lists {count} GPUs")
-        return (self.get(ctypes.c_int, "cuDeviceGet", ordinal) for ordinal in range(count))
-
     def name(self, device: ctypes.c_int) -> str:
         text = self.get(ctypes.c_char * 256, "cuDeviceGetName", 255, device)
         return bytes(text.value).decode(errors="replace")
@@ -96,12 +90,6 @@ class CudaDriver:
     def allocate(self, size: int) -> Any:
         return self.get(ctypes.c_uint64, "cuMemAlloc_v2", ctypes.c_size_t(size))
 
-    def upload(self, address: Any, value: Any) -> None:
-        self.call("cuMemcpyHtoD_v2", address, ctypes.byref(value), ctypes.c_size_t(ctypes.sizeof(value)))
-
-    def download(self, kind: Any, address: Any) -> Any:
-        return self.get(kind, "cuMemcpyDtoH_v2", address, ctypes.c_size_t(ctypes.sizeof(kind)))
-
     def kernel(self, ptx: bytes, name: bytes) -> Any:
         module = self.get(ctypes.c_void_p, "cuModuleLoadData", ptx)
         return self.get(ctypes.c_void_p, "cuModuleGetFunction", module, name)
@@ -111,31 +99,24 @@ class CudaDriver:
         self.call("cuLaunchKernel", kernel, blocks, 1, 1, threads, 1, 1, 0, None, pointers, None)
 
 
-def _add(cuda: CudaDriver, device: ctypes.c_int, left: int, right: int) -> int:
-    with cuda.context(device):
-        total = cuda.allocate(4)
-        cuda.upload(total, ctypes.c_uint32(0))  # The last run's answer could still lie there.
-        cuda.launch(cuda.kernel(_ADD, b"add"), 1, 1, total, ctypes.c_uint32(left), ctypes.c_uint32(right))
-        cuda.call("cuCtxSynchronize")
-        return int(cuda.download(ctypes.c_uint32, total).value)
-
-
-def _report(record: Dict[str, Any]) -> None:
-    os.write(1, f"\n{MARKER}{json.dumps(record)}\n".encode())
-
-
-def _main() -> None:
-    """The whole state is reported at each step, so that a crash or hang can be laid on the GPU that caused it."""
-    signal.alarm(int(sys.argv[1]))  # A child that hangs must not outlive a parent that was killed.
+def on_each_gpu(seconds: int, work: Callable[[CudaDriver, ctypes.c_int], Iterator[Dict[str, Any]]]) -> None:
+    """Do `work`, which yields what it learns. The whole state is printed at each step, so a crash names its GPU."""
+    signal.alarm(seconds)  # A child that hangs must not outlive a parent that was killed.
     state: Dict[str, Any] = {"gpus": []}
     try:
         cuda = CudaDriver()
-        for device in cuda.devices():
+        state["count"] = cuda.get(ctypes.c_int, "cuDeviceGetCount").value
+        if not 0 < state["count"] <= _MOST_DEVICES:
+            raise CudaError(f"the driver lists {state['count']} GPUs")
+        for ordinal in range(state["count"]):
+            device = cuda.get(ctypes.c_int, "cuDeviceGet", ordinal)
             gpu: Dict[str, Any] = {"name": cuda.name(device), "uuid": cuda.uuid(device)}
             state["gpus"].append(gpu)
             _report(state)
             try:
-                gpu["sum"] = _add(cuda, device, 10, 32)
+                for learned in work(cuda, device):
+                    gpu.update(learned)
+                    _report(state)
             except CudaError as error:
                 gpu["error"] = str(error)
     except CudaError as error:
@@ -143,5 +124,19 @@ def _main() -> None:
     _report(dict(state, finished=True))
 
 
+def _report(record: Dict[str, Any]) -> None:
+    os.write(1, f"\n{MARKER}{json.dumps(record)}\n".encode())
+
+
+def _add(cuda: CudaDriver, device: ctypes.c_int) -> Iterator[Dict[str, Any]]:
+    with cuda.context(device):
+        total, size = cuda.allocate(4), ctypes.c_size_t(4)
+        cuda.call("cuMemcpyHtoD_v2", total, bytes(4), size)  # The last run's answer could still lie there.
+        cuda.launch(cuda.kernel(_ADD, b"add"), 1, 1, total, ctypes.c_uint32(10), ctypes.c_uint32(32))
+        cuda.call("cuCtxSynchronize")
+        answer = cuda.get(ctypes.c_uint32, "cuMemcpyDtoH_v2", total, size).value
+    yield {"sum": answer}
+
+
 if __name__ == "__main__":
-    _main()
+    on_each_gpu(int(sys.argv[1]), _add)
