@@ -19,7 +19,6 @@ _REGISTERED_AS = {
     "nvidia-nvswitchctl": ("nvidia-nvswitch",),
 }
 _OTHER_NODES = ("dxg", "nvmap")  # Those of WSL and of a Jetson.
-_FIRST_USER_GROUP = 1000
 _COMPLAINT = r"NVRM|^nvidia.*(?:fail|error|Unknown symbol|disagrees)|unsigned module|module with un\w+ (?:key|crypto)"
 _ROUTINE = r"NVRM: loading|Serial Number|GPU at PCI|tainting kernel|Persistence mode|FBHUB Interrupt"
 _LOG_LINES = 20
@@ -110,12 +109,6 @@ def _node(tree: Tree, name: str, majors: Dict[str, int]) -> Optional[Json]:
         "minor": os.minor(status.st_rdev) if is_device else None,
         "expected_major": majors[registered[0]] if registered else None,
         "mode": f"{stat.S_IMODE(status.st_mode):04o}",
-        "group": _system_group(tree, status.st_gid),
+        "group": tree.group(status.st_gid)[0],
         "accessible": os.access(tree.path(path), os.R_OK | os.W_OK),  # This asks the device cgroup too.
     }
-
-
-def _system_group(tree: Tree, gid: int) -> Optional[str]:
-    """The name of a system group. Other groups are often named after a person."""
-    rows = (line.split(":") for line in tree.lines("/etc/group")) if gid < _FIRST_USER_GROUP else ()
-    return next((row[0] for row in rows if row[2:3] == [str(gid)]), None)

@@ -4,6 +4,8 @@ import os
 import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional
 
+from .facts import Tree
+
 _METADATA_FILES = {".dist-info": "METADATA", ".egg-info": "PKG-INFO"}
 
 
@@ -17,13 +19,10 @@ def read_distributions(paths: Iterable[str]) -> List[Dict[str, Any]]:
 
 
 def _metadata_entries(site: str) -> List[str]:
-    try:
-        names = os.listdir(site)
-    except OSError:  # sys.path holds archives, and folders that do not exist.
-        return []
+    names = Tree().names(site) or []  # sys.path holds archives, and folders that do not exist.
     # pip renames what it is removing to "~orch-2.1.dist-info", and leaves that behind when it is interrupted.
     suffixes = tuple(_METADATA_FILES)
-    return sorted(name for name in names if (name.endswith(suffixes) and name[0] not in "~-.") or name == "EGG-INFO")
+    return [name for name in names if (name.endswith(suffixes) and name[0] not in "~-.") or name == "EGG-INFO"]
 
 
 def _read(site: str, info: str) -> Optional[Dict[str, Any]]:

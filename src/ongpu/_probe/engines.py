@@ -17,7 +17,6 @@ _COMPANION = (
     r"lib(?:cudadebugger|nvidia-(?:ml|ptxjitcompiler|nvvm[0-9]*))\.so\.[0-9]|libdxcore\.so"
     r"|libnvidia-(?:fatbinaryloader|gpucomp|tileiras|pkcs11(?:-openssl3)?)\.so\.(?P<release>[0-9.]+)"
 )
-_FIRST_USER_GROUP = 1000
 _MOST_NAMED = 5
 
 
@@ -81,16 +80,15 @@ def _docker(programs: Programs) -> Optional[Json]:
     if not endpoint.startswith("unix://") or "podman" in socket or not tree.exists(socket):
         return None
     gid = os.stat(tree.path(socket)).st_gid
-    group = next((row for row in _groups(tree) if row[2] == str(gid)), None)
+    group, members = tree.group(gid)
     user = programs.env.get("USER") or programs.env.get("LOGNAME")
     rootless = f"{programs.env.get('XDG_RUNTIME_DIR')}/docker.sock"
     return {
         "kind": _kind(tree, client, socket),
         "socket": socket,
         "accessible": os.access(tree.path(socket), os.R_OK | os.W_OK),
-        # Other groups are often named after a person.
-        "group": group[0] if group and (gid < _FIRST_USER_GROUP or group[0] == "docker") else None,
-        "is_member": bool(group and user and user in group[3].split(",")),
+        "group": group,
+        "is_member": bool(user) and user in members,
         "is_member_now": gid in (os.getegid(), *os.getgroups()),
         "rootless_socket": rootless if rootless != socket and tree.exists(rootless) else None,
     }
@@ -111,10 +109,6 @@ def _endpoint(tree: Tree, env: Mapping[str, str]) -> str:
 def _setting(tree: Tree, path: str, key: str) -> str:
     match = re.search(rf'"{key}"\s*:\s*"([^"]*)"', tree.read(path) or "")
     return match.group(1) if match else ""
-
-
-def _groups(tree: Tree) -> List[List[str]]:
-    return [row for row in (line.split(":") for line in tree.lines("/etc/group")) if len(row) == 4]
 
 
 def _kind(tree: Tree, client: str, socket: str) -> str:

@@ -2,9 +2,10 @@
 
 import glob
 import os
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
 Json = Dict[str, Any]
+_FIRST_USER_GROUP = 1000
 
 
 def present(value: object) -> Json:
@@ -59,6 +60,13 @@ class Tree:
         except OSError:
             return None
 
+    def group(self, gid: int) -> Tuple[Optional[str], List[str]]:
+        """A group's name and members. Only the system's and Docker's are named: others are often a person's."""
+        for row in (line.split(":") for line in self.lines("/etc/group")):
+            if len(row) == 4 and row[2] == str(gid):
+                return row[0] if gid < _FIRST_USER_GROUP or row[0] == "docker" else None, row[3].split(",")
+        return None, []
+
     def glob(self, pattern: str) -> List[str]:
         return sorted(found[len(self._root) :] for found in glob.glob(glob.escape(self._root) + pattern))
 
@@ -77,6 +85,15 @@ def number_of(text: Optional[str]) -> Optional[int]:
     """The whole number that a text starts with, as in "16384 kB"."""
     words = (text or "").split(None, 1)
     return int(words[0]) if words and words[0].isdecimal() else None
+
+
+def glibc_version() -> str:
+    """As "2.36". Empty where there is no glibc."""
+    try:
+        name, _, version = (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")
+    except (AttributeError, OSError, ValueError):
+        return ""
+    return version if name == "glibc" else ""
 
 
 def _open_without_waiting(path: str, flags: int) -> int:

@@ -2,20 +2,13 @@
 
 import os
 import struct
-from typing import Dict, List, NamedTuple
+from typing import Dict, List, Tuple
 
 PATH = "/etc/ld.so.cache"
 
 _OLD_MAGIC, _OLD_HEADER_SIZE, _OLD_ENTRY = b"ld.so-1.7.0", 16, "=iII"
 _NEW_MAGIC, _NEW_HEADER_SIZE, _NEW_ENTRY = b"glibc-ld.so.cache1.1", 48, "=iII12x"
 _FLAGS = {"i686": 0x003, "x86_64": 0x303, "s390x": 0x403, "ppc64le": 0x503, "aarch64": 0xA03}
-
-
-class _Table(NamedTuple):
-    layout: str
-    length: int
-    entries_at: int
-    strings_at: int
 
 
 def read_cache(machine: str, path: str = PATH) -> Dict[str, List[str]]:
@@ -40,16 +33,16 @@ def _parse(data: bytes, machine: str) -> Dict[str, List[str]]:
     return paths
 
 
-def _table(data: bytes) -> _Table:
-    """Before glibc 2.32 the new table follows an old one."""
+def _table(data: bytes) -> Tuple[str, int, int, int]:
+    """The entries' layout and count, and where they and the strings start."""
     start = 0
-    if data.startswith(_OLD_MAGIC):
+    if data.startswith(_OLD_MAGIC):  # Before glibc 2.32 the new table follows an old one.
         (count,) = struct.unpack_from("=I", data, 12)
         end = _OLD_HEADER_SIZE + count * struct.calcsize(_OLD_ENTRY)
         start = end + -end % 8
         if not data.startswith(_NEW_MAGIC, start):
-            return _Table(_OLD_ENTRY, count, _OLD_HEADER_SIZE, end)
+            return _OLD_ENTRY, count, _OLD_HEADER_SIZE, end
     if not data.startswith(_NEW_MAGIC, start):
         raise ValueError("not a cache")
     (count,) = struct.unpack_from("=I", data, start + len(_NEW_MAGIC))
-    return _Table(_NEW_ENTRY, count, start + _NEW_HEADER_SIZE, start)
+    return _NEW_ENTRY, count, start + _NEW_HEADER_SIZE, start

@@ -1,14 +1,13 @@
 """Every copy of libcuda.so.1: those that the loader would try, in its order, then those that only lie on the disk."""
 
-import contextlib
-import mmap
 import os
 import re
 from typing import Dict, Iterator, List, Mapping, Optional
 
 from . import loader
+from .binary import mapped
 from .driver_answers import STUB_LIBRARY
-from .elf import MACHINES, BinaryError, Elf
+from .elf import MACHINES, BinaryError, Data, Elf
 from .facts import Json, Tree
 from .kernel_modules import DRIVER_VERSION
 
@@ -80,15 +79,10 @@ def describe_copy(path: str, real: str) -> Json:
     named = re.fullmatch(_NAME, os.path.basename(real))
     copy: Json = {"kind": _kind_by_place(path, real), "version": named.group(1) if named else None, "damage": None}
     try:
-        with open(real, "rb") as file:
-            if not os.fstat(file.fileno()).st_size:
-                raise BinaryError("is empty")
-            with contextlib.closing(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)) as data:
-                _read(data, copy)
+        with mapped(real) as data:
+            _read(data, copy)
     except BinaryError as error:
-        copy["damage"] = str(error)
-    except OSError as error:
-        copy["damage"] = f"cannot be read: {error.strerror}" if os.path.exists(real) else "is a link to nothing"
+        copy["damage"] = str(error) if os.path.exists(real) else "is a link to nothing"
     return copy
 
 
@@ -103,7 +97,7 @@ def _kind_by_place(path: str, real: str) -> str:
     return "driver"
 
 
-def _read(data: mmap.mmap, copy: Json) -> None:
+def _read(data: Data, copy: Json) -> None:
     elf = Elf(data)
     if elf.machine != os.uname().machine and os.uname().machine in MACHINES.values():
         raise BinaryError(f"is for {elf.machine}")
@@ -114,7 +108,7 @@ def _read(data: mmap.mmap, copy: Json) -> None:
         copy["version"] = _version_within(data)
 
 
-def _version_within(data: mmap.mmap) -> Optional[str]:
+def _version_within(data: Data) -> Optional[str]:
     pattern = re.compile(_OWN_VERSION.encode())
     match = pattern.search(data, max(0, len(data) - (8 << 20))) or pattern.search(data)
     return match.group(1).decode() if match else None

@@ -10,6 +10,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 from . import ld_cache
 from .binary import mapped, read_binary
 from .elf import BinaryError, Elf
+from .facts import Tree, glibc_version
 from .memo import Memo
 
 HWCAPS = "glibc-hwcaps"
@@ -38,9 +39,9 @@ class LoaderHost:
         self._memo = memo or Memo()
         self.machine, self.bits, self.interpreter = _own_architecture()
         self.default_folders = _built_in_folders(self.interpreter) or _usual_folders(self.machine)
-        self.preloads = re.findall(r"[^\s:]+", re.sub("#.*", "", _head(preload_path)))
+        self.preloads = re.findall(r"[^\s:]+", re.sub("#.*", "", os.fsdecode(Tree().read_bytes(preload_path) or b"")))
         self._cache_path = cache_path
-        self._glibc = _glibc_version()
+        self._glibc = tuple(map(int, re.findall("[0-9]+", glibc_version())[:2]))
         self._cache: Optional[Dict[str, List[str]]] = None
         self._cpu: Optional[Set[str]] = None
         self._variants: Dict[str, List[str]] = {}
@@ -125,7 +126,7 @@ class LoaderHost:
 
     def _cpu_has(self, words: str) -> bool:
         if self._cpu is None:
-            self._cpu = set(_head("/proc/cpuinfo").split())
+            self._cpu = set((Tree().read("/proc/cpuinfo", 8192) or "").split())
         return self._cpu.issuperset(words.split())
 
 
@@ -155,19 +156,3 @@ def _usual_folders(machine: str) -> List[str]:
     if os.path.isdir(multiarch):
         return [multiarch, "/usr" + multiarch, "/lib", "/usr/lib"]
     return ["/lib64", "/usr/lib64"]
-
-
-def _glibc_version() -> Tuple[int, ...]:
-    """Empty where there is no glibc."""
-    try:
-        return tuple(map(int, re.findall("[0-9]+", os.confstr("CS_GNU_LIBC_VERSION") or "")[:2]))
-    except (AttributeError, OSError, ValueError):
-        return ()
-
-
-def _head(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read(8192))
-    except OSError:
-        return ""

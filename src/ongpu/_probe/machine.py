@@ -34,10 +34,16 @@ def probe_machine(
                 meanwhile()
             facts = _read_settled(tree, env, pci, bbswitch)
             facts["driver"].update(_ask(calls, tree, time_limit))
-    facts["driver"].update(_read_changeable(tree))
-    from .libcuda import apply_answer
+    from . import devices, kernel_modules, libcuda
 
-    apply_answer(facts["driver"]["libraries"]["value"], facts["driver"]["cuda"])
+    # These come last, because cuInit loads modules and makes device nodes, or logs why it cannot.
+    facts["driver"].update(
+        running_module=kernel_modules.read_running(tree),
+        modules=kernel_modules.read_loaded(tree),
+        device_nodes=devices.read_device_nodes(tree),
+        kernel_log=devices.read_kernel_log(tree),
+    )
+    libcuda.apply_answer(facts["driver"]["libraries"]["value"], facts["driver"]["cuda"])
     return facts
 
 
@@ -81,18 +87,6 @@ def _ask(calls: DriverCalls, tree: Tree, time_limit: float) -> Json:
     if proc_gpus["state"] == "absent":  # The calls may have loaded the module.
         proc_gpus = read_proc_gpus(tree, 0.5)
     return {**answers, "proc_gpus": proc_gpus}
-
-
-def _read_changeable(tree: Tree) -> Json:
-    """Read last, because cuInit loads modules and makes device nodes, or logs why it cannot."""
-    from . import devices, kernel_modules
-
-    return {
-        "running_module": kernel_modules.read_running(tree),
-        "modules": kernel_modules.read_loaded(tree),
-        "device_nodes": devices.read_device_nodes(tree),
-        "kernel_log": devices.read_kernel_log(tree),
-    }
 
 
 def _probe_other(tree: Tree, env: Mapping[str, str], time_limit: float) -> Json:

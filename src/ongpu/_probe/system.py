@@ -4,7 +4,7 @@ import os
 from typing import Mapping
 
 from .cgroups import read_limits
-from .facts import Json, Tree, absent, number_of, present, unknown
+from .facts import Json, Tree, absent, glibc_version, number_of, present, unknown
 
 CPU_FEATURES = ("sse4_1", "sse4_2", "avx", "avx2", "fma", "f16c", "avx512f", "asimd", "atomics", "sve")
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -12,13 +12,13 @@ _CGROUP_ENGINES = (("kubepods", "kubernetes"), ("/libpod-", "podman"), ("/docker
 
 
 def read_system(tree: Tree, env: Mapping[str, str]) -> Json:
-    release = kernel_release(tree)
+    release, glibc = kernel_release(tree), glibc_version()
     return {
         "os": "wsl" if "microsoft" in release.lower() or tree.exists("/dev/dxg") else "linux",
         "arch": os.uname().machine,
         "kernel": present(release),
         "distro": _distro(tree),
-        "glibc": _glibc(),
+        "glibc": present(glibc) if glibc else absent("the C library is not glibc"),
         "cpu": _cpu(tree),
         "memory": _memory(tree),
         "limits": read_limits(tree),
@@ -55,14 +55,6 @@ def _distro(tree: Tree) -> Json:
             "name": fields.get("PRETTY_NAME", ""),
         }
     )
-
-
-def _glibc() -> Json:
-    try:
-        name, _, version = (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")
-    except (ValueError, OSError):
-        name = version = ""
-    return present(version) if name == "glibc" else absent("the C library is not glibc")
 
 
 def _cpu(tree: Tree) -> Json:

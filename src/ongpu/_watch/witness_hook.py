@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ongpu._model.environment import Environment
 from ongpu._probe.child import run_child
+from ongpu._probe.facts import glibc_version
 from ongpu._system.files import cache_folder
 
 HOOK_NAME = "libongpu-hook"
@@ -43,17 +44,10 @@ def built_hook(env: Mapping[str, str], last_resort: Path) -> Path:
 
 def _fingerprint() -> str:
     """Nodes that share a home folder may differ in processor and libc."""
-    digest = hashlib.sha256(repr((_FLAGS, os.uname().machine, _libc())).encode())
+    digest = hashlib.sha256(repr((_FLAGS, os.uname().machine, glibc_version())).encode())
     for source in sorted(SOURCES.glob("*.[ch]")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
-
-
-def _libc() -> str | None:
-    try:
-        return os.confstr("CS_GNU_LIBC_VERSION")
-    except (ValueError, OSError):
-        return None
 
 
 def _made_private(folder: Path) -> bool:
