@@ -12,8 +12,9 @@ from support.cli import ongpu
 from support.upping import isolate, python, site, tool, torch, up
 from support.wheels import make_wheel, serve_index
 
-from ongpu._install.uv.process import uv_binary
-from ongpu._install.uv.resolver import Unreachable, Unsatisfiable, compile_requirements
+from ongpu._install.uv.process import Unsatisfiable, uv_binary
+from ongpu._install.uv.resolver import compile_requirements
+from ongpu._model.errors import Unreachable
 from ongpu._model.plan import Package, Sources
 from ongpu._model.target import Target
 

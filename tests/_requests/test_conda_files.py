@@ -9,7 +9,7 @@ from support.web import forget_settings
 from support.wheels import make_wheel
 
 from ongpu._model.errors import InputError
-from ongpu._requests.conda_spec import parse_spec, pip_specifier
+from ongpu._requests.conda_names import parse_spec, pip_specifier
 from ongpu._requests.reading import build_request
 
 EXPORT = """\

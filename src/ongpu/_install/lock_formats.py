@@ -13,6 +13,7 @@ from ongpu._catalog.pythons import uv_serves
 from ongpu._install.index.assignments import page_of
 from ongpu._install.index.references import with_login
 from ongpu._install.index.urls import is_local, local_path, without_credentials
+from ongpu._install.uv.resolver import compile_pylock, files_of, hashes_of
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import Lock, LockedPackage
 from ongpu._model.plan import Package, Sources
@@ -48,8 +49,6 @@ def as_requirements(lock: Lock) -> str:
 
 
 def _addresses(lock: Lock, wheels: Sequence[LockedPackage]) -> dict[str, str]:
-    from ongpu._install.uv.resolver import files_of, hashes_of
-
     lines = {}
     for package in _with_files(lock, wheels, lock.request.sources):
         file = files_of(package)[0]
@@ -75,8 +74,6 @@ def as_pylock(lock: Lock, sources: Sources, folder: Path) -> str:
 
 def _with_files(lock: Lock, wheels: Sequence[LockedPackage], sources: Sources) -> list[dict[str, Any]]:
     """The wheels as packages of a pylock.toml. The index is asked for the files, of which the locked ones stay."""
-    from ongpu._install.uv.resolver import compile_pylock, files_of, hashes_of
-
     packages = compile_pylock(
         [with_login(wheel.requirement, lock.request.requirements) for wheel in wheels],
         [],

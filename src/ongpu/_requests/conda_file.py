@@ -2,19 +2,22 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
 
-from ongpu._model.errors import InputError
+from ongpu._install.index.client import list_wheels, reachable
+from ongpu._install.index.settings import default_index, effective_settings
+from ongpu._model.errors import InputError, Unreachable
+from ongpu._model.plan import Sources
 from ongpu._packages.registry import framework_of
 from ongpu._packages.wants import name_in
-from ongpu._requests.conda_names import SHARED_NUMBERS, kind_of, wheel_name
-from ongpu._requests.conda_spec import CondaSpec, parse_spec, pip_specifier
+from ongpu._requests.conda_names import SHARED_NUMBERS, CondaSpec, kind_of, parse_spec, pip_specifier, wheel_name
 from ongpu._requests.draft import Draft, located
 from ongpu._requests.pip_file import read_requirements
-from ongpu._requests.unpublished import unpublished
+from ongpu._requests.spec import owner_of
 from ongpu._system.words import first_few
 from ongpu._system.yaml_nodes import yaml_mappings
 
@@ -30,6 +33,7 @@ _LEFT_OUT = {
     "system": "Left out conda's system packages, since wheels bring their own libraries: {}.",
     "program": "No wheel was found for {}. Left out: install what the project needs with conda or the system's tools.",
 }
+_AT_ONCE = 8
 
 
 def read_environment_file(path: Path, text: str, draft: Draft) -> None:
@@ -67,12 +71,8 @@ def _fields(path: Path, text: str) -> dict[str, yaml.Node]:
     lines = ("" if re.search(rf"#\s*\[(?:{_OTHER_SYSTEM})\]", line) else line for line in text.split("\n"))
     fields: dict[str, yaml.Node] = {}
     for document in yaml_mappings(path, "\n".join(lines)):
-        fields |= {str(key.value).lower(): value for key, value in document.value if _is_text(key)}
+        fields |= {key.value.lower(): value for key, value in document.value if isinstance(key, yaml.ScalarNode)}
     return fields
-
-
-def _is_text(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.ScalarNode)
 
 
 def _items(path: Path, node: yaml.Node | None) -> list[yaml.Node]:
@@ -84,7 +84,7 @@ def _items(path: Path, node: yaml.Node | None) -> list[yaml.Node]:
 
 def _lines(path: Path, nodes: Sequence[yaml.Node]) -> Iterator[tuple[int, str]]:
     for node in nodes:
-        if not _is_text(node) or " - " in node.value:
+        if not isinstance(node, yaml.ScalarNode) or " - " in node.value:
             raise InputError(f"{_place(path, node)}: this is not one package.", "Check the indentation, and `- pip:`.")
         if node.value.strip():
             yield node.start_mark.line + 1, node.value.strip()
@@ -104,16 +104,16 @@ def _add(path: Path, conda: Lines, pip: Lines, draft: Draft) -> None:
     _check_count(path, conda)
     before = len(draft.request.requirements)
     _add_pip_section(path, pip, draft)
-    from_pip = {_owner(name_in(line)) for line in draft.request.requirements[before:]}
+    from_pip = {owner_of(name_in(line)) for line in draft.request.requirements[before:]}
     kinds: dict[str, list[CondaSpec]] = {"wheel": [], "cuda": [], "system": [], "program": []}
     for number, line in conda:
         with located(f"{path}, line {number}"):
             spec = parse_spec(line)
             if spec.name == "python":
                 _set_python(spec, draft)
-            elif spec.name != "pip" and _owner(wheel_name(spec.name)) not in from_pip:
+            elif spec.name != "pip" and owner_of(wheel_name(spec.name)) not in from_pip:
                 kinds[kind_of(spec.name, spec.build)].append(spec)
-    absent = unpublished({wheel_name(spec.name) for spec in kinds["wheel"]}, draft.sources)
+    absent = _unpublished({wheel_name(spec.name) for spec in kinds["wheel"]}, draft.sources)
     for spec in kinds["wheel"]:
         if wheel_name(spec.name) in absent:
             kinds["program"].append(spec)
@@ -134,11 +134,6 @@ def _add_pip_section(path: Path, pip: Lines, draft: Draft) -> None:
         else:
             lines[number - 1] = line
     read_requirements(path, "\n".join(lines), draft)
-
-
-def _owner(name: str) -> str:
-    framework = framework_of(name)
-    return framework.name if framework and name in framework.distributions else name
 
 
 def _set_python(spec: CondaSpec, draft: Draft) -> None:
@@ -165,3 +160,25 @@ def _require(path: Path, spec: CondaSpec, draft: Draft) -> None:
 def _named(specs: Sequence[CondaSpec]) -> str:
     names = [spec.name.replace("-", "_") if spec.name.startswith("-") else spec.name for spec in specs]
     return first_few(names, _MOST_NAMED)
+
+
+def _unpublished(names: Collection[str], sources: Sources) -> set[str]:
+    """The names that no index has. Empty where the index is not to be asked, or gives no answer."""
+    places = effective_settings(sources)[0]
+    if places.offline or places.no_index:
+        return set()
+    indexes = (places.index or default_index(), *places.extra_indexes)
+
+    def is_absent(name: str) -> bool:
+        # A project with only source archives has a page, and no wheels.
+        has_page = any(reachable(f"{index.rstrip('/')}/{name}/", sources) for index in indexes)
+        return not has_page and not list_wheels(name, sources)
+
+    asked = [name for name in names if not framework_of(name)]
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        return {name for name, absent in zip(asked, pool.map(is_absent, asked), strict=True) if absent}
+    except Unreachable:
+        return set()
+    finally:
+        pool.shutdown(cancel_futures=True)

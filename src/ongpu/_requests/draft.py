@@ -9,16 +9,16 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ongpu._install.index.assignments import is_marker
-from ongpu._install.index.references import expanded, value_of
+from ongpu._install.index.references import expanded, filled_outside_urls, value_of
 from ongpu._install.index.urls import as_url, is_local, is_missing, is_url, is_vendor_index, local_path
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Assignment, Request, Stated
 from ongpu._probe.secrets import REFERENCE, is_reference
 from ongpu._requests.spec import normalised, parsed, plain_spaces, shown
-from ongpu._requests.variables import filled_outside_urls
 
 log = logging.getLogger(__name__)
 
+SIZE_LIMIT_MB = 4
 _REQUIREMENT_LIMIT = 10_000
 _FILE_LIMIT = 100
 _FREEZE_LITTER = "pkg-resources==0.0.0"  # Debian's pip used to list it, and no index has it.

@@ -1,26 +1,31 @@
 """Join a new request to the one that a lock holds, and tell whether the lock still answers it."""
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
-from packaging.utils import canonicalize_name
+from packaging.requirements import Requirement
 
 from ongpu._install.environment.lock_file import portable
+from ongpu._install.index.urls import is_local, is_url
+from ongpu._model.errors import OngpuError
 from ongpu._model.lock import Lock
-from ongpu._model.plan import Request, Sources
+from ongpu._model.plan import Plan, Request, Sources, Stated
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
+from ongpu._packages.wants import name_in
 from ongpu._probe.secrets import with_references
-from ongpu._requests.built import keeping_built
-from ongpu._requests.restated import remote_places, without_restated
+from ongpu._requests.spec import owner_of
+
+_STATED_LISTS = ("find_links", "extra_index_urls", "project_indexes", "trusted_hosts")  # Fields of Sources.
+_LISTS = (*_STATED_LISTS, "no_binary", "only_binary")
 
 
 def joined(new: Request, old: Request, *, upgrade: bool) -> Request:
     """A line about a package replaces the earlier ones about it. To name a framework is to choose its build afresh."""
-    old = without_restated(old, new)
-    new = keeping_built(new, old)
+    old = _without_restated(old, new)
+    new = _keeping_built(new, old)
     afresh = any(framework_of(_subject(line)) for line in new.requirements)
     subjects = set(map(_subject, new.requirements))
     return Request(
@@ -51,7 +56,7 @@ def still_serves(lock: Lock, request: Request, targets: Sequence[Target], folder
     """Whether planning again could only move on to newer releases, which is for --upgrade to ask."""
     return (
         asks_the_same(request, lock, folder)
-        and set(remote_places(lock.request.sources)) <= set(remote_places(request.sources))
+        and set(_remote_places(lock.request.sources)) <= set(_remote_places(request.sources))
         and {one.nameless for one in targets} == {one.nameless for one in lock.plan.targets}
         and (request.or_cpu or lock.plan.device == "gpu")
         and (request.sources.vendor_index or not any(wheel.index for wheel in lock.wheels))
@@ -59,29 +64,15 @@ def still_serves(lock: Lock, request: Request, targets: Sequence[Target], folder
 
 
 def _joined_sources(new: Sources, old: Sources, afresh: bool) -> Sources:
-    def both(field: str) -> list[str]:
-        return list(dict.fromkeys([*getattr(new, field), *getattr(old, field)]))
-
-    assigned = {tie.package for tie in new.assigned}
+    reassigned = {assignment.package for assignment in new.assigned}
+    kept = [assignment for assignment in old.assigned if assignment.package not in reassigned]
     return replace(
         new,
-        assigned=sorted(
-            [*new.assigned, *(tie for tie in old.assigned if tie.package not in assigned)], key=lambda tie: tie.package
-        ),
+        assigned=sorted([*new.assigned, *kept], key=lambda assignment: assignment.package),
         vendor_index=new.vendor_index and (afresh or old.vendor_index),
         index_url=new.index_url or old.index_url,
         prereleases=new.prereleases or old.prereleases,
-        **{
-            field: both(field)
-            for field in (
-                "find_links",
-                "extra_index_urls",
-                "project_indexes",
-                "trusted_hosts",
-                "no_binary",
-                "only_binary",
-            )
-        },
+        **{field: list(dict.fromkeys(getattr(new, field) + getattr(old, field))) for field in _LISTS},
     )
 
 
@@ -92,9 +83,79 @@ def _overlaid(new: Sequence[str], old: Sequence[str]) -> list[str]:
 
 def _subject(line: str) -> str:
     """The package that a line is about, with a framework's builds as one. A bare path or URL stands for itself."""
-    match = re.match(r"([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~@;(])", line)
-    if not match:
-        return with_references(line.removeprefix("-e "))
-    name = canonicalize_name(match[1])
-    framework = framework_of(name)
-    return framework.name if framework and name in framework.distributions else name
+    return owner_of(name_in(line)) or with_references(line.removeprefix("-e "))
+
+
+def _without_restated(old: Request, new: Request) -> Request:
+    """The lock's request, less what only the files of the new one had given to it."""
+    read = {file.file for file in new.stated or ()}
+    if old.stated is None and not read:
+        return old
+    # What is typed again belongs to no file any more.
+    typed = {*new.requirements, *new.sources.find_links} - _values(new.stated or ())
+    others = [replace(file, values=_less(file.values, typed)) for file in old.stated or () if file.file not in read]
+    gone = _values(file for file in old.stated or () if file.file in read)
+    if old.stated is None:  # It does not say where its indexes came from, and may hold their tokens in clear.
+        gone = set(_remote_places(old.sources))
+    gone -= _values(others)
+    sources = replace(
+        old.sources,
+        index_url=None if _as_stated(old.sources.index_url or "") in gone else old.sources.index_url,
+        assigned=[assignment for assignment in old.sources.assigned if assignment.label not in gone],
+        **{field: _less(getattr(old.sources, field), gone) for field in _STATED_LISTS},
+    )
+    # The lines for a built wheel and its framework stay with that wheel.
+    requirements = old.requirements if old.built else _less(old.requirements, gone)
+    return replace(
+        old, requirements=requirements, constraints=_less(old.constraints, gone), sources=sources, stated=others
+    )
+
+
+def _remote_places(sources: Sources) -> list[str]:
+    places = (sources.index_url or "", *sources.extra_index_urls, *sources.find_links)
+    return [*sources.project_indexes, *(place for place in places if is_url(place) and not is_local(place))]
+
+
+def _values(files: Iterable[Stated]) -> set[str]:
+    return set().union(*(file.values for file in files))
+
+
+def _less(values: Iterable[str], gone: set[str]) -> list[str]:
+    return [value for value in values if _as_stated(value) not in gone]
+
+
+def _as_stated(value: str) -> str:
+    """The value as a file's record holds it: a folder as a URL."""
+    return Path(value).as_uri() if os.path.isabs(value) else value
+
+
+def _keeping_built(new: Request, old: Request) -> Request:
+    """A line that a built wheel already meets, or that its framework does, leaves the lock's line for it in place."""
+    lines, built = list(new.requirements), list(new.built)
+    for wheel in old.built:
+        if any(name_in(line) == wheel.name and not _admits(line, wheel.version) for line in new.requirements):
+            continue
+        built.append(wheel)
+        lines = [line for line in lines if name_in(line) != wheel.name]
+        if against := wheel.built_against:
+            asked = (line for line in lines if name_in(line) == against.name)
+            if clash := next((line for line in asked if not _admits(line, against.version)), None):
+                raise OngpuError(
+                    f"{wheel.name} was built for {against.name} {against.version}, and would not load with {clash}.",
+                    f"Start again with another --env and --lock: ongpu build {wheel.source} --with '{clash}'",
+                )
+            lines = [line for line in lines if name_in(line) != against.name]
+    return replace(new, requirements=lines, built=built)
+
+
+def refuse_unbuilt(plan: Plan) -> None:
+    if plan.to_build:
+        raise OngpuError(
+            f"Only a build can supply {', '.join(plan.to_build)}. Nothing was changed.",
+            "Run the build below, with the same --env, and then this command again.",
+        )
+
+
+def _admits(line: str, version: str) -> bool:
+    requirement = Requirement(line)
+    return not requirement.url and requirement.specifier.contains(version, prereleases=True)

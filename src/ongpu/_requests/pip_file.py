@@ -1,21 +1,42 @@
 """Requirements files, as pip reads them."""
 
+import difflib
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from ongpu._install.index.references import filled_outside_urls
 from ongpu._install.index.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
 from ongpu._packages.wants import name_in
-from ongpu._requests.draft import Draft, located
-from ongpu._requests.pip_options import BUILD_OPTIONS, split_options
+from ongpu._requests.draft import SIZE_LIMIT_MB, Draft, located
 from ongpu._requests.spec import plain_spaces, shown
-from ongpu._requests.variables import filled_outside_urls
 from ongpu._system.text import read_text
 
-SIZE_LIMIT_MB = 4
 _LINE_LIMIT = 1 << 17  # With its continuations: room for 1,500 hashes.
+_SHORT = {
+    "-r": "--requirement",
+    "-c": "--constraint",
+    "-e": "--editable",
+    "-i": "--index-url",
+    "-f": "--find-links",
+    "-C": "--config-settings",
+}
+_BUILD_OPTIONS = ("--config-settings", "--global-option", "--install-option")
+_SWITCHES = ("--pre", "--no-index", "--prefer-binary", "--require-hashes")
+_WITH_VALUE = (
+    *_SHORT.values(),
+    *_BUILD_OPTIONS,
+    "--extra-index-url",
+    "--trusted-host",
+    "--no-binary",
+    "--only-binary",
+    "--hash",
+    "--use-feature",
+)
+_WITHOUT_EFFECT = ("--prefer-binary", "--use-feature")
 
 
 def read_requirements(path: Path, text: str, draft: Draft, constraint: bool = False) -> None:
@@ -30,7 +51,7 @@ def read_requirements(path: Path, text: str, draft: Draft, constraint: bool = Fa
             # pip takes a package's path from the working folder, though its writer often meant the file's.
             name = requirement and name_in(draft.require(requirement, [Path.cwd(), folder], constraint=constraint))
             for option, value in options:
-                if option in BUILD_OPTIONS:
+                if option in _BUILD_OPTIONS:
                     raise InputError(
                         f"ongpu cannot pass {option} to a build.", "Build that wheel with pip, and name it here."
                     )
@@ -106,3 +127,48 @@ def _choose_format(names: str, chosen: list[str], opposite: list[str]) -> None:
             raise InputError(f"{shown(name)} is not a package's name.", "Give names, :all: or :none:, with commas.")
         opposite[:] = [kept for kept in opposite if name not in (kept, ":all:")]
         chosen[:] = [] if name == ":none:" else [*chosen, name]
+
+
+def split_options(line: str) -> tuple[str, list[tuple[str, str]]]:
+    """The requirement, if any, and each option that matters under its full name, with its value."""
+    if editable := re.fullmatch(r"(?:-e *|--editable[ =]+)([^\"' ].*)", line):
+        return "", [("--editable", editable[1])]  # Its marker may hold spaces and quotes.
+    start = re.search(r"(?:^| )-", line)
+    if not start:
+        return line, []
+    options = []
+    words = iter(_words(line[start.start() :]))
+    for word in words:
+        if not word.startswith("-"):
+            advice = "Give it its own line, or quote a path with spaces."
+            raise InputError(f"{shown(word)} belongs to no option.", advice)
+        typed, _, value = word.partition("=") if word.startswith("--") else (word[:2], "", word[2:])
+        option = _full_name(typed)
+        if option in _WITH_VALUE and not (value := value or next(words, "")):
+            raise InputError(f"{typed} needs a value.", "Write it on the same line.")
+        if option not in _WITHOUT_EFFECT:
+            options.append((option, value))
+    return line[: start.start()], options
+
+
+def _words(text: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = lexer.escape = ""  # A backslash is part of a Windows path.
+    try:
+        return list(lexer)
+    except ValueError:
+        raise InputError("a quotation mark is not closed.", "Close it.") from None
+
+
+def _full_name(typed: str) -> str:
+    """An option's long name. pip takes any start of one that fits no other."""
+    known = {*_SWITCHES, *_WITH_VALUE}
+    name = _SHORT.get(typed, typed.lower())
+    fitting = [name] if name in known else [option for option in known if option.startswith(name)]
+    if len(fitting) == 1:
+        return fitting[0]
+    near = difflib.get_close_matches(name[:40], sorted(known), n=1, cutoff=0.8)
+    raise InputError(
+        f"{shown(typed)} is not an option of requirements files.", f"Did you mean {near[0]}?" if near else "Remove it."
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from ongpu._model.errors import InputError
 from ongpu._requests.draft import Draft
@@ -43,15 +43,6 @@ class Poetry(Struct):
         """The dependencies, less the optional ones, which belong to extras."""
         return {name: _variants(entry) for name, entry in self.dependencies.items() if name.lower() != "python"}
 
-    def indexes(self) -> dict[str, str]:
-        """The indexes that come before the default one."""
-        first = (source for source in self.source if source.priority in ("primary", "default") and not source.secondary)
-        return {source.name: source.url for source in first if source.url}
-
-    def further_indexes(self) -> list[str]:
-        rest = (source for source in self.source if source.name not in self.indexes())
-        return [source.url for source in rest if source.url and source.priority != "explicit"]
-
 
 def require(name: str, variants: list[_Dependency], folder: Path, draft: Draft) -> None:
     for variant in variants:
@@ -61,8 +52,14 @@ def require(name: str, variants: list[_Dependency], folder: Path, draft: Draft) 
         draft.require(requirement_text(name, variant.extras, wanted, markers), [folder], editable=editable)
 
 
-def assign(table: Poetry, folder: Path, draft: Draft) -> None:
-    """Tie each package that names a source to it, whatever that source's priority."""
+def add_sources(table: Poetry, folder: Path, draft: Draft) -> None:
+    """Add the indexes by their priority, and tie each package that names one to it, whatever that priority."""
+    later = []
+    for source in table.source:
+        if source.url and source.priority in ("primary", "default") and not source.secondary:
+            draft.add_index(source.name, source.url, folder)
+        elif source.url and source.priority != "explicit":
+            later.append(source.url)
     urls = {"pypi": "", **{source.name.lower(): source.url for source in table.source}}
     for name, variants in table.packages().items():
         for variant in variants:
@@ -73,6 +70,7 @@ def assign(table: Poetry, folder: Path, draft: Draft) -> None:
                 )
             if url := urls.get(variant.source.lower()):
                 draft.assign(name, variant.source, url, folder, marker=all_of(_markers(variant)))
+    draft.sources.extra_index_urls += filter(None, (draft.usable_place(url, [folder]) for url in later))
 
 
 def _markers(variant: _Dependency) -> list[str]:
@@ -100,7 +98,7 @@ def _clauses(constraint: str) -> list[str]:
             if version != "*":
                 clauses += _standard(operator, version)
         SpecifierSet(",".join(clauses))
-    except (InvalidVersion, ValueError):
+    except ValueError:
         raise InputError(
             f"{shown(constraint)} is not a version constraint.", "Write it as in ^2.1 or >=2.1,<3."
         ) from None

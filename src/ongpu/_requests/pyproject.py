@@ -1,5 +1,6 @@
 """What a pyproject.toml depends on. The project itself is not installed."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,16 +11,15 @@ from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from ongpu._install.index.uv_config import UvIndex
 from ongpu._model.errors import InputError
 from ongpu._packages.spellings import leading_name
 from ongpu._requests import poetry
-from ongpu._requests.draft import Draft, located
+from ongpu._requests.draft import SIZE_LIMIT_MB, Draft, located
 from ongpu._requests.origin import Origin, all_of, requirement_text
-from ongpu._requests.pip_file import SIZE_LIMIT_MB, include
+from ongpu._requests.pip_file import include
 from ongpu._requests.spec import parsed, shown
-from ongpu._requests.uv_indexes import Declared, UvIndex, add_general, assign
-from ongpu._system.text import read_text
-from ongpu._system.toml import parse_toml
+from ongpu._system.text import parse_toml, read_text
 
 Shape = TypeVar("Shape")
 
@@ -45,6 +45,12 @@ class _Uv(Struct, rename="kebab"):
     sources: dict[str, _UvSource | list[_UvSource]] = {}
     index: list[UvIndex] = []
     constraint_dependencies: list[str] = []
+
+    def sources_by_name(self) -> dict[str, list[_UvSource]]:
+        by_name: dict[str, list[_UvSource]] = {}
+        for name, entry in self.sources.items():
+            by_name.setdefault(canonicalize_name(name), entry if isinstance(entry, list) else [entry])
+        return by_name
 
 
 class _Pyproject:
@@ -76,7 +82,54 @@ class _Pyproject:
         return self.where(f"{key} =", f"{key}=", f'"{key}"')
 
 
+class _UvSettings:
+    """A project's [tool.uv]. A member of a workspace also has its root's indexes, and their assignments."""
+
+    def __init__(self, file: _Pyproject) -> None:
+        self.table = file.get("tool.uv", _Uv, {})
+        self.indexes = [(index, file.folder) for index in self.table.index]  # With the folder that declares each.
+        self.sources = self.table.sources_by_name()
+        for root in file.folder.parents:
+            with suppress(InputError):  # A damaged file further up is no concern of this project's.
+                top = _project_in(root)
+                if top and file.folder in _member_folders(top):
+                    shared = top.get("tool.uv", _Uv, {})
+                    self.indexes += [(index, root) for index in shared.index]
+                    for package, sources in shared.sources_by_name().items():
+                        self.sources.setdefault(package, [source for source in sources if source.index])
+                    break
+
+    def add_general_indexes(self, draft: Draft) -> None:
+        """Add the indexes that may supply any package."""
+        has_default = bool(os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"))
+        for index, folder in self.indexes:
+            if index.explicit:
+                continue
+            if index.format == "flat":
+                draft.sources.find_links += filter(None, [draft.usable_place(index.url, [folder])])
+            elif not index.default:
+                draft.add_index(index.name, index.url, folder)
+            elif not has_default and (folder != Path.cwd() or "${" in index.url):  # Else uv reads it, with its login.
+                draft.sources.index_url = draft.sources.index_url or draft.usable_place(index.url, [folder])
+
+    def assign(self, dependency: str, extras: Sequence[str], draft: Draft) -> None:
+        name = leading_name(dependency)
+        for source in self.sources.get(name, ()):
+            if not source.index or source.group or (source.extra and canonicalize_name(source.extra) not in extras):
+                continue
+            marker = all_of([str(parsed(dependency).marker or ""), source.marker])
+            declared = [(index, folder) for index, folder in self.indexes if index.name == source.index]
+            if not declared:
+                raise InputError(
+                    f"{name} is assigned to the index {shown(source.index)}, which the project does not declare.",
+                    "Add it to the pyproject.toml as [[tool.uv.index]], with that name.",
+                )
+            index, folder = declared[0]
+            draft.assign(name, index.name, index.url, folder, marker=marker, flat=index.format == "flat")
+
+
 def has_dependencies(path: Path, text: str) -> bool:
+    """Many a pyproject.toml has none: it only sets up tools, beside a requirements.txt."""
     file = _Pyproject(path, text)
     stated = file.get("project", _ProjectTable, {}).dependencies
     return bool(stated or _dynamic_files(file) or file.get("tool.poetry", poetry.Poetry, {}).packages())
@@ -84,16 +137,16 @@ def has_dependencies(path: Path, text: str) -> bool:
 
 def read_project(path: Path, text: str, draft: Draft) -> None:
     file = _Pyproject(path, text)
-    project = file.get("project", _ProjectTable, {})
-    uv, indexes = _uv_tables(file)
+    project, uv = file.get("project", _ProjectTable, {}), _UvSettings(file)
     with located(file.where("[[tool.uv.index]]")):
-        add_general(indexes, draft)
-    _limit_python(project.requires_python, file, draft)
+        uv.add_general_indexes(draft)
+    with located(file.where_key("requires-python")):
+        _limit_python(project.requires_python, draft)
     for dependency in project.dependencies:
         with located(file.where_value(dependency)):
-            _assign(dependency, (), uv, indexes, draft)
+            uv.assign(dependency, (), draft)
             _require(dependency, uv, file, draft)
-    for constraint in uv.constraint_dependencies:
+    for constraint in uv.table.constraint_dependencies:
         with located(file.where_value(constraint)):
             draft.require(constraint, [file.folder], constraint=True)
     for name in () if project.dependencies else _dynamic_files(file):
@@ -107,10 +160,7 @@ def read_project(path: Path, text: str, draft: Draft) -> None:
 def read_assignments(folder: Path, extras: Sequence[str], draft: Draft) -> None:
     """Read the index assignments of a project that is installed itself. uv resolves by them, so the lock must too."""
     file = _project_in(folder)
-    if file is None:
-        return
-    uv, indexes = _uv_tables(file)
-    if not uv.sources:
+    if file is None or not (uv := _UvSettings(file)).sources:
         return
     draft.begin(folder)
     project = file.get("project", _ProjectTable, {})
@@ -120,37 +170,7 @@ def read_assignments(folder: Path, extras: Sequence[str], draft: Draft) -> None:
             dependencies += lines
     for dependency in dependencies:
         with located(file.where_value(dependency)):
-            _assign(dependency, extras, uv, indexes, draft)
-
-
-def _assign(dependency: str, extras: Sequence[str], uv: _Uv, indexes: Declared, draft: Draft) -> None:
-    name = leading_name(dependency)
-    for source in _sources_of(name, uv):
-        if source.index and not source.group and (not source.extra or canonicalize_name(source.extra) in extras):
-            marker = all_of([str(parsed(dependency).marker or ""), source.marker])
-            assign(name, source.index, marker, indexes, draft)
-
-
-def _sources_of(name: str, uv: _Uv) -> list[_UvSource]:
-    entry = next((entry for key, entry in uv.sources.items() if canonicalize_name(key) == name), [])
-    return entry if isinstance(entry, list) else [entry]
-
-
-def _uv_tables(file: _Pyproject) -> tuple[_Uv, Declared]:
-    """The project's [tool.uv] and indexes. A member of a workspace also has its root's, and their assignments."""
-    uv = file.get("tool.uv", _Uv, {})
-    indexes = [(index, file.folder) for index in uv.index]
-    for root in file.folder.parents:
-        with suppress(InputError):  # A damaged file further up is no concern of this project's.
-            top = _project_in(root)
-            if top and file.folder in _member_folders(top):
-                shared = top.get("tool.uv", _Uv, {})
-                indexes += [(index, root) for index in shared.index]
-                own = set(map(canonicalize_name, uv.sources))
-                for package in set(map(canonicalize_name, shared.sources)) - own:
-                    uv.sources[package] = [source for source in _sources_of(package, shared) if source.index]
-                break
-    return uv, indexes
+            uv.assign(dependency, extras, draft)
 
 
 def _member_folders(top: _Pyproject) -> list[Path]:
@@ -169,21 +189,19 @@ def _dynamic_files(file: _Pyproject) -> list[str]:
     return [str(name) for name in names]
 
 
-def _limit_python(specifier: str, file: _Pyproject, draft: Draft) -> None:
+def _limit_python(specifier: str, draft: Draft) -> None:
     try:
         wanted = SpecifierSet(specifier) & SpecifierSet(draft.request.requires_python or "")
     except InvalidSpecifier:
-        raise InputError(
-            f"{file.where_key('requires-python')}: {shown(specifier)} is not a range of versions.",
-            'Write it as in ">=3.10" or "==3.12.*".',
-        ) from None
+        advice = 'Write it as in ">=3.10" or "==3.12.*".'
+        raise InputError(f"{shown(specifier)} is not a range of versions.", advice) from None
     draft.request.requires_python = str(wanted) or None
 
 
-def _require(dependency: str, uv: _Uv, file: _Pyproject, draft: Draft) -> None:
+def _require(dependency: str, uv: _UvSettings, file: _Pyproject, draft: Draft) -> None:
     name = leading_name(dependency)
     needs_index = True
-    for source in _sources_of(name, uv):
+    for source in uv.sources.get(name, ()):
         if source.extra or source.group:
             continue
         if place := _member(name, file) if source.workspace else source.place():
@@ -216,13 +234,9 @@ def _project_in(folder: Path) -> _Pyproject | None:
 def _read_poetry(file: _Pyproject, draft: Draft, with_packages: bool) -> None:
     table = file.get("tool.poetry", poetry.Poetry, {})
     with located(file.where_key("python")):
-        _limit_python(table.python(), file, draft)
+        _limit_python(table.python(), draft)
     for name, variants in table.packages().items() if with_packages else ():
         with located(file.where_key(name)):
             poetry.require(name, variants, file.folder, draft)
     with located(file.where("[[tool.poetry.source]]")):
-        for name, url in table.indexes().items():
-            draft.add_index(name, url, file.folder)
-        poetry.assign(table, file.folder, draft)
-        places = (draft.usable_place(url, [file.folder]) for url in table.further_indexes())
-        draft.sources.extra_index_urls += filter(None, places)
+        poetry.add_sources(table, file.folder, draft)

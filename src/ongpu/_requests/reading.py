@@ -1,15 +1,32 @@
 """Turn what was typed, and the files that it names, into one Request."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
+from datetime import date, datetime, timezone
 from pathlib import Path
 
 from ongpu._install.index.urls import local_path
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Request, Sources
-from ongpu._requests.draft import Draft, located
+from ongpu._probe.child import run_child
+from ongpu._requests.draft import SIZE_LIMIT_MB, Draft, located
 from ongpu._system.progress import Progress, silent
+from ongpu._system.text import read_text
+
+log = logging.getLogger(__name__)
+
+_DATE_FORMS = "Write it as YYYY-MM-DD, or `git` for the date of the last commit."
+_WHAT = "a requirements.txt, pyproject.toml or environment.yml"
+_CONDA_YAML = r"[ \t{]*[\"']?(?i:channels|dependencies)[\"']?\s*:(?!/)"
+_CONDA_LIST = r"@EXPLICIT|# \$ conda create|[\w.-]+=[\w.]+=\w+[ \t]*$"
+# A line that gives another tool's file away, and the way from there.
+_OTHER_KINDS = (
+    (r"\[packages\]| *\"_meta\":", "a Pipenv file", "Write one with `pipenv requirements`."),
+    (r"\[\[packages?\]\]", "a lock file", "Give the project's pyproject.toml."),
+    (r"(from|import) (setuptools|distutils)\b|\[options\]", "a build script", "Give its folder as a SPEC."),
+)
 
 
 def build_request(
@@ -38,12 +55,9 @@ def build_request(
     for spec in specs:
         with located("SPEC"):
             draft.require(spec, [Path.cwd()])
-    if paths:
-        from ongpu._requests.files import read_file
-
-        for path in paths:
-            draft.begin(path)
-            read_file(path, draft)
+    for path in paths:
+        draft.begin(path)
+        _read_file(path, draft)
     _read_source_trees(draft)
     for note in draft.notes:
         progress(note)
@@ -55,20 +69,18 @@ def build_request(
     if draft.requires_hashes and not draft.request.hashes:
         raise InputError("--require-hashes is set, and no package has a hash.", "Add the hashes, or remove that line.")
     if as_of is not None:
-        from ongpu._requests.dates import cut_off_date
-
-        draft.request.as_of = cut_off_date(as_of, paths[0].parent if paths and paths[0].is_file() else Path.cwd())
+        draft.request.as_of = _cut_off_date(as_of, paths[0].parent if paths and paths[0].is_file() else Path.cwd())
     return draft.request
 
 
 def _read_source_trees(draft: Draft) -> None:
     for line in list(draft.request.requirements):
-        url = next(iter(re.findall(r"file://[^\s\[]+", line)), "")
+        url = re.search(r"file://[^\s\[]+", line)
         extras = re.findall(r"\[([\w.,-]+)\]", line)
-        if url and local_path(url).is_dir():
+        if url and local_path(url[0]).is_dir():
             from ongpu._requests.pyproject import read_assignments
 
-            read_assignments(local_path(url), ",".join(extras).split(","), draft)
+            read_assignments(local_path(url[0]), ",".join(extras).split(","), draft)
 
 
 def _toolkit_folder(typed: str) -> str:
@@ -93,9 +105,9 @@ def project_file() -> Path | None:
     """The file that `build_request` reads when it is given nothing, if the working folder has one."""
     pyproject = Path("pyproject.toml")
     if pyproject.is_file():
-        from ongpu._requests.files import states_dependencies
+        from ongpu._requests.pyproject import has_dependencies
 
-        if states_dependencies(pyproject):
+        if has_dependencies(pyproject, read_text(pyproject, _WHAT, SIZE_LIMIT_MB)):
             return pyproject
     others = map(Path, ("requirements.txt", "environment.yml", "environment.yaml"))
     return next((path for path in others if path.is_file()), None)
@@ -111,3 +123,65 @@ def _required_project_file() -> Path:
         "Nothing was asked for, and no requirements.txt, pyproject.toml or environment.yml here has dependencies.",
         advice,
     )
+
+
+def _cut_off_date(text: str, project: Path) -> str:
+    """Read --as-of as an ISO date. Only forms that start with the year are taken: 01/02/2024 is two different days."""
+    text = text.strip()
+    if text.lower() == "git":
+        return _last_commit(project)
+    time_of_day = r"(?:[T ]\d\d:\d\d[\d:.]*(?:Z| ?[+-][\d:]+)?)?"
+    separated = re.fullmatch(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){time_of_day}", text)
+    found = separated or re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)", text)
+    if not found:
+        raise InputError(f"--as-of {text[:40]!r} does not name one day beyond doubt.", _DATE_FORMS)
+    try:
+        return date(*map(int, found.groups())).isoformat()
+    except ValueError:
+        raise InputError(f"--as-of {text!r} is not a day of the calendar.", _DATE_FORMS) from None
+
+
+def _last_commit(project: Path) -> str:
+    """The last commit's date in UTC, like an index's upload times."""
+    argv = ["git", "-c", "log.showSignature=false", "log", "-1", "--format=%ct"]
+    instead = "Give the date as YYYY-MM-DD."
+    done = run_child(argv, 30, cwd=str(project))
+    if done.status in (None, 126, 127):
+        raise InputError("--as-of git needs git, which did not run.", instead)
+    if not done.stdout.strip().isdigit():
+        said = done.stderr.partition("\n")[0].removeprefix("fatal: ")
+        raise InputError(f"--as-of git found no commit in {project.resolve()}: {said}.", instead)
+    return datetime.fromtimestamp(int(done.stdout), timezone.utc).date().isoformat()
+
+
+def _read_file(path: Path, draft: Draft) -> None:
+    """Tell what kind of file was given, and read it."""
+    from ongpu._requests.pip_file import read_requirements
+
+    text = read_text(path, _WHAT, SIZE_LIMIT_MB)
+    is_project = _has_line(r"[ \t]*\[ *(project|build-system|tool\.[\w.-]+) *\]", text)
+    for line, kind, advice in _OTHER_KINDS:
+        if not is_project and _has_line(line, text):
+            raise InputError(f"{path} is {kind}, not {_WHAT}.", advice)
+    if is_project or path.suffix.lower() == ".toml":
+        from ongpu._requests.pyproject import read_project
+
+        log.debug("%s is read as a pyproject.toml.", path)
+        read_project(path, text, draft)
+    elif _has_line(_CONDA_YAML, text) or path.suffix.lower() in (".yml", ".yaml"):
+        from ongpu._requests.conda_file import read_environment_file
+
+        log.debug("%s is read as a conda environment.", path)
+        read_environment_file(path, text, draft)
+    elif _has_line(_CONDA_LIST, text):
+        from ongpu._requests.conda_file import read_package_list
+
+        log.debug("%s is read as conda's list of packages.", path)
+        read_package_list(path, text, draft)
+    else:
+        log.debug("%s is read as a requirements file.", path)
+        read_requirements(path, text, draft)
+
+
+def _has_line(start: str, text: str) -> bool:
+    return re.search(f"^(?:{start})", text, re.MULTILINE) is not None

@@ -12,6 +12,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from ongpu._install.index.references import expanded
 from ongpu._install.index.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
+from ongpu._packages.registry import framework_of
 from ongpu._packages.spellings import real_name
 from ongpu._probe.secrets import redacted
 
@@ -42,6 +43,12 @@ def parsed(text: str) -> Requirement:
     requirement.name = canonicalize_name(requirement.name)
     requirement.extras = {canonicalize_name(extra) for extra in requirement.extras}
     return requirement
+
+
+def owner_of(name: str) -> str:
+    """The framework of which this distribution is a build, or else the name itself."""
+    framework = framework_of(name)
+    return framework.name if framework and name in framework.distributions else name
 
 
 def shown(text: str) -> str:
@@ -78,7 +85,9 @@ def _direct(name: str, extras: str, rest: str, folders: Sequence[Path], editable
         place = place.replace(egg[0], "").rstrip("#&")
     if suffix := re.search(rf"{_EXTRAS}$", place):
         place, extras = place[: suffix.start()].strip(), extras or suffix[0]
-    url = _checked_url(place) if is_url(place) and not is_local(place) else _local_url(place, folders)
+    url = place if is_url(place) and not is_local(place) else _local_url(place, folders)
+    if " " in place and not is_local(url):
+        raise InputError(f"{shown(url)} has a space in its URL.", "Write it as %20, and put ` ; ` before a marker.")
     marker = f" ; {markers[0]}" if markers else ""
     name = name or _wheel_name(url if is_local(url) else expanded(url, {}))
     requirement = parsed(f"{name or 'unnamed'}{extras} @ {url}{marker}")
@@ -89,12 +98,6 @@ def _direct(name: str, extras: str, rest: str, folders: Sequence[Path], editable
     extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
     marker = f" ; {requirement.marker}" if requirement.marker else ""
     return ("-e " if editable else "") + url + extras + marker
-
-
-def _checked_url(url: str) -> str:
-    if " " in url:
-        raise InputError(f"{shown(url)} has a space in its URL.", "Write it as %20, and put ` ; ` before a marker.")
-    return url
 
 
 def _local_url(place: str, folders: Sequence[Path]) -> str:

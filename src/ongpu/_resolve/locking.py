@@ -14,7 +14,8 @@ from ongpu._install.environment.other_packages import is_version, needs_of
 from ongpu._install.environment.records import is_editable, origin
 from ongpu._install.index.client import open_wheel
 from ongpu._install.index.listings import WheelLink
-from ongpu._install.uv.resolver import PylockPackage, Unsatisfiable, compile_pylock, files_of, locked_package
+from ongpu._install.uv.process import Unsatisfiable
+from ongpu._install.uv.resolver import PylockPackage, compile_pylock, files_of, locked_package
 from ongpu._install.uv.stand_ins import BUILD_TAG, write_stand_ins
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import OngpuError

@@ -1,6 +1,9 @@
-"""Turn bytes into text: UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it."""
+"""Read what users wrote: UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it."""
 
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from ongpu._model.errors import InputError
 
@@ -58,3 +61,10 @@ def read_text(path: Path, what: str, limit_mb: int) -> str:
     if "\0" in text:
         raise InputError(f"{path} {NOT_TEXT}.", f"Give the path of {what}, saved as UTF-8.")
     return text
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return dict(msgspec.toml.decode(text))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.", "Correct it there.") from None

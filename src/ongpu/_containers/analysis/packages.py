@@ -17,8 +17,7 @@ from ongpu._packages.images import NamedWheel, Variants, image_rules, rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import frameworks
 from ongpu._packages.wants import chosen_framework, name_in
-from ongpu._requests.conda_names import wheel_name
-from ongpu._requests.conda_spec import parse_spec, pip_specifier
+from ongpu._requests.conda_names import parse_spec, pip_specifier, wheel_name
 
 _LONGEST = 1024
 

@@ -14,8 +14,7 @@ from ongpu._containers.files.shell import Command
 from ongpu._containers.files.source import UNKNOWN, SourceFile, Text, Word
 from ongpu._model.errors import InputError
 from ongpu._packages.images import image_rules
-from ongpu._requests.pip_file import logical_lines
-from ongpu._requests.pip_options import split_options
+from ongpu._requests.pip_file import logical_lines, split_options
 
 _MOST_FILES = 20
 _LONGEST_LINE = 1 << 17

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from ongpu._install.environment.disk import check_conda_room
 from ongpu._model.errors import OngpuError
 from ongpu._model.lock import CondaPackage
 from ongpu._system.files import cache_folder, data_folder
@@ -50,9 +51,6 @@ def _inventory(prefix: Path) -> str:
 
 
 def _fill(prefix: Path, packages: Sequence[CondaPackage], progress: Progress, offline: bool) -> None:
-    from ongpu._install.conda.forge import install_conda
-    from ongpu._install.environment.disk import check_conda_room
-
     cache = cache_folder("conda") / "packages"
     fresh = [
         package for package in packages if not (cache / f"{package.name}-{package.version}-{package.build}").is_dir()
@@ -62,6 +60,8 @@ def _fill(prefix: Path, packages: Sequence[CondaPackage], progress: Progress, of
             f"{fresh[0].name} comes from conda-forge, and --offline forbids a download.",
             "Run this once with a network, or name a local mirror in CONDA_CHANNEL_ALIAS and drop --offline.",
         )
+    from ongpu._install.conda.forge import install_conda
+
     check_conda_room(_unpacked(fresh), _unpacked(packages), cache, prefix)
     largest = sorted(packages, key=lambda package: -package.size)[:_MOST_NAMES]
     names = ", ".join(f"{package.name} {package.version}" for package in largest)

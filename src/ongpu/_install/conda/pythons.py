@@ -29,9 +29,13 @@ def fetch_python(version: str, sources: Sources, progress: Progress) -> Path:
         from_uv = error.message.splitlines()[-1].strip().removeprefix("cause: ")
     progress("uv could not get it; trying conda-forge")
     try:
+        from ongpu._install.conda.forge import install_conda, solve_conda
+
         with file_lock(prefix.with_name(f"{version}.lock"), lambda: progress("Waiting for another run to get it")):
-            if not (prefix / _COMPLETE).exists():
-                _from_conda_forge(version, prefix)
+            if not (prefix / _COMPLETE).exists():  # It is built in place, as conda writes the prefix into its files.
+                shutil.rmtree(prefix, ignore_errors=True)
+                install_conda(solve_conda([f"python={version}"], None), prefix)
+                (prefix / _COMPLETE).touch()
     except OngpuError as error:
         raise OngpuError(
             f"Cannot get Python {version}.\nuv: {from_uv}\nconda-forge: {error.message}", by_hand
@@ -47,12 +51,3 @@ def _from_uv(version: str, sources: Sources) -> Path:
     if not found:
         raise OngpuError("It was downloaded, but cannot be found.")
     return Path(found)
-
-
-def _from_conda_forge(version: str, prefix: Path) -> None:
-    """Install in place, since conda writes the prefix into its files, and mark the folder once it is whole."""
-    from ongpu._install.conda.forge import install_conda, solve_conda
-
-    shutil.rmtree(prefix, ignore_errors=True)
-    install_conda(solve_conda([f"python={version}"], None), prefix)
-    (prefix / _COMPLETE).touch()

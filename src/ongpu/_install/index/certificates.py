@@ -1,7 +1,6 @@
 """The certificate authorities to trust: the system's, and those that the user gave to uv or pip."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,10 +47,6 @@ def tls_context(authorities: Sequence[str], client_certificate: str | None, *, v
 def system_bundles() -> list[str]:
     """The system's one bundle, or none, as in a bare container."""
     return [path for path in _SYSTEM_BUNDLES if os.path.isfile(path)][:1]
-
-
-def has_system_store() -> bool:
-    return sys.platform != "linux" or bool(system_bundles())
 
 
 def one_bundle(paths: Sequence[str]) -> str:

@@ -9,7 +9,6 @@ from contextlib import closing
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ongpu._install.index.assignments import assignment_of
@@ -18,7 +17,7 @@ from ongpu._install.index.references import expanded
 from ongpu._install.index.remote_file import RemoteFile
 from ongpu._install.index.settings import Places, default_index, effective_settings
 from ongpu._install.index.urls import is_local, is_missing, local_path, without_credentials
-from ongpu._install.index.uv_config import with_named_login
+from ongpu._install.index.uv_config import UvIndex
 from ongpu._install.index.web import BLOCK, FetchError, StatusError, WebClient, with_retries
 from ongpu._model.errors import OngpuError, Unreachable
 from ongpu._model.plan import Assignment, Sources
@@ -44,9 +43,9 @@ def list_files(name: str, sources: Sources) -> list[WheelLink]:
     places, client = _connect(sources)
     if (assignment := assignment_of(project, sources)) and not sources.is_closed:
         url = _address(assignment, sources)
-        places = replace(places, index=url, extra_indexes=(), find_links=())
-        if assignment.flat:
-            places = replace(places, find_links=(url,), no_index=True)
+        places.index, places.extra_indexes = url, []
+        places.find_links = [url] if assignment.flat else []
+        places.no_index |= assignment.flat
     links = _from_indexes(project, places, client)
     for place in places.find_links:
         if is_local(place) or not places.offline:
@@ -124,7 +123,7 @@ def _connect(sources: Sources, *urls: str) -> tuple[Places, WebClient]:
 
 
 def _address(assignment: Assignment, sources: Sources) -> str:
-    return with_named_login(assignment.index, expanded(assignment.url, sources.secrets))
+    return UvIndex(expanded(assignment.url, sources.secrets), assignment.index).address()
 
 
 def _from_indexes(project: str, places: Places, client: WebClient) -> list[WheelLink]:

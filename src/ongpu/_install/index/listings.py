@@ -98,14 +98,13 @@ class _Anchors(HTMLParser):
             parts = urlsplit(href)
             algorithm, _, digest = parts.fragment.partition("=")
             size = given.get("data-size") or ""
-            self.files.append(
-                _ListedFile(
-                    filename=unquote(parts.path.rpartition("/")[2]),
-                    url=href,
-                    hashes={algorithm: digest},
-                    size=int(size) if size.isdecimal() else None,
-                    upload_time=given.get("data-upload-time"),
-                    yanked="data-yanked" in given,
-                    requires_python=given.get("data-requires-python"),
-                )
+            file = _ListedFile(
+                filename=unquote(parts.path.rpartition("/")[2]),
+                url=href,
+                hashes={algorithm: digest},
+                size=int(size) if size.isdecimal() else None,
+                upload_time=given.get("data-upload-time"),
+                yanked="data-yanked" in given,
+                requires_python=given.get("data-requires-python"),
             )
+            self.files.append(file)

@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ongpu._install.index.assignments import page_of
-from ongpu._install.index.certificates import has_system_store, one_bundle, system_bundles
+from ongpu._install.index.certificates import one_bundle, system_bundles
 from ongpu._install.index.pip_config import pip_settings
 from ongpu._install.index.references import expanded
 from ongpu._install.index.urls import as_url, is_local, is_missing, is_vendor_index, without_credentials
@@ -20,37 +19,91 @@ from ongpu._install.index.uv_config import UvConfig, switch, uv_settings
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.plan import Sources
 from ongpu._packages.index import vendor_indexes
+from ongpu._probe.child import run_child
 
 log = logging.getLogger(__name__)
 
 _LIKE_PIP = "unsafe-best-match"  # uv's name for taking the best version across all indexes.
 
 
-class Places(Struct, frozen=True, kw_only=True):
-    """Where to look. The URLs may hold passwords."""
+class Places:
+    """Where to look. The URLs may hold passwords, and an `index` of None is uv's default."""
 
-    index: str | None  # None is uv's default.
-    extra_indexes: tuple[str, ...]
-    find_links: tuple[str, ...]
-    no_index: bool
-    strategy: str | None
-    offline: bool
+    def __init__(self, sources: Sources, uv: UvConfig, pip: dict[str, str]) -> None:
+        self.index = as_url(sources.index_url, Path.cwd()) if sources.index_url else uv.index_url
+        if not self.index and "index-url" in pip:
+            self.index = next(iter(_usable([pip["index-url"]])), None)
+        # pip's extra indexes must not compete with uv's, which come first so that no other can stand in for them.
+        pip_extras = [] if uv.extra_index_url else pip.get("extra-index-url", "").split()
+        added = _usable([*sources.extra_index_urls, *pip_extras])
+        extras = [*uv.extra_index_url, *added]
+        links = [as_url(place, Path.cwd()) for place in sources.find_links]
+        links += uv.find_links or _usable(pip.get("find-links", "").split())
+        self.strategy = uv.index_strategy or (_LIKE_PIP if added and not uv.extra_index_url else None)
+        self.no_index = sources.no_index or bool(uv.no_index)
+        if uv.no_index is None and not uv.index_url and not uv.extra_index_url:
+            self.no_index |= bool(switch(pip.get("no-index")))
+        self.offline = sources.offline or bool(uv.offline)
+        if self.offline and sources.find_links:
+            # uv would otherwise pick releases that its cache has listed but does not hold.
+            local = [url for url in (self.index, *extras) if url and is_local(url)]
+            self.index, extras = next(iter(local), None), local[1:]
+            self.no_index |= not local
+            links = [url for url in (*links, *map(page_of, sources.assigned)) if is_local(url)]
+        self.extra_indexes, self.find_links = list(dict.fromkeys(extras)), list(dict.fromkeys(links))
+
+    def variables(self, uv: UvConfig) -> dict[str, str | None]:
+        """What uv must be told. Variables outrank its files, so a list repeats uv's own entries first."""
+        variables = {"UV_INDEX_STRATEGY": None if uv.index_strategy else self.strategy}
+        if self.index != uv.index_url:
+            variables["UV_DEFAULT_INDEX"] = self.index
+        if not set(self.extra_indexes) <= set(uv.extra_index_url):
+            variables["UV_EXTRA_INDEX_URL"] = " ".join(self.extra_indexes)
+        if self.find_links != uv.find_links:
+            variables["UV_FIND_LINKS"] = ",".join(url.replace(",", "%2C") for url in self.find_links)
+        return variables
 
 
-class Connection(Struct, frozen=True, kw_only=True):
-    certificates: tuple[str, ...]  # Files and folders, beyond the system's.
-    client_certificate: str | None
-    insecure_hosts: tuple[str, ...]
-    http_proxy: str | None
-    https_proxy: str | None
-    no_proxy: str
-    timeout: int | None
+class Connection:
+    """How to connect. The `certificates` are files and folders, beyond the system's."""
+
+    def __init__(self, sources: Sources, uv: UvConfig, pip: dict[str, str]) -> None:
+        bundles = (os.environ.get(name, "") for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
+        certificates = [*filter(os.path.exists, bundles), _pip_file(pip, "cert")]
+        self.certificates = tuple(dict.fromkeys(filter(None, certificates)))
+        self.client_certificate = os.environ.get("SSL_CLIENT_CERT") or _pip_file(pip, "client-cert")
+        self.insecure_hosts = [*sources.trusted_hosts, *(uv.allow_insecure_host or pip.get("trusted-host", "").split())]
+        pip_proxy = pip.get("proxy")
+        if pip_proxy and "://" not in pip_proxy:
+            pip_proxy = f"http://{pip_proxy}"
+        any_proxy = _proxy_variable("all") or pip_proxy
+        self.http_proxy = uv.http_proxy or _proxy_variable("http") or any_proxy
+        self.https_proxy = uv.https_proxy or _proxy_variable("https") or any_proxy
+        self.no_proxy = ",".join(uv.no_proxy) or _proxy_variable("no") or ""
+        timeout = os.environ.get("UV_HTTP_TIMEOUT") or pip.get("timeout") or pip.get("default-timeout") or ""
+        seconds = timeout.partition(".")[0]
+        self.timeout = int(seconds) if seconds.isdecimal() else None
+
+    def variables(self, uv: UvConfig) -> dict[str, str | None]:
+        variables = {
+            "SSL_CLIENT_CERT": self.client_certificate,
+            "UV_INSECURE_HOST": " ".join(self.insecure_hosts),
+            "UV_HTTP_TIMEOUT": str(self.timeout or ""),
+            "HTTP_PROXY": self.http_proxy,
+            "HTTPS_PROXY": self.https_proxy,
+        }
+        if self.certificates:
+            variables["SSL_CERT_FILE"] = one_bundle([*self.certificates, *system_bundles()])
+        has_system_store = sys.platform != "linux" or system_bundles()
+        if uv.system_certs is None and uv.native_tls is None and has_system_store:
+            variables["UV_SYSTEM_CERTS"] = "true"
+        return variables
 
 
 def effective_settings(sources: Sources) -> tuple[Places, Connection]:
     sources = _expanded(sources)
     uv, pip = uv_settings(sources.project_indexes), pip_settings()
-    return _places(sources, uv, pip), _connection(sources, uv, pip)
+    return Places(sources, uv, pip), Connection(sources, uv, pip)
 
 
 def uv_options(sources: Sources) -> tuple[list[str], dict[str, str]]:
@@ -60,18 +113,15 @@ def uv_options(sources: Sources) -> tuple[list[str], dict[str, str]]:
     """
     sources = _expanded(sources)
     uv, pip = uv_settings(sources.project_indexes), pip_settings()
-    places = _places(sources, uv, pip)
+    places = Places(sources, uv, pip)
     further = without_credentials(" ".join([*places.extra_indexes, *places.find_links]))
-    log.debug(
-        "The index is %s, and further places are: %s",
-        without_credentials(places.index or "uv's default"),
-        further or "none",
-    )
+    index = without_credentials(places.index or "uv's default")
+    log.debug("The index is %s, and further places are: %s", index, further or "none")
     switches = {"--offline": places.offline, "--no-index": places.no_index, "--prerelease=allow": sources.prereleases}
     flags = [flag for flag, wanted in switches.items() if wanted]
     flags += [f"--no-binary={name}" for name in sources.no_binary]
     flags += [f"--only-binary={name}" for name in sources.only_binary]
-    variables = _place_variables(places, uv) | _connection_variables(_connection(sources, uv, pip), uv)
+    variables = places.variables(uv) | Connection(sources, uv, pip).variables(uv)
     if sources.project_indexes:
         variables["UV_INDEX"] = " ".join([*sources.project_indexes, *os.environ.get("UV_INDEX", "").split()])
     return flags, {name: value for name, value in variables.items() if value} | sources.secrets
@@ -92,7 +142,6 @@ def vendor_index_url(variant: str) -> str:
 def default_index() -> str:
     """The index that uv uses when none is set, in uv's own words."""
     from ongpu._install.uv.process import uv_binary
-    from ongpu._probe.child import run_child
 
     argv = [uv_binary(), "pip", "compile", "-", "--emit-index-url", "--no-header", "--no-config", "--no-cache"]
     argv += ["--offline", "--python", sys.executable]
@@ -119,64 +168,10 @@ def _expanded(sources: Sources) -> Sources:
     )
 
 
-def _places(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Places:
-    if sources.index_url:
-        index: str | None = as_url(sources.index_url, Path.cwd())
-    else:
-        index = uv.index_url or next(iter(_usable([pip["index-url"]] if "index-url" in pip else [])), None)
-    # pip's extra indexes must not compete with uv's, which are first in line so that no other can stand in for them.
-    pip_extras = [] if uv.extra_index_url else _words(pip, "extra-index-url")
-    added = _usable([*sources.extra_index_urls, *pip_extras])
-    extras = [*uv.extra_index_url, *added]
-    links = [as_url(place, Path.cwd()) for place in sources.find_links]
-    links += uv.find_links or _usable(_words(pip, "find-links"))
-    no_index = sources.no_index or bool(uv.no_index)
-    if uv.no_index is None and not uv.index_url and not uv.extra_index_url:
-        no_index = no_index or bool(switch(pip.get("no-index")))
-    offline = sources.offline or bool(uv.offline)
-    if offline and sources.find_links:
-        # uv would otherwise pick releases that its cache has listed but does not hold.
-        local = [url for url in (index, *extras) if url and is_local(url)]
-        index, extras, no_index = next(iter(local), None), local[1:], no_index or not local
-        links = [url for url in (*links, *map(page_of, sources.assigned)) if is_local(url)]
-    return Places(
-        index=index,
-        extra_indexes=tuple(dict.fromkeys(extras)),
-        find_links=tuple(dict.fromkeys(links)),
-        no_index=no_index,
-        strategy=uv.index_strategy or (_LIKE_PIP if added and not uv.extra_index_url else None),
-        offline=offline,
-    )
-
-
-def _words(pip: dict[str, str], name: str) -> list[str]:
-    return pip.get(name, "").split()
-
-
 def _usable(places: Iterable[str]) -> list[str]:
     """The places as URLs, less vendors' indexes and missing folders, which pip passes over and uv stops at."""
     urls = (as_url(place, Path.cwd()) for place in places)
     return [url for url in urls if not is_missing(url) and not is_vendor_index(url)]
-
-
-def _connection(sources: Sources, uv: UvConfig, pip: dict[str, str]) -> Connection:
-    pip_proxy = pip.get("proxy")
-    if pip_proxy and "://" not in pip_proxy:
-        pip_proxy = f"http://{pip_proxy}"
-    any_proxy = _proxy_variable("all") or pip_proxy
-    bundles = (os.environ.get(name, "") for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
-    certificates = [*filter(os.path.exists, bundles), _pip_file(pip, "cert")]
-    timeout = os.environ.get("UV_HTTP_TIMEOUT") or pip.get("timeout") or pip.get("default-timeout") or ""
-    seconds = timeout.partition(".")[0]
-    return Connection(
-        certificates=tuple(dict.fromkeys(filter(None, certificates))),
-        client_certificate=os.environ.get("SSL_CLIENT_CERT") or _pip_file(pip, "client-cert"),
-        insecure_hosts=(*sources.trusted_hosts, *(uv.allow_insecure_host or _words(pip, "trusted-host"))),
-        http_proxy=uv.http_proxy or _proxy_variable("http") or any_proxy,
-        https_proxy=uv.https_proxy or _proxy_variable("https") or any_proxy,
-        no_proxy=",".join(uv.no_proxy) or _proxy_variable("no") or "",
-        timeout=int(seconds) if seconds.isdecimal() else None,
-    )
 
 
 def _proxy_variable(kind: str) -> str | None:
@@ -193,32 +188,3 @@ def _pip_file(pip: dict[str, str], name: str) -> str | None:
             "Correct it; `pip config debug` shows where it is set.",
         )
     return path
-
-
-def _place_variables(places: Places, uv: UvConfig) -> dict[str, str | None]:
-    """What uv must be told of the places. Variables outrank its files, so a list repeats uv's own entries first."""
-    variables: dict[str, str | None] = {}
-    if places.index != uv.index_url:
-        variables["UV_DEFAULT_INDEX"] = places.index
-    if not set(places.extra_indexes) <= set(uv.extra_index_url):
-        variables["UV_EXTRA_INDEX_URL"] = " ".join(places.extra_indexes)
-    if list(places.find_links) != uv.find_links:
-        variables["UV_FIND_LINKS"] = ",".join(url.replace(",", "%2C") for url in places.find_links)
-    if not uv.index_strategy:
-        variables["UV_INDEX_STRATEGY"] = places.strategy
-    return variables
-
-
-def _connection_variables(connection: Connection, uv: UvConfig) -> dict[str, str | None]:
-    variables = {
-        "SSL_CLIENT_CERT": connection.client_certificate,
-        "UV_INSECURE_HOST": " ".join(connection.insecure_hosts),
-        "UV_HTTP_TIMEOUT": str(connection.timeout or ""),
-        "HTTP_PROXY": connection.http_proxy,
-        "HTTPS_PROXY": connection.https_proxy,
-    }
-    if connection.certificates:
-        variables["SSL_CERT_FILE"] = one_bundle([*connection.certificates, *system_bundles()])
-    if uv.system_certs is None and uv.native_tls is None and has_system_store():
-        variables["UV_SYSTEM_CERTS"] = "true"
-    return variables

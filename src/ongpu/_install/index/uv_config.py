@@ -14,22 +14,29 @@ from msgspec import Struct
 
 from ongpu._install.index.urls import as_url, credentials_in
 from ongpu._model.errors import InputError
-from ongpu._system.text import read_text
-from ongpu._system.toml import parse_toml
+from ongpu._system.text import parse_toml, read_text
 
 
-class _Index(Struct):
+class UvIndex(Struct):
     url: str
     name: str = ""
     default: bool = False
     explicit: bool = False
     format: str = "simple"
 
+    def address(self) -> str:
+        """The URL with the login that uv takes from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
+        prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", self.name.upper())
+        user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
+        if not (user or password) or not self.url.startswith("http") or credentials_in(self.url):
+            return self.url
+        return self.url.replace("://", f"://{user}:{password}@", 1)
+
 
 class UvConfig(Struct, kw_only=True, rename="kebab"):
     """The keys of uv.toml that say where packages come from."""
 
-    index: list[_Index] = []
+    index: list[UvIndex] = []
     index_url: str | None = None
     extra_index_url: list[str] = []
     find_links: list[str] = []
@@ -66,9 +73,9 @@ def _from_variables(first_indexes: Sequence[str]) -> UvConfig:
     def get(name: str) -> str:
         return os.environ.get(name, "").strip()
 
-    def index(text: str, default: bool) -> _Index:
+    def index(text: str, default: bool) -> UvIndex:
         named = re.fullmatch(r"([\w.-]+)=(.+)", text)
-        return _Index(named[2], named[1], default) if named else _Index(text, default=default)
+        return UvIndex(named[2], named[1], default) if named else UvIndex(text, default=default)
 
     indexes = [index(text, default=False) for text in (*first_indexes, *get("UV_INDEX").split())]
     if default := get("UV_DEFAULT_INDEX"):
@@ -133,9 +140,9 @@ def _read(path: Path) -> UvConfig | None:
 def _folded(layer: UvConfig, folder: Path) -> UvConfig:
     general = [index for index in layer.index if not index.explicit]
     simple = [index for index in general if index.format != "flat"]
-    default = next((_with_login(index) for index in simple if index.default), layer.index_url)
-    extras = [_with_login(index) for index in simple if not index.default] + layer.extra_index_url
-    flat = [_with_login(index) for index in general if index.format == "flat"] + layer.find_links
+    default = next((index.address() for index in simple if index.default), layer.index_url)
+    extras = [index.address() for index in simple if not index.default] + layer.extra_index_url
+    flat = [index.address() for index in general if index.format == "flat"] + layer.find_links
     return msgspec.structs.replace(
         layer,
         index=[],
@@ -143,16 +150,3 @@ def _folded(layer: UvConfig, folder: Path) -> UvConfig:
         extra_index_url=[as_url(place, folder) for place in extras],
         find_links=[as_url(place, folder) for place in flat],
     )
-
-
-def with_named_login(name: str, url: str) -> str:
-    return _with_login(_Index(url, name))
-
-
-def _with_login(index: _Index) -> str:
-    """The index's URL with the login that uv takes from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
-    prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", index.name.upper())
-    user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
-    if not (user or password) or not index.url.startswith("http") or credentials_in(index.url):
-        return index.url
-    return index.url.replace("://", f"://{user}:{password}@", 1)

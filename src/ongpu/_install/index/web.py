@@ -122,9 +122,10 @@ class WebClient:
         sent = {"User-Agent": f"ongpu/{__version__}", **headers}
         if login := self._login_in_known_urls(url) or _login_in_netrc(url):
             sent["Authorization"] = _basic(login)
-        proxy = _proxy_for(url, self._connection)
+        connection = self._connection
+        proxy = _proxy_for(url, connection)
         log.debug("GET %s%s", _shown(url), " through the proxy" if proxy else "")
-        pools = _pools(self._connection, proxy, verify=not _is_exempt(url, self._connection))
+        pools = _pools(connection.certificates, connection.client_certificate, proxy, not _is_exempt(url, connection))
         return pools.request(
             "GET",
             url,
@@ -146,10 +147,10 @@ class WebClient:
 
 
 @cache
-def _pools(connection: Connection, proxy: str | None, *, verify: bool) -> "urllib3.PoolManager":
+def _pools(trusted: tuple[str, ...], identity: str | None, proxy: str | None, verify: bool) -> "urllib3.PoolManager":
     import urllib3
 
-    context = tls_context(connection.certificates, connection.client_certificate, verify=verify)
+    context = tls_context(trusted, identity, verify=verify)
     if not verify:
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
     if not proxy:

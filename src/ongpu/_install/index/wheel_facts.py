@@ -8,7 +8,6 @@ import zipfile
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -29,14 +28,6 @@ from ongpu._probe.binary import read_binary
 
 _TEXT_LIMIT = 4 << 20
 _GPU_EXTRA = r"cuda[0-9]*|(and|with)-cuda"
-
-
-class Contents(Protocol):
-    names: list[str]
-
-    def text(self, name: str) -> str: ...
-
-    def binary(self, name: str) -> Binary: ...
 
 
 class WheelContents:
@@ -67,6 +58,9 @@ class InstalledContents:
 
     def binary(self, name: str) -> Binary:
         return msgspec.convert(read_binary(str(self._site / name)), Binary)
+
+
+Contents = WheelContents | InstalledContents
 
 
 def with_metadata(name: str, release: Release, contents: Contents) -> Release:

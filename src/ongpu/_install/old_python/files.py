@@ -4,6 +4,7 @@ import os
 import platform
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -39,8 +40,8 @@ class Downloads:
 
     def __init__(self, interpreter: Path, python: str, sources: Sources) -> None:
         self.interpreter, self.python = interpreter, python
-        self._sources = settled(sources, f"linux-{platform.machine()}", python)
-        self._listed: dict[str, list[PackageFile]] = {}
+        self.sources = settled(sources, f"linux-{platform.machine()}", python)
+        self.listed = cache(lambda name: self._judged(list_files(name, self.sources)))
         version = version_key(python)[:2]
         digits = "".join(map(str, version))
         systems = ("manylinux2014", "manylinux_2_12", "manylinux2010", "manylinux_2_5", "manylinux1", "linux")
@@ -49,42 +50,37 @@ class Downloads:
         tags = [*cpython_tags(version, [abi], platforms), *compatible_tags(version, f"cp{digits}", platforms)]
         self._ranks = {tag: rank for rank, tag in enumerate(tags)}
 
-    def listed(self, name: str) -> list[PackageFile]:
-        if name not in self._listed:
-            self._listed[name] = self.judged(list_files(name, self._sources))
-        return self._listed[name]
-
     def at(self, url: str) -> list[PackageFile]:
         """The file at an address, or its copy in a --find-links folder."""
-        url = expanded(url, self._sources.secrets)
+        url = expanded(url, self.sources.secrets)
         name = unquote(urlsplit(url).path).rpartition("/")[2]
-        copy = local_copy(name, self._sources)
-        return self.judged([WheelLink(filename=name, url=copy.as_uri() if copy else url)])
+        copy = local_copy(name, self.sources)
+        return self._judged([WheelLink(filename=name, url=copy.as_uri() if copy else url)])
 
     def cached(self, hashes: Iterable[str]) -> list[PackageFile]:
         links = []
         for digest in hashes:
             for path in filter(_is_sound, cache_folder("files").glob(f"{digest.partition(':')[2]}/*")):
                 links.append(WheelLink(filename=path.name, url=path.as_uri(), sha256=path.parent.name))
-        return self.judged(links)
+        return self._judged(links)
 
-    def judged(self, links: Iterable[WheelLink]) -> list[PackageFile]:
+    def _judged(self, links: Iterable[WheelLink]) -> list[PackageFile]:
         return [file for link in links if (file := self._judge(link))]
 
     def fetch(self, file: PackageFile) -> Path:
         """The file in the cache, in a folder that is named after its SHA-256."""
-        link, cache = file.link, cache_folder("files")
-        if link.sha256 and _is_sound(path := cache / link.sha256 / link.filename):
+        link, folder = file.link, cache_folder("files")
+        if link.sha256 and _is_sound(path := folder / link.sha256 / link.filename):
             return path
-        cache.mkdir(parents=True, exist_ok=True)
-        partial = cache / f".{os.urandom(4).hex()}.partial"
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = folder / f".{os.urandom(4).hex()}.partial"
         try:
-            download(link, self._sources, partial)
+            download(link, self.sources, partial)
             digest = file_sha256(partial)
             if link.sha256 not in (None, digest):
                 raise OngpuError(f"{link.filename} is not the file that the index lists.", "Check the index or mirror.")
-            (cache / digest).mkdir(exist_ok=True)
-            return partial.replace(cache / digest / link.filename)
+            (folder / digest).mkdir(exist_ok=True)
+            return partial.replace(folder / digest / link.filename)
         finally:
             partial.unlink(missing_ok=True)
 

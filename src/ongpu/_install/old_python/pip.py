@@ -35,9 +35,8 @@ class Pip:
     def __init__(self, stage: Stage, locked: Sequence[LockedPackage], sources: Sources, progress: Progress) -> None:
         self._stage, self._progress = stage, progress
         self._downloads = Downloads(stage.interpreter, stage.live.python, sources)
-        self._pip = [self._file(package) for package in locked if package.name == "pip"] or bundled_wheels(
-            stage.live, "pip"
-        )
+        locked_pip = [self._file(package) for package in locked if package.name == "pip"]
+        self._pip = locked_pip or bundled_wheels(stage.live, "pip")
         if not self._pip:
             raise OngpuError(f"There is no pip for Python {stage.live.python}.", "Put its wheel in --find-links.")
 

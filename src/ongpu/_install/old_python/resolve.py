@@ -2,8 +2,12 @@
 
 import logging
 import platform
+import tempfile
+import zipfile
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -12,20 +16,24 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ongpu._catalog.markers import marker_environment
-from ongpu._install.index.assignments import assignment_of, settled
+from ongpu._install.index.assignments import assignment_of
 from ongpu._install.index.requirement_lines import lenient_requirement
 from ongpu._install.old_python.files import Downloads, PackageFile, best_of
-from ongpu._install.old_python.needs import needs_of
 from ongpu._install.old_python.pip import TOOLS, bundled_wheels
+from ongpu._install.old_python.venvs import run_python
 from ongpu._install.uv.process import Unsatisfiable
 from ongpu._model.environment import Environment
-from ongpu._model.errors import InputError
+from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Plan, Request
 from ongpu._model.versions import minor_version
+from ongpu._probe.distributions import read_distributions
+from ongpu._system.archives import SOURCE_CODE, unpack
 from ongpu._system.progress import Progress
 
 log = logging.getLogger(__name__)
+# As pip does it: a setup.py that imports only distutils has no egg_info command.
+_EGG_INFO = "import setuptools; __file__ = 'setup.py'; exec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
 
 
 class Resolver:
@@ -43,14 +51,12 @@ class Resolver:
     ) -> None:
         self._plan, self._request, self._live = plan, request, live
         self._prefer, self._provided, self._progress = prefer, provided, progress
-        self._sources = settled(request.sources, f"linux-{platform.machine()}", live.python)
         self._downloads = Downloads(Path(live.executable), live.python, request.sources)
         markers = marker_environment(f"linux-{platform.machine()}", minor_version(live.python))
         self._markers = {**markers, "python_full_version": live.python}
         self._limits: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
         self._urls: dict[str, str] = {}
-        self._needs: dict[PackageFile, list[str]] = {}
-        self._paths: dict[PackageFile, Path] = {}
+        self._needs_of, self._fetched = cache(self._read_needs), cache(self._fetch)
 
     def resolve(self) -> list[LockedPackage]:
         for line in self._applying(map(self._asked, self._plan.constraints), [""]):
@@ -119,21 +125,18 @@ class Resolver:
         first = min(file.link.uploaded or "" for file in release)
         return as_of is None or first[: len("YYYY-MM-DD")] <= as_of
 
-    def _needs_of(self, file: PackageFile) -> Iterator[Requirement]:
-        if file not in self._needs:
-            tools = [] if file.is_wheel else self._build_tools()
-            self._needs[file] = needs_of(self._fetch(file), self._downloads.interpreter, tools)
-        return filter(None, map(lenient_requirement, self._needs[file]))
+    def _read_needs(self, file: PackageFile) -> list[Requirement]:
+        tools = [] if file.is_wheel else self._build_tools()
+        lines = _requirement_lines(self._fetched(file), self._downloads.interpreter, tools)
+        return [need for line in lines if (need := lenient_requirement(line))]
 
     def _build_tools(self) -> list[Path]:
-        listed = [self._fetch(self._choose(name)) for name in ("setuptools", "wheel") if self._downloads.listed(name)]
+        listed = [self._fetched(self._choose(name)) for name in ("setuptools", "wheel") if self._downloads.listed(name)]
         return listed or bundled_wheels(self._live, "setuptools")
 
     def _fetch(self, file: PackageFile) -> Path:
-        if file not in self._paths:
-            self._progress(f"Fetching {file.link.filename}")
-            self._paths[file] = self._downloads.fetch(file)
-        return self._paths[file]
+        self._progress(f"Fetching {file.link.filename}")
+        return self._downloads.fetch(file)
 
     def _applying(self, needs: Iterable[Requirement], extras: Sequence[str]) -> Iterator[Requirement]:
         for need in needs:
@@ -153,7 +156,7 @@ class Resolver:
         return asked
 
     def _locked(self, name: str, file: PackageFile) -> LockedPackage:
-        path = self._fetch(file)
+        path = self._fetched(file)
         digests = {path.parent.name}
         if name not in self._urls:
             for sibling in self._downloads.listed(name):
@@ -162,7 +165,7 @@ class Resolver:
         return LockedPackage(
             name=name,
             version=str(file.version),
-            assigned=None if name in self._urls else assignment_of(name, self._sources),
+            assigned=None if name in self._urls else assignment_of(name, self._downloads.sources),
             source=self._urls.get(name),
             needs_build=not file.is_wheel,
             size=path.stat().st_size,
@@ -184,3 +187,31 @@ def _without_compiling(
     if in_time := [version for version in compiled if version in candidates]:
         return in_time
     return compiled[:1] if may_be_later else candidates
+
+
+def _requirement_lines(file: Path, interpreter: Path, tools: Sequence[Path]) -> list[str]:
+    """What a file requires. A source archive's setup.py is run, with the wheels in `tools` on its path."""
+    with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
+        found = Path(scratch, "found")
+        found.mkdir()
+        try:
+            if file.suffix == ".whl":
+                with zipfile.ZipFile(file) as wheel:
+                    wheel.extractall(found, [name for name in wheel.namelist() if name.endswith("-info/METADATA")])
+            else:
+                _write_egg_info(file, interpreter, tools, found)
+        except (zipfile.BadZipFile, EOFError) as error:
+            raise OngpuError(f"{file.name} is damaged: {error}.", "Replace that file.") from None
+        return list(chain.from_iterable(distribution["requires"] for distribution in read_distributions([str(found)])))
+
+
+def _write_egg_info(file: Path, interpreter: Path, tools: Sequence[Path], into: Path) -> None:
+    source, path = into.with_name("source"), into.with_name("tools")
+    for tool in tools:
+        unpack(tool, path, SOURCE_CODE)
+    unpack(file, source, SOURCE_CODE)
+    setup = next(source.glob("*/setup.py"), None)
+    if setup is None:
+        raise OngpuError(f"{file.name} has no setup.py.", "Ask for an older version of it.")
+    args = ["-c", _EGG_INFO, "egg_info", "--egg-base", str(into)]
+    run_python(interpreter, args, f"Reading the needs of {file.name}", {"PYTHONPATH": str(path)}, setup.parent)

@@ -32,7 +32,6 @@ class UvCache:
         self.folder = folder
         self._for_other_python = re.compile(rf"-(?!cp{python.replace('.', '')}-)cp[0-9]+-cp")
         self._sound: dict[Path, bool] = {}
-        self._sources: list[str] = []
         self.look_again()
 
     def unpacked(self, wheel: LockedPackage) -> list[Path]:
@@ -46,7 +45,7 @@ class UvCache:
 
     def look_again(self) -> None:
         """Find the folders of the indexes, each of which has one for every package."""
-        self._sources = []
+        self._sources: list[str] = []
         for bucket in self.folder.glob("wheels-v*/*") if self.folder else ():
             self._sources += map(str, bucket.iterdir()) if bucket.name in ("index", "url", "path") else [str(bucket)]
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from ongpu._install.index.urls import without_credentials
 from ongpu._model.errors import InputError
 from ongpu._model.lock import Lock
-from ongpu._system.text import read_text
-from ongpu._system.toml import parse_toml
+from ongpu._system.text import parse_toml, read_text
 
 
 def uv_settings(lock: Lock, folder: Path) -> list[str]:
@@ -20,15 +19,17 @@ def uv_settings(lock: Lock, folder: Path) -> list[str]:
         document = parse_toml(read_text(project, "a pyproject.toml", 16), project)
     except InputError:
         return []
-    if not project.with_name("uv.lock").exists() and "uv" not in document.get("tool", {}):
+    tools, groups = document.get("tool", {}), document.get("dependency-groups", {})
+    if not project.with_name("uv.lock").exists() and "uv" not in tools:
         return []
     chosen = {package.name for package in lock.plan.packages}
     wheels = [wheel for wheel in lock.wheels if wheel.name in chosen or wheel.name.startswith("nvidia-")]
     pins = [wheel.requirement for wheel in wheels]
-    if document.get("dependency-groups", {}).get("gpu") == pins:
+    if groups.get("gpu") == pins:
         return []
     lines = ["[dependency-groups]", "gpu = [", *(f"    {json.dumps(pin)}," for pin in pins), "]", "", "[tool.uv]"]
-    lines.append(f"default-groups = {json.dumps(['dev', 'gpu'] if _has_dev_group(document) else ['gpu'])}")
+    has_dev = "dev" in groups or "dev-dependencies" in tools.get("uv", {})
+    lines.append(f"default-groups = {json.dumps(['dev', 'gpu'] if has_dev else ['gpu'])}")
     where = f"sys_platform == 'linux' and python_version == '{lock.python}'"
     lines.append(f"environments = [{json.dumps(where)}]")
     if lock.plan.excludes:
@@ -40,8 +41,3 @@ def uv_settings(lock: Lock, folder: Path) -> list[str]:
     for url, name in names.items():
         lines += ["", "[[tool.uv.index]]", f'name = "{name}"', f"url = {json.dumps(url)}", "explicit = true"]
     return lines
-
-
-def _has_dev_group(document: dict[str, dict[str, dict[str, object]]]) -> bool:
-    uv_table = document.get("tool", {}).get("uv", {})
-    return "dev" in document.get("dependency-groups", {}) or "dev-dependencies" in uv_table

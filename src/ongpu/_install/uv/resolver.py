@@ -15,18 +15,16 @@ from ongpu._install.index.assignments import assignment_of, project_text, settle
 from ongpu._install.index.references import for_uv
 from ongpu._install.index.settings import effective_settings, uv_options
 from ongpu._install.uv.flags import dated, platform_of
-from ongpu._install.uv.process import Unsatisfiable as Unsatisfiable
 from ongpu._install.uv.process import run_uv
 from ongpu._install.uv.stand_ins import write_stand_ins
 from ongpu._install.uv.unreadable import LOG, UnreadableReleases
 from ongpu._model.environment import Distribution
-from ongpu._model.errors import Unreachable as Unreachable
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Assignment, Package, Sources
 from ongpu._model.target import Target
 from ongpu._probe.secrets import with_references
 from ongpu._system.progress import Progress
-from ongpu._system.toml import parse_toml
+from ongpu._system.text import parse_toml
 
 PylockPackage = dict[str, Any]
 
@@ -112,23 +110,17 @@ def compile_pylock(
             _write(output, _preferences(prefer or {}))  # A run that was stopped may have written its own.
             limits = [*constraints, *caps]
             more = ["--constraints", _write(folder / "constraints.in", limits)] if limits else []
-            links = _also_from([place for place in (stand_ins, mended) if place and any(place.iterdir())], sources)
+            if folders := [place.as_uri() for place in (stand_ins, mended) if place and any(place.iterdir())]:
+                links = [*effective_settings(sources)[0].find_links, *folders]  # A flag would replace the user's.
+                variables["UV_FIND_LINKS"] = ",".join(link.replace(",", "%2C") for link in links)
             indexes = [package.index or "" for package in pinned]
-            run_uv([*args, *more], variables | links | LOG, progress=watch, vendor_indexes=indexes)
+            run_uv([*args, *more], variables | LOG, progress=watch, vendor_indexes=indexes)
 
         unreadable.resolve(run, mended, as_of)
         packages = _read_pylock(output, unreadable)
     for package in packages:
         package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
     return packages
-
-
-def _also_from(folders: Sequence[Path], sources: Sources) -> dict[str, str]:
-    """The variable that has uv look in these folders too. A flag would replace those of the settings."""
-    if not folders:
-        return {}
-    links = [*effective_settings(sources)[0].find_links, *(folder.as_uri() for folder in folders)]
-    return {"UV_FIND_LINKS": ",".join(link.replace(",", "%2C") for link in links)}
 
 
 def files_of(package: PylockPackage) -> list[dict[str, Any]]:

@@ -9,8 +9,9 @@ import re
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
@@ -40,13 +41,6 @@ class _Obstacle(Exception):  # noqa: N818 - no error
     """Stops uv, once there is a way round."""
 
 
-class _StandIn(NamedTuple):
-    """A release as uv can read it."""
-
-    files: list[WheelLink]  # The real ones.
-    needs: list[Requirement]
-
-
 class UnreadableReleases:
     """The ways round for one Python and platform. The releases that one resolution has read serve the next."""
 
@@ -54,8 +48,8 @@ class UnreadableReleases:
         """Without `may_build` there is no such Python at hand, so a source archive is only read."""
         self._python, self._platform = minor_version(python), platform
         self._sources, self._may_build = settled(sources, platform, python), may_build
-        self._listed: dict[str, list[WheelLink]] = {}
-        self._stand_ins: dict[tuple[str, Version], _StandIn] = {}
+        self._files = cache(lambda name: list_files(name, self._sources))
+        self._stand_ins: dict[tuple[str, Version], tuple[list[WheelLink], list[Requirement]]] = {}  # Files, needs.
         self._caps: dict[str, Version] = {}
         self._uncapped: set[str] = set()
         self._day = ""
@@ -82,7 +76,7 @@ class UnreadableReleases:
     def restore(self, package: dict[str, Any]) -> None:
         """Give a package of uv's pylock.toml its real files, if uv has listed a stand-in."""
         if f"-{_BUILD_TAG}-" in str(package.get("wheels")):
-            links = self._stand_ins[package["name"], Version(package["version"])].files
+            links, _ = self._stand_ins[package["name"], Version(package["version"])]
             files = [{"url": link.url, "hashes": {"sha256": self._sha256(link)}} for link in links]
             package |= {"wheels": files} if links[0].filename.endswith(".whl") else {"wheels": [], "sdist": files[0]}
 
@@ -122,7 +116,7 @@ class UnreadableReleases:
         files = [link for link in self._files(name) if version_of(link.filename) == version]
         wheels = [link for link in files if self._serves(link)] if is_wheel else []
         if real := wheels or [link for link in files if not link.filename.endswith(".whl")]:
-            self._stand_ins[name, version] = _StandIn(real, stated_needs(real[0], self._sources))
+            self._stand_ins[name, version] = real, stated_needs(real[0], self._sources)
             log.info("uv cannot read %s, so it is given the needs that this file states.", real[0].filename)
         return bool(real)
 
@@ -134,11 +128,6 @@ class UnreadableReleases:
             release.platform in ("any", self._platform) and self._python in release.pythons
             for release, _ in outlines([link])
         )
-
-    def _files(self, name: str) -> list[WheelLink]:
-        if name not in self._listed:
-            self._listed[name] = list_files(name, self._sources)
-        return self._listed[name]
 
 
 def _tags(link: WheelLink) -> str:

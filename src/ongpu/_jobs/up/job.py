@@ -42,8 +42,7 @@ from ongpu._model.outcome import Changes, Outcome
 from ongpu._model.plan import Package, Plan
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.registry import framework_of
-from ongpu._requests.built import refuse_unbuilt
-from ongpu._requests.joining import asks_the_same, joined, still_serves
+from ongpu._requests.joining import asks_the_same, joined, refuse_unbuilt, still_serves
 from ongpu._system.background import Background
 from ongpu._system.locks import file_lock
 from ongpu._system.progress import Progress

@@ -12,8 +12,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from ongpu._probe.child import run_child
-from ongpu._system.text import decode
-from ongpu._system.toml import parse_toml
+from ongpu._system.text import decode, parse_toml
 
 _MOST_BYTES = 4 << 20  # Of a build file.
 _GIT_LIMIT = 120  # Seconds.
