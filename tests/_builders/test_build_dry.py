@@ -14,7 +14,7 @@ from ongpu._builders.registry import builder_for
 from ongpu._builders.resources import fit_resources, read_size
 from ongpu._install.order import Order
 from ongpu._jobs.build.job import build
-from ongpu._jobs.build.order import BuildOrder
+from ongpu._jobs.build.work import BuildOrder
 from ongpu._model.errors import InputError
 from ongpu._model.fact import present
 from ongpu._model.plan import Request, Sources

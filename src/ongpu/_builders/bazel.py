@@ -5,7 +5,6 @@ import shutil
 from contextlib import suppress
 
 from ongpu._model.build import BuildTool
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.building.bazel import RELEASE
 from ongpu._packages.building.terms import BazelNeed, Toolchain
@@ -33,18 +32,16 @@ def add_bazel(toolchain: Toolchain, need: BazelNeed, *, look_here: bool) -> None
     if version_key(need.newest) < _FIRST_ON_CONDA:
         java = _java_advice(need.best)
         reason = f"Get Bazel {need.best} from its releases{java}, and put it first on PATH. The source takes {span}."
-        toolchain.manual.append(Step(reason=reason, manual=True))
-        toolchain.tools.append(BuildTool(f"Bazel {need.best}", "by hand", why))
+        toolchain.by_hand(f"Bazel {need.best}", reason, why)
         return
     if version_key(need.best) < _FIRST_ON_CONDA:
         toolchain.bazel_version = "4.0.0"
     spec, major = f"bazel={toolchain.bazel_version}", version_key(toolchain.bazel_version)[0]
     end = f"<{major + 1}" if need.oldest == need.newest else f"<={need.newest}"
-    toolchain.conda.append(spec)
     toolchain.conda_otherwise[spec] = f"bazel>={need.oldest},<{major + 1},{end}"
     toolchain.bazel = str(toolchain.prefix / "bin/bazel")
     toolchain.variables["JAVA_HOME"] = str(toolchain.prefix / "lib/jvm")
-    toolchain.tools.append(BuildTool(f"Bazel {toolchain.bazel_version}", "conda-forge", why))
+    toolchain.from_conda(f"Bazel {toolchain.bazel_version}", [spec], why)
 
 
 def _java_advice(release: str) -> str:

@@ -7,20 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ongpu._builders.python_package import (
-    BUILD_FILES,
-    declared,
-    has_cuda,
-    is_package,
-    package_needs,
-    recipe_variables,
-    wheel_steps,
-)
-from ongpu._builders.variables import compiler_variables, joined
+from ongpu._builders.python_package import declared, has_cuda, is_package, package_needs, recipe_variables, wheel_steps
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.building.source import SourceTree
-from ongpu._packages.building.terms import BuildContext, Builder, Needs
+from ongpu._packages.building.terms import BuildContext, Builder, Needs, joined
 from ongpu._probe.child import run_child
 
 _FIRST_WITH_ARCHITECTURES = "3.20"  # The first to read CUDAARCHS.
@@ -34,7 +25,7 @@ def _recognises(source: SourceTree) -> bool:
 
 
 def _needs(source: SourceTree) -> Needs:
-    needs = package_needs(source, job_gb=1, programs=("ninja",), linked_in=rf"{BUILD_FILES}|.*\.cuh?")
+    needs = package_needs(source, programs=("ninja",))
     stated = re.findall(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+(?:\.\d+)+)", source.text("CMakeLists.txt"))
     oldest = max([_FIRST_WITH_ARCHITECTURES, *stated], key=version_key)
     found = run_child(["cmake", "--version"], 10).stdout.removeprefix("cmake version ")
@@ -53,7 +44,7 @@ def variables(context: BuildContext) -> dict[str, str]:
         "CUDAARCHS": architectures,
         "CMAKE_ARGS": joined("CMAKE_ARGS", [f"-DCMAKE_CUDA_ARCHITECTURES={architectures}", *switches]),
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses a project that states an earlier one.
-        "SKBUILD_BUILD_DIR": str(context.folder / "cmake"),  # By default, what was compiled goes with each attempt.
+        "SKBUILD_BUILD_DIR": str(_products(context)),  # By default, what was compiled goes with each attempt.
     }
 
 
@@ -61,7 +52,7 @@ def _steps(context: BuildContext) -> Iterator[Step]:
     if context.needs.makes_wheel:
         yield from wheel_steps(context, variables(context))
         return
-    env, folder = compiler_variables(context) | variables(context), str(_products(context))
+    env, folder = context.compiler_variables() | variables(context), str(_products(context))
     configure = ["cmake", "-S", str(context.source.folder), "-B", folder, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"]
     yield Step(reason="Configure it.", argv=[*configure, *shlex.split(env["CMAKE_ARGS"])], env=env)
     argv = ["cmake", "--build", folder, "--parallel", str(context.resources.jobs)]
@@ -69,7 +60,7 @@ def _steps(context: BuildContext) -> Iterator[Step]:
 
 
 def _products(context: BuildContext) -> Path:
-    return context.dist if context.needs.makes_wheel else context.folder / "cmake"
+    return context.folder / "cmake"
 
 
 BUILDER = Builder(name="cmake", recognises=_recognises, needs=_needs, steps=_steps, products=_products)

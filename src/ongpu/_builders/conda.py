@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -30,7 +29,10 @@ def supplied_toolchain(
     if not wanted.conda:
         return wanted
     oldest = min(targets, key=lambda target: version_key(target.glibc or "99"))
-    fetched = runner.instead(_step_for(wanted), lambda: _prefix_for(wanted, oldest, host.offline, runner.progress))
+    argv = ["micromamba", "create", "--yes", "--prefix", str(placeholder), "--override-channels"]
+    names = ", ".join(tool.name for tool in wanted.tools if tool.origin == "conda-forge")
+    step = Step(reason=f"Get {names} from conda-forge.", argv=[*argv, "--channel", "conda-forge", *wanted.conda])
+    fetched = runner.instead(step, lambda: _prefix_for(wanted, oldest, host.offline, runner.progress))
     if fetched is None:
         return wanted
     prefix, packages = fetched
@@ -50,27 +52,21 @@ def _with_versions(toolchain: Toolchain, packages: Sequence[CondaPackage]) -> To
     return replace(toolchain, cuda=cuda_version, bazel_version=bazel_version, tools=tools)
 
 
-def _step_for(toolchain: Toolchain) -> Step:
-    argv = ["micromamba", "create", "--yes", "--prefix", str(toolchain.prefix), "--override-channels"]
-    names = ", ".join(tool.name for tool in toolchain.tools if tool.origin == "conda-forge")
-    return Step(reason=f"Get {names} from conda-forge.", argv=[*argv, "--channel", "conda-forge", *toolchain.conda])
-
-
 def _prefix_for(
     toolchain: Toolchain, target: Target, offline: bool, progress: Progress
 ) -> tuple[Path, list[CondaPackage]]:
     """Install the specs. They give the same packages each time, so a cached wheel stays valid and --offline works."""
     key = hashlib.sha256(repr((toolchain.conda, target.glibc, target.driver)).encode()).hexdigest()[:16]
-    memo, packages = cache_folder("builds") / f"toolchain-1-{key}.json", None
-    with suppress(OSError, msgspec.DecodeError):
+    memo = cache_folder("builds") / f"toolchain-1-{key}.json"
+    try:
         packages = msgspec.json.decode(memo.read_bytes(), type=list[CondaPackage])
-    if packages is None:
+    except (OSError, msgspec.DecodeError):
         if offline:
             reasons = "".join(f"\n{tool.why}" for tool in toolchain.tools if tool.why)
             raise OngpuError(
                 f"The build needs {', '.join(toolchain.conda)} from conda-forge, and --offline forbids that.{reasons}",
                 "Run this once with a network, or name a mirror in CONDA_CHANNEL_ALIAS and drop --offline.",
-            )
+            ) from None
         packages = _solved(toolchain, target)
         write_atomically(memo, msgspec.json.encode(packages))
     return make_prefix(packages, progress, offline=offline), packages

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,40 +15,32 @@ from ongpu._packages.wants import name_in
 
 
 def extension_builder(framework: str) -> Builder:
-    return Builder(
-        name=f"{framework}-extension",
-        recognises=partial(_recognises, framework),
-        needs=partial(_needs, framework),
-        steps=partial(_steps, framework),
-    )
-
-
-def _recognises(framework: str, source: SourceTree) -> bool:
-    if not is_package(source):
-        return False
-    has_sign = re.search(extensible()[framework].sign, source.text("setup.py", "CMakeLists.txt"))
-    is_extension = bool(has_sign) or any(requirement.name == framework for requirement in declared(source))
-    return is_extension and has_cuda(source)
-
-
-def _needs(framework: str, source: SourceTree) -> Needs:
     recipe = extensible()[framework]
-    # Without ninja, one file is compiled at a time, and all of them again after a restart.
-    programs = ("ninja", "cmake") if source.has("CMakeLists.txt") else ("ninja",)
-    needs = package_needs(source, job_gb=recipe.job_gb, programs=programs, linked_in=r"setup\.py")
-    # The framework is not installed twice: the build sees the one in the user's environment.
-    packages = tuple(line for line in needs.packages if name_in(line) != framework)
-    stated = [str(line.specifier) for line in declared(source) if line.name == framework and not line.marker]
-    requirement = framework + stated[0] if stated else framework
-    return replace(needs, packages=packages, framework=requirement, oldest_gcc=recipe.oldest_gcc)
 
+    def recognises(source: SourceTree) -> bool:
+        if not is_package(source):
+            return False
+        has_sign = re.search(recipe.sign, source.text("setup.py", "CMakeLists.txt"))
+        is_extension = bool(has_sign) or any(requirement.name == framework for requirement in declared(source))
+        return is_extension and has_cuda(source)
 
-def _steps(framework: str, context: BuildContext) -> Iterator[Step]:
-    recipe = extensible()[framework]
-    variables = recipe.variables(context)
-    if context.source.has("CMakeLists.txt"):
-        variables |= cmake.variables(context)
-    variables |= added_targets(context, by_default=False)
-    folders = [*context.toolchain.include_folders, *recipe.include_folders(context)]
-    toolchain = replace(context.toolchain, include_folders=folders)
-    return wheel_steps(replace(context, toolchain=toolchain), variables)
+    def needs_of(source: SourceTree) -> Needs:
+        # Without ninja, one file is compiled at a time, and all of them again after a restart.
+        programs = ("ninja", "cmake") if source.has("CMakeLists.txt") else ("ninja",)
+        needs = package_needs(source, job_gb=recipe.job_gb, programs=programs, linked_in=r"setup\.py")
+        # The framework is not installed twice: the build sees the one in the user's environment.
+        packages = tuple(line for line in needs.packages if name_in(line) != framework)
+        stated = [str(line.specifier) for line in declared(source) if line.name == framework and not line.marker]
+        requirement = framework + stated[0] if stated else framework
+        return replace(needs, packages=packages, framework=requirement, oldest_gcc=recipe.oldest_gcc)
+
+    def steps(context: BuildContext) -> Iterator[Step]:
+        variables = recipe.variables(context)
+        if context.source.has("CMakeLists.txt"):
+            variables |= cmake.variables(context)
+        variables |= added_targets(context, by_default=False)
+        folders = [*context.toolchain.include_folders, *recipe.include_folders(context)]
+        toolchain = replace(context.toolchain, include_folders=folders)
+        return wheel_steps(replace(context, toolchain=toolchain), variables)
+
+    return Builder(name=f"{framework}-extension", recognises=recognises, needs=needs_of, steps=steps)

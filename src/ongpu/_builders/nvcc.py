@@ -12,7 +12,6 @@ from ongpu._model.build import BuildTool
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import InstalledToolkit
-from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.building.terms import Needs, Toolchain
@@ -98,8 +97,8 @@ def add_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], h
         toolchain.cuda_home = toolchain.prefix
         toolchain.include_folders += [folder / "include"]
         toolchain.library_folders += [folder / "lib"]
-        toolchain.conda += ["cuda-nvcc-impl", "cuda-driver-dev", *(LIBRARIES[name][1] for name in needs.libraries)]
-        toolchain.tools.append(BuildTool(f"nvcc {best}", "conda-forge", why))
+        libraries = [LIBRARIES[name][1] for name in needs.libraries]
+        toolchain.from_conda(f"nvcc {best}", ["cuda-nvcc-impl", "cuda-driver-dev", *libraries], why)
         return
     toolchain.cuda_home = Path(f"/usr/local/cuda-{best}")
     toolchain.library_folders += [toolchain.cuda_home / "lib64"]
@@ -107,8 +106,7 @@ def add_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], h
     named = f" ({part.cuda.file})" if part and part.cuda.file else ""
     reason = f"Install the toolkit of CUDA {best}{named} from {toolkits.ARCHIVES['cuda']}, without its driver"
     reason += f": conda-forge has no nvcc before 12. If it is not in {toolchain.cuda_home}, give --cuda-home."
-    toolchain.manual.append(Step(reason=reason, manual=True))
-    toolchain.tools.append(BuildTool(f"nvcc {best}", "by hand", why))
+    toolchain.by_hand(f"nvcc {best}", reason, why)
 
 
 def pin_conda_toolkit(toolchain: Toolchain, needs: Needs, targets: Sequence[Target], gcc: int) -> None:
@@ -139,13 +137,12 @@ def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: BuildHost)
         toolchain.cudnn_home = toolchain.cuda_home
         reason = f"Download cuDNN {toolchain.cudnn} ({pair.cudnn.file}) from {toolkits.ARCHIVES['cudnn']}"
         reason += ", which takes an NVIDIA account. Give it with --cudnn, or copy it into the toolkit."
-        toolchain.manual.append(Step(reason=reason, manual=True))
-        toolchain.tools.append(BuildTool(f"cuDNN {toolchain.cudnn}", "by hand"))
+        toolchain.by_hand(f"cuDNN {toolchain.cudnn}", reason)
         return
-    toolchain.conda += pair.conda if pair else [f"cudnn={major}", f"cuda-version={version_key(toolchain.cuda)[0]}"]
     toolchain.cudnn_home = toolchain.prefix
     toolchain.library_folders.append(toolchain.prefix / "lib")
-    toolchain.tools.append(BuildTool(f"cuDNN {toolchain.cudnn}", "conda-forge"))
+    specs = pair.conda if pair else [f"cudnn={major}", f"cuda-version={version_key(toolchain.cuda)[0]}"]
+    toolchain.from_conda(f"cuDNN {toolchain.cudnn}", list(specs))
 
 
 def _cudnn_homes(toolchain: Toolchain, host: BuildHost) -> list[Path]:

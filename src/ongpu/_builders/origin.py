@@ -42,9 +42,8 @@ class SourceOrigin:
         self.digest: str | None = None  # Of the archive, once it is fetched.
         path = Path(os.path.expanduser(typed))
         if not typed.strip():
-            raise InputError(
-                "SOURCE is empty.", "Give a folder, a source archive, or a requirement such as flash-attn."
-            )
+            advice = "Give a folder, a source archive, or a requirement such as flash-attn."
+            raise InputError("SOURCE is empty.", advice)
         # As with pip, a bare name is a requirement. A checkout of that name is taken only if it is plainly a project.
         marks = ("setup.py", "pyproject.toml", "CMakeLists.txt", "configure", "configure.py")
         if any(os.path.exists(path / mark) for mark in marks) or (os.path.exists(path) and re.search(r"[/.]", typed)):
@@ -88,13 +87,8 @@ class SourceOrigin:
             return SourceTree(name=name, version=version, folder=work / f"v{version}", is_fetched=False)
         if self.name not in source_only():
             return None
-        return SourceTree(
-            name=self.name,
-            version=pinned_version(specifier),
-            folder=work,
-            is_fetched=False,
-            requirement=f"{self.name}{specifier}",
-        )
+        version, line = pinned_version(specifier), f"{self.name}{specifier}"
+        return SourceTree(name=self.name, version=version, folder=work, is_fetched=False, requirement=line)
 
     def fetch(self, work: Path, runner: StepRunner, foreseen: SourceTree | None) -> SourceTree:
         """Bring the source into `work`, unless it is a folder already. A dry run does not fetch a foreseen one."""
@@ -112,9 +106,8 @@ class SourceOrigin:
             folder = self._checked_out(url.removeprefix("git+"), work / "source", runner)
         else:
             name, digest = os.path.basename(unquote(urlsplit(url).path)), re.search(r"sha256=(\w+)", fragment)
-            folder = self._unpacked(
-                WheelLink(filename=name, url=url, sha256=digest[1] if digest else None), work, runner
-            )
+            link = WheelLink(filename=name, url=url, sha256=digest[1] if digest else None)
+            folder = self._unpacked(link, work, runner)
         inner = re.search(r"subdirectory=([^&]+)", fragment)
         return read_source(folder / inner[1] if inner else folder, self.name)
 
@@ -133,16 +126,12 @@ class SourceOrigin:
                     archives[version] = link
         chosen = max(specifier.filter(archives), default=None)
         if chosen is None:
-            if not self._sources.offline and any(specifier.contains(version) for version in wheels):
-                raise OngpuError(
-                    f"{self} is published only as wheels.", "Install it with `ongpu up`, or give a checkout."
-                )
-            advice = (
-                "Put its source archive in a --find-links folder."
-                if self._sources.offline
-                else "Check the name and the version."
-            )
-            raise OngpuError(f"No source archive of {self} was found.", advice)
+            missing = f"No source archive of {self} was found."
+            if self._sources.offline:
+                raise OngpuError(missing, "Put its source archive in a --find-links folder.")
+            if not any(specifier.contains(version) for version in wheels):
+                raise OngpuError(missing, "Check the name and the version.")
+            raise OngpuError(f"{self} is published only as wheels.", "Install it with `ongpu up`, or give a checkout.")
         log.info("The newest source archive of %s is %s", self, archives[chosen].filename)
         self.wheels = wheels[chosen]
         return archives[chosen]

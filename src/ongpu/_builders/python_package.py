@@ -1,4 +1,4 @@
-"""What the builds of Python packages have in common: their declared needs, and the call of their backend."""
+"""Build a Python package: what it declares, and the call of its backend. The other build systems add to this."""
 
 import os
 import re
@@ -10,15 +10,16 @@ from packaging.utils import canonicalize_name
 
 from ongpu._builders.nvcc import LIBRARIES
 from ongpu._builders.runner import write_file
-from ongpu._builders.variables import compiler_variables, joined
 from ongpu._model.errors import InputError
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
 from ongpu._packages.building.source import SourceTree
-from ongpu._packages.building.terms import GB, BuildContext, Needs
+from ongpu._packages.building.terms import GB, BuildContext, Builder, Needs, joined
 from ongpu._packages.recipes import SourceOnly, source_only
 
-BUILD_FILES = r"setup\.py|pyproject\.toml|CMakeLists\.txt|.*\.cmake|Makefile|meson\.build"
+_BUILD_FILES = r"setup\.py|pyproject\.toml|CMakeLists\.txt|.*\.cmake|Makefile|meson\.build"
+_CUDA_FILES = rf"{_BUILD_FILES}|.*\.cuh?"
+_MENTION_OF_CUDA = re.compile(r"(?i)cuda|nvcc")
 # Old setup.py files import these without declaring them.
 _OFTEN_IMPORTED = ("numpy", "Cython", "pybind11", "packaging", "psutil")
 
@@ -28,7 +29,7 @@ def is_package(source: SourceTree) -> bool:
 
 
 def has_cuda(source: SourceTree) -> bool:
-    return any(source.texts(r".*\.cu")) or any(re.search(r"(?i)cuda|nvcc", text) for text in source.texts(BUILD_FILES))
+    return any(source.texts(r".*\.cu")) or any(map(_MENTION_OF_CUDA.search, source.texts(_BUILD_FILES)))
 
 
 def declared(source: SourceTree) -> list[Requirement]:
@@ -45,7 +46,9 @@ def declared(source: SourceTree) -> list[Requirement]:
     return found
 
 
-def package_needs(source: SourceTree, *, job_gb: float, programs: tuple[str, ...] = (), linked_in: str) -> Needs:
+def package_needs(
+    source: SourceTree, *, job_gb: float = 1, programs: tuple[str, ...] = (), linked_in: str = _CUDA_FILES
+) -> Needs:
     """What a package's build files ask for.
 
     `programs` come from the index where PATH lacks them. `linked_in` matches the files that name CUDA's libraries.
@@ -94,7 +97,7 @@ def wheel_steps(context: BuildContext, of_build_system: Mapping[str, str]) -> It
     """The steps that have the package's backend write a wheel, with the build system's variables."""
     source, settings, jobs = context.source, context.folder / "setup.cfg", context.resources.jobs
     generations = ";".join(dict.fromkeys(f"{number[:-1]}0" for number in context.numbers))
-    env = compiler_variables(context)
+    env = context.compiler_variables()
     for name, value in recipe_variables(source).items():
         env[name] = os.environ.get(name) or value.format(generations=generations)
     env |= of_build_system
@@ -116,3 +119,16 @@ def wheel_steps(context: BuildContext, of_build_system: Mapping[str, str]) -> It
         argv = [context.interpreter, "-m", "pip", "wheel", "--verbose", "--no-deps", "--no-build-isolation"]
         argv += ["--no-cache-dir", "--no-binary", source.name, "--wheel-dir", str(context.dist), source.requirement]
     yield Step(reason=f"{'Compile' if source.is_fetched else 'Fetch and compile'} {source.name}.", argv=argv, env=env)
+
+
+def _setuptools_steps(context: BuildContext) -> Iterator[Step]:
+    """Tell nvcc itself the GPU, since scripts that call it have no common way to be told."""
+    return wheel_steps(context, {"CUDAARCHS": ";".join(context.numbers), **added_targets(context, by_default=True)})
+
+
+SETUPTOOLS = Builder(
+    name="setuptools",
+    recognises=lambda source: is_package(source) and has_cuda(source),
+    needs=package_needs,
+    steps=_setuptools_steps,
+)

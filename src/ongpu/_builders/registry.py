@@ -2,8 +2,9 @@
 
 import logging
 
-from ongpu._builders import cmake, setuptools_cuda
+from ongpu._builders import cmake
 from ongpu._builders.extension import extension_builder
+from ongpu._builders.python_package import SETUPTOOLS
 from ongpu._model.errors import InputError
 from ongpu._packages.building.source import SourceTree
 from ongpu._packages.building.terms import Builder
@@ -12,7 +13,7 @@ from ongpu._packages.registry import frameworks
 
 log = logging.getLogger(__name__)
 
-_GENERAL = {builder.name: builder for builder in (cmake.BUILDER, setuptools_cuda.BUILDER)}
+_GENERAL = {builder.name: builder for builder in (cmake.BUILDER, SETUPTOOLS)}
 
 
 def builder_for(source: SourceTree) -> Builder:

@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
-from ongpu._builders.memory import MemoryWatch
+from ongpu._builders.resources import MemoryWatch
 from ongpu._install.index.settings import uv_options
 from ongpu._install.index.urls import without_credentials
 from ongpu._install.invocation import STEP_LIMIT, invocation_of
@@ -26,6 +26,7 @@ from ongpu._watch.supervisor import Supervisor
 
 _Result = TypeVar("_Result")
 
+START_LIMIT = 600  # Seconds for what was built to start. It may read gigabytes from a shared disk.
 _REDIRECTED = 'exec </dev/null >>"$0" 2>&1; cd "$1" && shift && exec "$@"'
 _TOO_QUICK_TO_MENTION = ("sh", "mkdir", "install", "cp")
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGQUIT}
@@ -37,9 +38,7 @@ _LAST_LINES, _LINE_LENGTH = 12, 300
 
 
 class StepFailed(OngpuError):  # noqa: N818 - reads as what happened
-    @property
-    def lacked_memory(self) -> bool:
-        return any(finding.cause == "build-out-of-memory" for finding in self.findings)
+    """A step ended badly. Its findings say why, where the log shows that."""
 
 
 def write_file(reason: str, path: Path, lines: Sequence[str]) -> Step:
@@ -67,12 +66,7 @@ class StepRunner:
         return work()
 
     def run(
-        self,
-        step: Step,
-        watch: MemoryWatch | None = None,
-        *,
-        limit: float = STEP_LIMIT,
-        even_if_dry: bool = False,
+        self, step: Step, watch: MemoryWatch | None = None, *, limit: float = STEP_LIMIT, even_if_dry: bool = False
     ) -> str:
         """Run the step for at most `limit` seconds, with its output in the log. Returns the end of that output."""
         shown = self.note(step)

@@ -1,6 +1,7 @@
 """Put a toolchain together, and try it on a tiny kernel."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,10 +9,10 @@ from pathlib import Path
 from ongpu._builders.bazel import add_bazel
 from ongpu._builders.host import BuildHost
 from ongpu._builders.nvcc import add_cudnn, add_toolkit, fitting_releases, pin_conda_toolkit
-from ongpu._builders.runner import write_file
-from ongpu._builders.variables import compiler_variables
+from ongpu._builders.runner import START_LIMIT, StepRunner, write_file
 from ongpu._catalog import cuda
 from ongpu._model.build import BuildTool
+from ongpu._model.proof import Proof
 from ongpu._model.snapshot import Compiler
 from ongpu._model.step import Step
 from ongpu._model.target import Target
@@ -54,26 +55,20 @@ def choose_toolchain(needs: Needs, targets: Sequence[Target], host: BuildHost, p
     if needs.uses_swig:
         _add_swig(toolchain, host)
     if needs.python_headers:
-        toolchain.conda.append(f"python={needs.python_headers}")
         toolchain.include_folders.append(prefix / "include" / f"python{needs.python_headers}")
-        toolchain.tools.append(BuildTool("Python.h", "conda-forge", "this Python has no headers"))
+        toolchain.from_conda("Python.h", [f"python={needs.python_headers}"], "this Python has no headers")
     return toolchain
 
 
-def header_steps(context: BuildContext, base_prefix: str) -> list[Step]:
-    """Show conda-forge's compiler the one header of Python's that Debian keeps where only its own gcc looks."""
-    header = next(Path(base_prefix, "include").glob(f"*-linux-gnu/python{context.python}/pyconfig.h"), None)
-    if not header or not context.toolchain.cxx.startswith(str(context.toolchain.prefix)):
-        return []
-    context.toolchain.include_folders.append(context.folder / "include")
-    argv = ["install", "-D", str(header), str(context.folder / header.relative_to(base_prefix))]
-    return [Step(reason="Let conda-forge's compiler see this Python's own header.", argv=argv)]
-
-
-def trial_steps(context: BuildContext) -> list[Step]:
-    """Compile a tiny program, `trial` in the build's folder."""
+def try_toolchain(context: BuildContext, base_prefix: str, runner: StepRunner, *, on_gpu: bool) -> list[Proof]:
+    """Compile a tiny program, and with `on_gpu` run its kernel. `base_prefix` is that of the Python that builds."""
     toolchain, program = context.toolchain, context.folder / "trial"
-    tools = ", ".join(tool.name for tool in toolchain.tools)
+    # Debian keeps one header of Python's where only its own gcc looks.
+    header = next(Path(base_prefix, "include").glob(f"*-linux-gnu/python{context.python}/pyconfig.h"), None)
+    if header and toolchain.cxx.startswith(str(toolchain.prefix)):
+        toolchain.include_folders.append(context.folder / "include")
+        argv = ["install", "-D", str(header), str(context.folder / header.relative_to(base_prefix))]
+        runner.run(Step(reason="Let conda-forge's compiler see this Python's own header.", argv=argv))
     if toolchain.cuda_home is None:
         file, lines = program.with_suffix(".cc"), _PROGRAM
         argv, env = [toolchain.cxx], {}
@@ -81,11 +76,15 @@ def trial_steps(context: BuildContext) -> list[Step]:
         file, lines = program.with_suffix(".cu"), _KERNEL
         targets = [f"-gencode=arch=compute_{_VIRTUAL.get(sm, sm)},code=sm_{sm}" for sm in context.numbers]
         argv = [f"{toolchain.cuda_home}/bin/nvcc", "-ccbin", toolchain.cxx, *targets]
-        env = {name: value for name, value in compiler_variables(context).items() if name in ("PATH", "CPATH")}
-    return [
-        write_file("Write a tiny program, so that a bad toolchain fails at once.", file, lines),
-        Step(reason=f"Try the toolchain on it: {tools}.", argv=[*argv, str(file), "-o", str(program)], env=env),
-    ]
+        env = {name: value for name, value in context.compiler_variables().items() if name in ("PATH", "CPATH")}
+    runner.run(write_file("Write a tiny program, so that a bad toolchain fails at once.", file, lines))
+    tools = ", ".join(tool.name for tool in toolchain.tools)
+    runner.run(Step(reason=f"Try the toolchain on it: {tools}.", argv=[*argv, str(file), "-o", str(program)], env=env))
+    if not on_gpu or toolchain.cuda_home is None:
+        return []
+    output = runner.run(Step(reason="Run it on the GPU.", argv=[str(program)]), limit=START_LIMIT)
+    devices = re.findall(r"10 \+ 32 = 42 on (.+)", output)
+    return [Proof(framework="toolchain", device=device, ok=True, checks=["10 + 32"]) for device in devices]
 
 
 def _compilers(host: BuildHost, family: str) -> list[Compiler]:
@@ -122,16 +121,14 @@ def _add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
     if newest[0] < _OLDEST_GCC_ON_CONDA:
         toolchain.cc, toolchain.cxx = f"/usr/bin/gcc-{limit}", f"/usr/bin/g++-{limit}"
         reason = f"Install gcc and g++ {limit} or older: {why}, and conda-forge has none so old."
-        toolchain.manual.append(Step(reason=f"{reason} {needs.gcc_advice}".strip(), manual=True))
-        toolchain.tools.append(BuildTool(f"gcc {limit}", "by hand", why))
+        toolchain.by_hand(f"gcc {limit}", f"{reason} {needs.gcc_advice}".strip(), why)
         return newest[0]
     # What a later gcc than the system's compiles may need a later libstdc++ than Python has loaded.
     own = version_key(found[0].version or "")[0] if found else _USUAL_GCC
     major = min(newest[0], max(own, oldest, _OLDEST_GCC_ON_CONDA))
     stem = f"{toolchain.prefix}/bin/{system.arch}-conda-linux-gnu"
     toolchain.cc, toolchain.cxx = f"{stem}-gcc", f"{stem}-g++"
-    toolchain.conda.append(f"gxx_linux-{'64' if system.arch == 'x86_64' else system.arch}={major}")
-    toolchain.tools.append(BuildTool(f"gcc {major}", "conda-forge", why))
+    toolchain.from_conda(f"gcc {major}", [f"gxx_linux-{'64' if system.arch == 'x86_64' else system.arch}={major}"], why)
     return major
 
 
@@ -140,8 +137,7 @@ def _add_clang(toolchain: Toolchain, major: int, host: BuildHost) -> int:
         if version_key(compiler.version or "")[0] in (major, major + 1):
             return _take(toolchain, compiler, "clang")
     toolchain.cc, toolchain.cxx = (str(toolchain.prefix / "bin" / name) for name in ("clang", "clang++"))
-    toolchain.conda += [f"clangxx={major}", f"lld={major}"]
-    toolchain.tools.append(BuildTool(f"clang {major}", "conda-forge"))
+    toolchain.from_conda(f"clang {major}", [f"clangxx={major}", f"lld={major}"])
     return major
 
 

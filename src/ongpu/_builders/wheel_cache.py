@@ -3,21 +3,35 @@
 import hashlib
 import os
 import platform
+import re
 import shutil
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 from ongpu._packages.building.source import SourceTree
-from ongpu._packages.building.terms import BuildContext
+from ongpu._packages.building.terms import BuildContext, Needs
 from ongpu._system.files import cache_folder, file_sha256, give_to_folder_owner, make_folders
 
 STORE = "ongpu-wheels"  # Beside the lock.
 _CACHE_VERSION = 1
+_SETTINGS = r"(C|CXX|CPP|LD|CUDA)FLAGS|NVCC_\w*FLAGS|CMAKE_ARGS|CPATH|SKBUILD_\w+"
+_IMMATERIAL = ("MAX_JOBS", "PATH", "HOME", "PWD", "NVCC_THREADS", "CMAKE_BUILD_PARALLEL_LEVEL", "MAKEFLAGS")
 
 
 def short_digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def users_settings(source: SourceTree, needs: Needs) -> dict[str, str]:
+    """The user's variables that change what is compiled. Any that setup.py reads counts."""
+    read = re.findall(r"""(?:environ\.get\(|environ\[|getenv\()\s*["'](\w+)""", source.text("setup.py"))
+    settings = {}
+    for name, value in sorted(os.environ.items()):
+        is_setting = name in read or re.fullmatch(_SETTINGS, name) or re.fullmatch(needs.settings, name)
+        if is_setting and name not in _IMMATERIAL:
+            settings[name] = value
+    return settings
 
 
 def tree_digest(source: SourceTree, leave_out: Collection[Path]) -> str:

@@ -75,7 +75,7 @@ def command(
     from ongpu._builders.resources import read_size
     from ongpu._install.order import Order
     from ongpu._jobs.build.job import build
-    from ongpu._jobs.build.order import BuildOrder
+    from ongpu._jobs.build.work import BuildOrder
     from ongpu._render.build import build_lines, script_lines
     from ongpu._render.terminal import plain_text, progress, show
     from ongpu._requests.reading import build_request

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
 
 from ongpu._builders import wheel_cache
-from ongpu._builders.runner import StepFailed
+from ongpu._builders.runner import START_LIMIT, StepFailed
 from ongpu._install.order import Order
 from ongpu._jobs.build import wheels
 from ongpu._jobs.build.work import Work
@@ -19,10 +19,12 @@ from ongpu._model.plan import BuiltWheel, Package
 from ongpu._model.proof import DRIVER, Proof
 from ongpu._model.step import Step
 from ongpu._packages.building.terms import BuildContext
-from ongpu._prove.built import load_modules, modules_of, proof_step
+from ongpu._packages.registry import frameworks
+from ongpu._prove.packages import has_script
 from ongpu._resolve.manual import old_driver_steps
 
 _INSTALL = "Install it, record it in the lock, and prove it."
+_NO_DRIVER = ("driver-missing", "driver-not-loaded", "driver-stub", "no-gpu", "container-no-gpu-access")
 
 
 def deliver(work: Work, context: BuildContext, built: Path) -> None:
@@ -112,20 +114,32 @@ def _as_planned(work: Work, context: BuildContext, folder: Path) -> Order | None
 
 
 def _load(work: Work) -> None:
-    result, environments = work.result, work.environments
-    modules = modules_of(Path(result.wheel)) if result.wheel else []
+    """Import its modules. Those for another machine may fail for the lack of a driver."""
+    result, framework, folder = work.result, work.environments.framework, work.environments.root / "bin"
+    modules = wheels.modules_of(Path(result.wheel)) if result.wheel else []
+    if not modules:
+        return
     # An extension's libraries are found only once its framework has loaded them.
-    first = [environments.framework.name] if environments.framework else []
-    interpreter = environments.root / "bin/python"
-    if modules and load_modules([*first, *modules], interpreter, work.runner, is_for_here=work.is_for_here):
+    names = [framework.name, *modules] if framework else modules
+    step = Step(reason="Load it.", argv=[str(folder / "python"), "-c", f"import {', '.join(names)}"], cwd=str(folder))
+    try:
+        work.runner.run(step, limit=START_LIMIT)
         result.imported = modules
+    except StepFailed as failure:
+        if work.is_for_here or not any(finding.cause in _NO_DRIVER for finding in failure.findings):
+            raise
 
 
 def _prove(work: Work) -> None:
-    result, test = work.result, work.order.test
-    step = proof_step(result.name, test, work.environments.root)
-    if step is None:
+    """Run the package's own kernels. `up` has done so for a framework."""
+    result, test, env = work.result, work.order.test, work.environments.root
+    if test:
+        argv = ["ongpu", "run", "--env", str(env), "--", "python", str(test)]  # It fails a script with no kernel.
+    elif has_script(result.name) and result.name not in frameworks():
+        argv = ["ongpu", "verify", result.name, "--python", str(env)]
+    else:
         return
+    step = Step(reason=f"Prove {result.name} by computing with it.", argv=argv)
     if not work.is_for_here:
         result.proof_owed = step.argv
         work.runner.note(replace(step, reason=f"On that machine: {step.reason}", manual=True))
@@ -138,8 +152,7 @@ def _prove(work: Work) -> None:
         result.proofs.append(passed)
     else:
         work.runner.note(step)
-        interpreter, here = work.environments.root / "bin/python", work.order.up.machines[0]
-        proven = verify(interpreter, [result.name], machine=here, progress=work.progress)
+        proven = verify(env / "bin/python", [result.name], machine=work.order.up.machines[0], progress=work.progress)
         result.proofs += [proof for proof in proven.proofs if proof.framework != DRIVER]
         if not proven.ok:
             raise StepFailed(f"{result.name} was built, but failed its proof.", "", proven.findings)

@@ -13,7 +13,6 @@ from ongpu._install.environment.home import refuse_other_folder, survey
 from ongpu._install.environment.lock_file import read_lock
 from ongpu._install.index.urls import without_credentials
 from ongpu._install.order import Order
-from ongpu._jobs.build.order import BuildOrder
 from ongpu._jobs.up.job import up
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.outcome import Outcome
@@ -27,22 +26,22 @@ _OWN_PYTHON = "{}.{}".format(*sys.version_info)
 
 
 class Environments:
-    def __init__(self, order: BuildOrder, runner: StepRunner) -> None:
-        self._order, self._target_flags, self._runner = order.up, order.target_flags, runner
-        self.root = Path(os.path.realpath(order.up.env))
+    def __init__(self, order: Order, target_flags: list[str], runner: StepRunner) -> None:
+        self._order, self._target_flags, self._runner = order, target_flags, runner
+        self.root = Path(os.path.realpath(order.env))
         refuse_other_folder(self.root)
-        self._home = survey(order.up, self.root)
-        self._lock = read_lock(order.up.lock) if order.up.lock.exists() else None
+        self._home = survey(order, self.root)
+        self._locked = read_lock(order.lock).plan.packages if order.lock.exists() else []
         self._has_packages = bool(self._home.live)
         self.python = ""  # As "3.12". Like the next two, it is set by `settle`.
         self.framework: Package | None = None
-        self.cuda: str | None = None
+        self._cuda: str | None = None
 
     def settle(self, needs: Needs) -> None:
         """Choose the Python and the framework, and change nothing."""
         fixed = self._home.python and minor_version(self._home.python)
         if first := self._first_requirements(needs):
-            self._take(needs, _checked(up(self._for(first, dry_run=True), self._runner.progress)))
+            self._take(needs, self._up(self._for(first, dry_run=True)))
         elif needs.pythons and not _is_within(_OWN_PYTHON, needs.pythons):
             self.python = fixed or needs.pythons[1]
         else:
@@ -52,6 +51,9 @@ class Environments:
             raise InputError(
                 f"This source takes Python {span}, not {self.python}.", "Give --env a new folder, or --python."
             )
+
+    def with_cuda(self, needs: Needs) -> Needs:
+        return replace(needs, cuda=self._cuda or needs.cuda)
 
     def install_first(self, needs: Needs, for_name: str) -> None:
         """Install and prove the framework, before hours are spent on compiling for it."""
@@ -71,10 +73,8 @@ class Environments:
         if needs.packages:
             request = Request(requirements=list(needs.packages), sources=self._order.request.sources)
             lock, machines = venv.with_name(f"{venv.name}.lock"), self._order.machines
-            self._carry_out(
-                reason,
-                Order(request=request, machines=machines, env=venv, lock=lock, python=python, inherit=bool(base)),
-            )
+            order = Order(request=request, machines=machines, env=venv, lock=lock, python=python, inherit=bool(base))
+            self._carry_out(reason, order)
         elif base:
             venv = Path(base).parents[1]
         else:
@@ -129,7 +129,14 @@ class Environments:
         return Step(reason=reason, argv=[*argv, *self._target_flags], grade="changes-environment")
 
     def _carry_out(self, reason: str, order: Order) -> Outcome | None:
-        return self._runner.instead(self.step_for(reason, order), lambda: _checked(up(order, self._runner.progress)))
+        return self._runner.instead(self.step_for(reason, order), lambda: self._up(order))
+
+    def _up(self, order: Order) -> Outcome:
+        outcome = up(order, self._runner.progress)
+        if not outcome.ok:
+            error = outcome.error or {"message": "What the build stands on does not fit or work.", "next_step": ""}
+            raise OngpuError(error["message"], error["next_step"], outcome.findings)
+        return outcome
 
     def _for(self, requirements: Sequence[str], *, dry_run: bool = False) -> Order:
         request = replace(self._order.request, requirements=list(requirements), cuda_home=None, cudnn=None)
@@ -151,23 +158,15 @@ class Environments:
         for environment in (home.live, of_python):
             if environment and (installed := environment.find(name)):
                 return installed.version
-        locked = self._lock.plan.packages if self._lock else ()
-        return next((package.version for package in locked if package.name == name), None)
+        return next((package.version for package in self._locked if package.name == name), None)
 
     def _take(self, needs: Needs, outcome: Outcome) -> None:
         self.python = minor_version(self._home.python or outcome.python or "")
         if needs.framework:
             name = name_in(needs.framework)
             self.framework = next((package for package in outcome.packages if package.name == name), None)
-            self.cuda = outcome.cuda
+            self._cuda = outcome.cuda
 
 
 def _is_within(python: str, span: tuple[str, str]) -> bool:
     return version_key(span[0]) <= version_key(python) <= version_key(span[1])
-
-
-def _checked(outcome: Outcome) -> Outcome:
-    if not outcome.ok:
-        error = outcome.error or {"message": "What the build stands on does not fit or work.", "next_step": ""}
-        raise OngpuError(error["message"], error["next_step"], outcome.findings)
-    return outcome

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from ongpu._builders.host import find_host
 from ongpu._jobs.build.compiling import cached_or_compiled
+from ongpu._jobs.build.decision import decide
 from ongpu._jobs.build.delivery import deliver
-from ongpu._jobs.build.order import BuildOrder
-from ongpu._jobs.build.preparation import decide, prepare
-from ongpu._jobs.build.work import Work
+from ongpu._jobs.build.preparation import prepare
+from ongpu._jobs.build.work import BuildOrder, Work
 from ongpu._model.build import BuildOutcome
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding

@@ -1,18 +1,32 @@
-"""What the phases of one build share."""
+"""What `build` is told, and what its phases share."""
 
 import time
+from pathlib import Path
+
+from msgspec import Struct
 
 from ongpu._builders.origin import SourceOrigin
 from ongpu._builders.runner import StepRunner
 from ongpu._builders.wheel_cache import short_digest
 from ongpu._diagnose.readiness import readiness
+from ongpu._install.order import Order
 from ongpu._jobs.build.environments import Environments
-from ongpu._jobs.build.order import BuildOrder
 from ongpu._model.build import BuildOutcome
 from ongpu._model.plan import Plan
 from ongpu._model.versions import version_key
 from ongpu._system.files import cache_folder
 from ongpu._system.progress import Progress
+
+
+class BuildOrder(Struct, kw_only=True):
+    source: str
+    up: Order  # Where it is to be installed, and for which machines. Its requirements are installed first.
+    target_flags: list[str] = []  # Those that name the same machines to another command.
+    memory: int | None = None
+    cores: int | None = None
+    jobs: int | None = None
+    rebuild: bool = False
+    test: Path | None = None
 
 
 class Work:
@@ -30,7 +44,7 @@ class Work:
         self.folder = cache_folder("builds").absolute() / f"{self.origin.name}-{key}"
         log = self.folder / time.strftime("build-%Y%m%d-%H%M%S.log")
         self.runner = StepRunner(log, self.sources, progress, dry_run=self.dry_run)
-        self.environments = Environments(order, self.runner)
+        self.environments = Environments(order.up, order.target_flags, self.runner)
         self.plan: Plan | None = None  # What `up` would do for the same release, if the source is a framework.
         self.result = BuildOutcome(
             dry_run=self.dry_run,

@@ -1,7 +1,8 @@
 """The terms in which a build system says what it needs, and how it is run."""
 
 import os
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -60,6 +61,14 @@ class Toolchain(Struct, kw_only=True):
     include_folders: list[Path] = []
     library_folders: list[Path] = []
 
+    def from_conda(self, name: str, specs: list[str], why: str = "") -> None:
+        self.conda += specs
+        self.tools.append(BuildTool(name, "conda-forge", why))
+
+    def by_hand(self, name: str, how: str, why: str = "") -> None:
+        self.manual.append(Step(reason=how, manual=True))
+        self.tools.append(BuildTool(name, "by hand", why))
+
 
 class BuildContext(Struct, frozen=True, kw_only=True):
     """All that is settled by the time that the commands are written."""
@@ -103,6 +112,23 @@ class BuildContext(Struct, frozen=True, kw_only=True):
         """The capabilities as in "61"."""
         return [capability.replace(".", "") for capability in self.capabilities]
 
+    def compiler_variables(self) -> dict[str, str]:
+        """The variables through which a build finds its toolchain."""
+        toolchain, home = self.toolchain, str(self.toolchain.cuda_home)
+        # A framework loads its own CUDA first. Anything else must be able to find the one that it was linked with.
+        options = ["-L"] if self.needs.framework else ["-L", "-Wl,-rpath,"]
+        linking = [shlex.quote(f"{option}{folder}") for folder in toolchain.library_folders for option in options]
+        variables = {
+            "PATH": self.search_path,
+            **dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDAHOME"), home),
+            "CC": toolchain.cc,
+            "CXX": toolchain.cxx,
+            "NVCC_PREPEND_FLAGS": joined("NVCC_PREPEND_FLAGS", ["-ccbin", toolchain.cxx]),
+            "CPATH": joined("CPATH", toolchain.include_folders, os.pathsep),
+            "LDFLAGS": joined("LDFLAGS", linking),
+        }
+        return {name: value for name, value in variables.items() if value}
+
 
 class Builder(Struct, frozen=True, kw_only=True):
     name: str
@@ -110,4 +136,9 @@ class Builder(Struct, frozen=True, kw_only=True):
     needs: Callable[[SourceTree], Needs]
     steps: Callable[[BuildContext], Iterator[Step]]  # As many for any number of jobs, and each safe to run again.
     version: Callable[[SourceTree], str | None] = lambda source: source.version
-    products: Callable[[BuildContext], Path] = lambda context: context.dist
+    products: Callable[[BuildContext], Path] = lambda context: context.dist  # Of a project that makes no wheel.
+
+
+def joined(name: str, first: Iterable[object], separator: str = " ") -> str:
+    """A value for the variable: `first`, and then the user's own."""
+    return separator.join(filter(None, [*map(str, first), os.environ.get(name)]))

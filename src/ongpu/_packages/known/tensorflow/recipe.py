@@ -53,11 +53,8 @@ def _recognises(source: SourceTree) -> bool:
     if not source.is_fetched:
         return source.name == "tensorflow"
     is_its_kind = source.has("tensorflow") or "TF_NEED_CUDA" in source.text("configure", "configure.py")
-    return (
-        is_its_kind
-        and source.has("configure", "configure.py")
-        and source.has("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel")
-    )
+    is_workspace = source.has("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel")
+    return is_its_kind and is_workspace and source.has("configure", "configure.py")
 
 
 def _version(source: SourceTree) -> str | None:
@@ -250,7 +247,7 @@ def _compile_steps(context: BuildContext, env: dict[str, str], *, has_newer_cuda
 
 
 def _products(context: BuildContext) -> Path:
-    return context.dist if context.needs.makes_wheel else _workspace(context) / "bazel-bin"
+    return _workspace(context) / "bazel-bin"
 
 
 OWN_BUILD = OwnBuild(

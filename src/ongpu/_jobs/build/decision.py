@@ -1,7 +1,12 @@
-"""What to say before anything is built: that it cannot work, or that it need not be done."""
+"""Decide how to build, and say at once if that cannot work or need not be done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from ongpu._builders.host import BuildHost
+from ongpu._builders.registry import builder_for
+from ongpu._builders.toolchain import choose_toolchain
 from ongpu._jobs.build.wheels import published_fit
 from ongpu._jobs.build.work import Work
 from ongpu._jobs.plan import make_plan
@@ -12,11 +17,29 @@ from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import Capability
 from ongpu._packages.building.source import SourceTree
-from ongpu._packages.building.terms import Needs
+from ongpu._packages.building.terms import Builder, Needs
 from ongpu._packages.recipes import own_builds
 
 
-def refuse_old_gpu(source: SourceTree, needs: Needs, targets: Sequence[Target]) -> None:
+def decide(work: Work, source: SourceTree, host: BuildHost) -> tuple[Builder, Needs]:
+    """Choose the build system, the Python and the toolchain, or raise for what stands in the way. Changes nothing."""
+    result, builder = work.result, builder_for(source)
+    needs = builder.needs(source)
+    needs = replace(needs, extras=needs.extras or work.origin.extras)
+    result.name, result.version, result.system = source.name, builder.version(source), builder.name
+    _refuse_old_gpu(source, needs, work.targets)
+    work.environments.settle(needs)
+    result.python = work.environments.python
+    _say_if_a_wheel_fits(work)
+    toolchain = choose_toolchain(work.environments.with_cuda(needs), work.targets, host, work.folder / "toolchain")
+    result.fits, result.steps, result.toolchain = True, toolchain.manual, toolchain.tools
+    if toolchain.manual and not work.dry_run:
+        todo = "\n".join(step.reason for step in toolchain.manual)
+        raise OngpuError(f"The toolchain lacks what only you can get.\n{todo}", "Then run this again.")
+    return builder, needs
+
+
+def _refuse_old_gpu(source: SourceTree, needs: Needs, targets: Sequence[Target]) -> None:
     for gpu in (gpu for target in targets for gpu in target.gpus):
         if needs.oldest_capability and Capability.parse(gpu.capability) < Capability.parse(needs.oldest_capability):
             summary = f"{source.name} needs capability {needs.oldest_capability}; the {gpu.name} is {gpu.capability}"
@@ -27,16 +50,7 @@ def refuse_old_gpu(source: SourceTree, needs: Needs, targets: Sequence[Target]) 
             )
 
 
-def doubts(needs: Needs, memory: int) -> Iterator[Finding]:
-    """What may make the build fail, though nothing says that it must."""
-    if needs.doubt:
-        yield Finding(cause="could-not-check", severity="warning", summary=needs.doubt)
-    if memory < needs.job_memory:
-        summary = f"One compiler may take {needs.job_memory >> 20} MB, and the build has {memory >> 20} MB"
-        yield Finding(cause="build-out-of-memory", severity="warning", confidence="possible", summary=summary)
-
-
-def say_if_a_wheel_fits(work: Work) -> None:
+def _say_if_a_wheel_fits(work: Work) -> None:
     """Say at once that a published wheel would do. The build goes on: it may have been asked for on purpose."""
     result = work.result
     if result.findings:
