@@ -142,7 +142,7 @@ def add_cudnn(toolchain: Toolchain, wanted: str, platform: str, host: BuildHost)
     toolchain.cudnn_home = toolchain.prefix
     toolchain.library_folders.append(toolchain.prefix / "lib")
     specs = pair.conda if pair else [f"cudnn={major}", f"cuda-version={version_key(toolchain.cuda)[0]}"]
-    toolchain.from_conda(f"cuDNN {toolchain.cudnn}", list(specs))
+    toolchain.from_conda(f"cuDNN {toolchain.cudnn}", specs)
 
 
 def _cudnn_homes(toolchain: Toolchain, host: BuildHost) -> list[Path]:

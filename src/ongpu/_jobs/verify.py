@@ -19,8 +19,7 @@ from ongpu._model.snapshot import Machine
 from ongpu._packages import registry
 from ongpu._prove import packages
 from ongpu._prove.driver import one_of_each_kind, prove_gpus, reason_not_to_call
-from ongpu._prove.frameworks import Prover
-from ongpu._prove.harness import hiding_gpus
+from ongpu._prove.harness import Prover
 from ongpu._system.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -48,13 +47,7 @@ def verify(
     if sys.platform != "linux":
         raise OngpuError("ongpu does not yet run proofs on native Windows or macOS.", "Run it on Linux or in WSL.")
     environment = read_environment(interpreter) if interpreter else _NO_PYTHON
-    prover = Prover(
-        environment=environment,
-        devices={"GPU": hiding_gpus()},
-        accept_cpu=or_cpu or cpu_only,
-        timeout=timeout,
-        progress=progress,
-    )
+    prover = Prover(environment, accept_cpu=or_cpu or cpu_only, timeout=timeout, progress=progress)
     driver: list[DriverResult] = []
     of_machine: list[Finding] = []
     here = machine if machine and machine.is_here else None

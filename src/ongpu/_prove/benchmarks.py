@@ -30,33 +30,6 @@ _MEMORY_FOR_EACH = 2 << 30  # Of the host's, for a framework with its CUDA libra
 _POLL_SECONDS = 0.02
 
 
-class _WaitingBenchmark(msgspec.Struct):
-    """A harness that makes the file `ready` once it has imported, and waits for the file `go`."""
-
-    name: str
-    child: Child
-    ready: Path
-    go: Path
-    timed_out: bool = False
-
-    def wait_for_import(self, deadline: float) -> None:
-        while not self.ready.exists() and not self.child.finishes_within(_POLL_SECONDS):
-            if time.monotonic() > deadline:
-                self._stop()
-                return
-
-    def measure(self, timeout: float) -> ChildResult:
-        self.go.touch()
-        if not self.child.finishes_within(timeout):
-            self._stop()
-        result = self.child.result()
-        return result._replace(timed_out=result.timed_out or self.timed_out)
-
-    def _stop(self) -> None:
-        self.timed_out = True
-        self.child.kill()
-
-
 class Benchmarker(msgspec.Struct):
     environment: Environment
     variables: Mapping[str, str]  # They leave only `gpu` visible.
@@ -70,35 +43,41 @@ class Benchmarker(msgspec.Struct):
         log.debug("The free memory lets %d frameworks import at once", at_once)
         measured: dict[str, Measured] = {}
         for start in range(0, len(names), at_once):
-            for attempt, bench in self._run_together(names[start : start + at_once]):
-                measured[bench.name] = attempt, bench
+            measured.update(self._run_together(names[start : start + at_once]))
         interpreter = self.environment.executable
         return [
             measured.get(framework.name) or _measured(not_installed(framework, interpreter), [])
             for framework in frameworks
         ]
 
-    def _run_together(self, names: Sequence[str]) -> Iterator[Measured]:
+    def _run_together(self, names: Sequence[str]) -> Iterator[tuple[str, Measured]]:
+        """Each harness makes the file NAME-ready once it has imported, and then waits for the file NAME-go."""
         self.progress(f"Importing {', '.join(names)}")
-        with contextlib.ExitStack() as stack:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ongpu-bench-")))
-            guests = [self._start(name, folder, len(names), stack) for name in names]
-            deadline = time.monotonic() + self.timeout
-            for guest in guests:
-                guest.wait_for_import(deadline)
-            for guest in guests:
-                self.progress(f"Measuring {guest.name}")
-                yield self._read(guest.name, guest.measure(self.timeout))
+        with tempfile.TemporaryDirectory(prefix="ongpu-bench-") as folder, contextlib.ExitStack() as stack:
+            children = {name: stack.enter_context(self._start(name, folder, len(names))) for name in names}
+            deadline, too_slow = time.monotonic() + self.timeout, set()
+            for name, child in children.items():
+                while not Path(folder, f"{name}-ready").exists() and not child.finishes_within(_POLL_SECONDS):
+                    if time.monotonic() > deadline:
+                        too_slow.add(name)
+                        child.kill()
+                        break
+            for name, child in children.items():
+                self.progress(f"Measuring {name}")
+                Path(folder, f"{name}-go").touch()
+                if not child.finishes_within(self.timeout):
+                    too_slow.add(name)
+                    child.kill()
+                result = child.result()
+                yield name, self._read(name, result._replace(timed_out=result.timed_out or name in too_slow))
 
-    def _start(self, name: str, folder: Path, count: int, stack: contextlib.ExitStack) -> _WaitingBenchmark:
-        ready, go = folder / f"{name}-ready", folder / f"{name}-go"
+    def _start(self, name: str, folder: str, count: int) -> Child:
         memory = min(self.gpu.memory_free or 0, free_memory(Tree())) // 4
-        seconds = int(self.timeout) + 5
-        settings = {"ready": str(ready), "go": str(go), "memory": memory, "seconds": seconds}
+        seconds, stem = int(self.timeout) + 5, f"{folder}/{name}"
+        settings = {"ready": f"{stem}-ready", "go": f"{stem}-go", "memory": memory, "seconds": seconds}
         lifetime = seconds * (count + 1)  # It may have to wait for all of the others.
         argv = [self.environment.executable, HARNESS, json.dumps(settings), name, str(lifetime)]
-        env = guest_env(self.environment.executable, self.variables)
-        return _WaitingBenchmark(name, stack.enter_context(Child(argv, lifetime, env)), ready, go)
+        return Child(argv, lifetime, guest_env(self.environment.executable, self.variables))
 
     def _read(self, name: str, child: ChildResult) -> Measured:
         attempt = read_attempt(child, name, gpu_name=self.gpu.name, accept_cpu=False, timeout=self.timeout)

@@ -9,6 +9,7 @@ from ongpu._catalog.limits import core_count, link_limit, memory_limit
 from ongpu._model.bench import GpuBench
 from ongpu._model.proof import DriverResult
 from ongpu._model.snapshot import Snapshot
+from ongpu._probe.bench import measure_gpus
 from ongpu._probe.driver_proof import prove_driver
 
 _SECONDS_TO_PROVE = 60
@@ -41,8 +42,6 @@ def one_of_each_kind(results: Sequence[DriverResult]) -> dict[str, dict[str, str
 
 def measure(snapshot: Snapshot, variables: Mapping[str, str], timeout: float) -> tuple[list[GpuBench], list[str]]:
     """Measure the GPUs that the variables leave visible. Returns them, and what failed."""
-    from ongpu._probe.bench import measure_gpus
-
     if obstacle := reason_not_to_call(snapshot):
         return [], [obstacle]
     visible = [gpu for gpu in snapshot.gpus if gpu.visible]

@@ -1,22 +1,27 @@
-"""The host's side of the harness: the variables that it runs with, and what its report means."""
+"""The host's side of the harness: run a package's proof in the user's interpreter, and judge its report."""
 
+import logging
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import msgspec
 
+from ongpu import _packages
+from ongpu._model.environment import Environment
 from ongpu._model.proof import CPU, Attempt, Proof
-from ongpu._packages import guest
 from ongpu._packages.base import Framework
-from ongpu._packages.proving import ProofVariables
 from ongpu._packages.registry import parts
-from ongpu._probe.child import ChildResult
+from ongpu._probe.child import ChildResult, run_child
 from ongpu._probe.driver_proof import last_report
+from ongpu._prove.packages import is_installed
+from ongpu._system.progress import Progress
 
-HARNESS = os.path.join(guest.__path__[0], "harness.py")
+log = logging.getLogger(__name__)
+
+HARNESS = os.path.join(_packages.__path__[0], "guest", "harness.py")
 MARKER = "ongpu-proof "
 _TAIL_LINES, _LINE_LENGTH = 12, 400
 
@@ -37,36 +42,59 @@ class _Report(msgspec.Struct, kw_only=True):
     finished: bool = False
 
 
+class Prover(msgspec.Struct):
+    environment: Environment
+    accept_cpu: bool
+    timeout: float
+    progress: Progress
+    # The driver's name for each kind of GPU, and the variables that select it. Until it is set, all are hidden.
+    devices: dict[str, dict[str, str]] = msgspec.field(default_factory=lambda: {"GPU": _hiding_gpus()})
+    obstacle: str = ""  # Why no framework may be started.
+
+    def attempts(self, framework: Framework) -> Iterator[Attempt]:
+        name, interpreter, has_several = framework.name, self.environment.executable, len(self.devices) > 1
+        if not is_installed(framework, self.environment):
+            yield not_installed(framework, interpreter)
+            return
+        if self.obstacle:
+            yield Attempt(proof=Proof(framework=name, ok=False, detail=f"not started, since {self.obstacle}"))
+            return
+        argv = [interpreter, HARNESS, name, str(int(self.timeout) + 5)]
+        for gpu_name, variables in self.devices.items():
+            self.progress(f"Proving {name} on the {gpu_name}" if has_several else f"Proving {name}")
+            child = run_child(argv, self.timeout, env=guest_env(interpreter, variables))
+            attempt = read_attempt(child, name, gpu_name=gpu_name, accept_cpu=self.accept_cpu, timeout=self.timeout)
+            if has_several and not attempt.proof.ok:
+                attempt.proof.detail = f"with the {gpu_name}, {attempt.proof.detail}"
+            yield attempt
+            if attempt.cause:
+                log.info("%s is tried on no further GPU: %s holds for all alike", name, attempt.cause)
+                return
+
+
 def not_installed(framework: Framework, interpreter: str) -> Attempt:
     detail = f"{interpreter} has no module {framework.module}"
     return Attempt(proof=Proof(framework=framework.name, ok=False, detail=detail), cause="not-installed")
 
 
 def guest_env(interpreter: str, variables: Mapping[str, str]) -> dict[str, str]:
-    env = {"PYTHONFAULTHANDLER": "1", **os.environ}
-    for of_package in _proof_variables():
-        env |= of_package.always
-    env |= variables
-    if _is_root_visiting(interpreter):
+    env = {"PYTHONFAULTHANDLER": "1", **os.environ, **_of_all_packages("VARIABLES"), **variables}
+    folder = os.path.dirname(interpreter)
+    if sys.platform != "win32" and os.geteuid() == 0 and os.path.isdir(folder) and os.stat(folder).st_uid != 0:
         env["PYTHONDONTWRITEBYTECODE"] = "1"  # Its owner could not remove the __pycache__ folders that root made.
     return env
 
 
-def hiding_gpus() -> dict[str, str]:
-    variables = {"CUDA_VISIBLE_DEVICES": "-1"}
-    for of_package in _proof_variables():
-        variables |= of_package.without_gpu
+def _hiding_gpus() -> dict[str, str]:
+    return {"CUDA_VISIBLE_DEVICES": "-1", **_of_all_packages("WITHOUT_GPU")}
+
+
+def _of_all_packages(constant: str) -> dict[str, str]:
+    """The variables that each folder's `proving.py` gives. All are set for any proof: one package may load another."""
+    variables: dict[str, str] = {}
+    for module in parts("proving").values():
+        variables |= getattr(module, constant, {})
     return variables
-
-
-def _proof_variables() -> list[ProofVariables]:
-    return [module.VARIABLES for module in parts("proving").values()]
-
-
-def _is_root_visiting(interpreter: str) -> bool:
-    """Whether root is about to run another user's environment."""
-    folder = os.path.dirname(interpreter)
-    return sys.platform != "win32" and os.geteuid() == 0 and os.path.isdir(folder) and os.stat(folder).st_uid != 0
 
 
 def read_attempt(child: ChildResult, name: str, *, gpu_name: str, accept_cpu: bool, timeout: float) -> Attempt:

@@ -26,8 +26,9 @@ def set_cache_aside(path: Path) -> str:
     cache, mounts = Path(os.path.realpath(path)), mount_points()
     files = _cache_files(cache, mounts)
     log.info("Known caches wrote %d of the files in %s", len(files), cache)
-    if not path.is_symlink() and not _has_another_use(cache) and _holds_only(cache, set(files), mounts):
-        with suppress(OSError):  # It may be a mount, or lie in a folder that is not ours.
+    with suppress(OSError):  # It may be unreadable or a mount, or lie in a folder that is not ours.
+        known = set(files).union(*(file.parents for file in files))
+        if not path.is_symlink() and not _has_another_use(cache) and _holds_only(cache, known, mounts):
             return f"{path} is now {cache.rename(free_backup_name(cache))}."
     if not files:
         raise OngpuError(f"{path} holds nothing that a known cache wrote, so it was left alone.", _ELSEWHERE)
@@ -85,20 +86,14 @@ def _has_another_use(folder: Path) -> bool:
     return is_shared or any(used.is_relative_to(folder) for used in in_use)
 
 
-def _holds_only(folder: Path, files: set[Path], mounts: set[str]) -> bool:
-    known = files.union(*(file.parents for file in files))
-    waiting = [folder]
-    try:
-        while waiting:
-            for path in waiting.pop().iterdir():
-                is_folder = path.is_dir() and not path.is_symlink() and str(path) not in mounts
-                is_entry = is_folder and any(layout.may_stay_empty(path) for layout in _layouts())
-                if path not in known and not is_entry:
-                    return False
-                if is_folder:
-                    waiting.append(path)
-    except OSError:
-        return False
+def _holds_only(folder: Path, known: set[Path], mounts: set[str]) -> bool:
+    for path in folder.iterdir():
+        is_folder = path.is_dir() and not path.is_symlink() and str(path) not in mounts
+        is_entry = is_folder and any(layout.may_stay_empty(path) for layout in _layouts())
+        if path not in known and not is_entry:
+            return False
+        if is_folder and not _holds_only(path, known, mounts):
+            return False
     return True
 
 

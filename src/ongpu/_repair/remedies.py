@@ -37,8 +37,12 @@ def apply_remedies(remedies: Sequence[Remedy], progress: Progress) -> list[StepR
             elif taken:
                 has_failed = taken[0].state == "failed"
             else:
-                results.append(_attempt(remedy.cause, step, progress))
-                has_failed = results[-1].state == "failed"
+                progress(step.reason)
+                try:
+                    results.append(StepResult(cause=remedy.cause, step=step, state="done", detail=take(step, progress)))
+                except OngpuError as error:
+                    results.append(StepResult(cause=remedy.cause, step=step, state="failed", detail=str(error)))
+                    has_failed = True
     return results
 
 
@@ -50,11 +54,3 @@ def _is_automatic(step: Step) -> bool:
 def _is_among(step: Step, steps: Sequence[Step]) -> bool:
     """Whether one of them does the same work, for whatever reason."""
     return (step.command, step.action) in [(listed.command, listed.action) for listed in steps]
-
-
-def _attempt(cause: str, step: Step, progress: Progress) -> StepResult:
-    progress(step.reason)
-    try:
-        return StepResult(cause=cause, step=step, state="done", detail=take(step, progress))
-    except OngpuError as error:
-        return StepResult(cause=cause, step=step, state="failed", detail=str(error))

@@ -1,11 +1,11 @@
 """Take one step of a fix: run its command, or change its file without losing anything."""
 
 import os
-import subprocess
 import threading
 import time
 from collections import deque
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from ongpu._install.invocation import STEP_LIMIT, invocation_of
 from ongpu._model.errors import OngpuError
@@ -43,13 +43,7 @@ def _run(step: Step, progress: Progress) -> None:
     name, call = step.argv[0], invocation_of(step)
     try:
         process = Program(
-            call.argv,
-            cwd=call.cwd,
-            env=call.env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
+            call.argv, cwd=call.cwd, env=call.env, stdout=PIPE, stderr=STDOUT, encoding="utf-8", errors="replace"
         )
     except OSError as error:
         place = f" in {step.cwd}" if step.cwd else ""

@@ -3,6 +3,7 @@
 import glob
 import os
 import sys
+from functools import partial
 
 MYPY = False
 if MYPY:
@@ -21,18 +22,14 @@ def prove(trial):
     choose_device(trial)
     import jax.numpy as jnp
 
-    def on_device(operation):
-        # type: (Any) -> Any
-        def compute(*inputs):
-            # type: (Any) -> tuple[Any, bool]
-            result = jax.jit(operation)(*[jnp.array(values, dtype="float32") for values in inputs])
-            return result, is_on_gpu(result)
+    def compute(operation, *inputs):
+        # type: (Any, Any) -> tuple[Any, bool]
+        result = jax.jit(operation)(*[jnp.array(values, dtype="float32") for values in inputs])
+        return result, is_on_gpu(result)
 
-        return compute
-
-    trial.elementwise(on_device(lambda a, b: jnp.exp(a) * b + a))
-    trial.matrix_product(on_device(jnp.matmul))
-    trial.convolution(on_device(lambda images, filters: jax.lax.conv(images, filters, (1, 1), "VALID")))
+    trial.elementwise(partial(compute, lambda a, b: jnp.exp(a) * b + a))
+    trial.matrix_product(partial(compute, jnp.matmul))
+    trial.convolution(partial(compute, lambda images, filters: jax.lax.conv(images, filters, (1, 1), "VALID")))
 
 
 def choose_device(trial):

@@ -1,5 +1,7 @@
 """ONNX Runtime, through its CUDA provider. The models are encoded here, so the onnx package is not needed."""
 
+from functools import partial
+
 MYPY = False
 if MYPY:
     from typing import Any
@@ -23,20 +25,16 @@ def prove(trial):
     trial.imported(onnxruntime)
     provider = choose_provider(trial, onnxruntime)
 
-    def model_of(nodes):
-        # type: (Any) -> Any
-        def compute(*inputs):
-            # type: (Any) -> tuple[Any, bool]
-            a, b = [numpy.array(values, dtype="float32") for values in inputs]
-            session = open_session(onnxruntime, model(nodes, a.shape, b.shape), provider)
-            # A result is always copied to the host, so the session's provider is what shows the device.
-            return session.run(None, {"a": a, "b": b})[0], session.get_providers()[0] == CUDA
+    def compute(nodes, *inputs):
+        # type: (Any, Any) -> tuple[Any, bool]
+        a, b = [numpy.array(values, dtype="float32") for values in inputs]
+        session = open_session(onnxruntime, model(nodes, a.shape, b.shape), provider)
+        # A result is always copied to the host, so the session's provider is what shows the device.
+        return session.run(None, {"a": a, "b": b})[0], session.get_providers()[0] == CUDA
 
-        return compute
-
-    trial.elementwise(model_of(ELEMENTWISE))
-    trial.matrix_product(model_of(PRODUCT))
-    trial.convolution(model_of(CONVOLUTION))
+    trial.elementwise(partial(compute, ELEMENTWISE))
+    trial.matrix_product(partial(compute, PRODUCT))
+    trial.convolution(partial(compute, CONVOLUTION))
 
 
 def open_session(onnxruntime, encoded, provider):

@@ -1,6 +1,7 @@
 """PyTensor, in the mode that the environment gives it. Only its JAX mode reaches a GPU."""
 
 import os
+from functools import partial
 
 MYPY = False
 if MYPY:
@@ -19,25 +20,21 @@ def prove(trial):
     jax_proof = trial.load("jax")
     on_gpu = choose_device(trial, pytensor)
 
-    def compiled(operation):
-        # type: (Any) -> Any
-        def compute(*inputs):
-            # type: (Any) -> tuple[Any, bool]
-            arrays = [numpy.array(values, dtype="float32") for values in inputs]
-            symbols = [pt.TensorType("float32", array.shape)() for array in arrays]
-            function = pytensor.function(symbols, operation(*symbols))
-            # Some releases copy the result to NumPy. The compiled JAX function leaves it where it was computed.
-            return function(*arrays), on_gpu and jax_proof.is_on_gpu(function.vm.jit_fn(*arrays)[0])
+    def compute(operation, *inputs):
+        # type: (Any, Any) -> tuple[Any, bool]
+        arrays = [numpy.array(values, dtype="float32") for values in inputs]
+        symbols = [pt.TensorType("float32", array.shape)() for array in arrays]
+        function = pytensor.function(symbols, operation(*symbols))
+        # Some releases copy the result to NumPy. The compiled JAX function leaves it where it was computed.
+        return function(*arrays), on_gpu and jax_proof.is_on_gpu(function.vm.jit_fn(*arrays)[0])
 
-        return compute
-
-    trial.elementwise(compiled(lambda a, b: pt.exp(a) * b + a))
-    trial.matrix_product(compiled(pt.dot))
+    trial.elementwise(partial(compute, lambda a, b: pt.exp(a) * b + a))
+    trial.matrix_product(partial(compute, pt.dot))
     try:
         from pytensor.tensor.signal import convolve1d
     except ImportError:  # Older releases have no convolution that JAX can run.
         return
-    trial.signal_convolution(compiled(lambda signal, kernel: convolve1d(signal, kernel, mode="valid")))
+    trial.signal_convolution(partial(compute, lambda signal, kernel: convolve1d(signal, kernel, mode="valid")))
 
 
 def choose_device(trial, pytensor):

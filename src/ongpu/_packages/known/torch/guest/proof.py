@@ -1,5 +1,7 @@
 """PyTorch, with torchvision's compiled operators and torchaudio's import where those are installed."""
 
+from functools import partial
+
 MYPY = False
 if MYPY:
     from typing import Any
@@ -14,25 +16,21 @@ def prove(trial):
     trial.imported(torch)
     device = choose_device(trial, torch)
 
-    def on_device(operation):
-        # type: (Any) -> Any
-        def compute(*inputs):
-            # type: (Any) -> tuple[Any, bool]
-            result = operation(*[torch.tensor(values, dtype=torch.float32, device=device) for values in inputs])
-            return result.cpu(), result.is_cuda
+    def compute(operation, *inputs):
+        # type: (Any, Any) -> tuple[Any, bool]
+        result = operation(*[torch.tensor(values, dtype=torch.float32, device=device) for values in inputs])
+        return result.cpu(), result.is_cuda
 
-        return compute
-
-    trial.elementwise(on_device(lambda a, b: torch.exp(a) * b + a))
-    trial.matrix_product(on_device(torch.matmul))
-    trial.convolution(on_device(torch.nn.functional.conv2d))
+    trial.elementwise(partial(compute, lambda a, b: torch.exp(a) * b + a))
+    trial.matrix_product(partial(compute, torch.matmul))
+    trial.convolution(partial(compute, torch.nn.functional.conv2d))
     if trial.has("torchvision"):
         trial.report(step="the import of torchvision")
         import torchvision
 
         if hasattr(torchvision, "ops"):  # From 0.3.
             boxes, scores = [[0, 0, 10, 10], [1, 1, 11, 11], [20, 20, 30, 30]], [0.8, 0.9, 0.7]
-            suppress = on_device(lambda *tensors: torchvision.ops.nms(tensors[0], tensors[1], 0.5))
+            suppress = partial(compute, lambda *tensors: torchvision.ops.nms(tensors[0], tensors[1], 0.5))
             trial.check("torchvision nms", suppress, [boxes, scores], [1, 2])
     if trial.has("torchaudio"):
         trial.check_import("torchaudio")

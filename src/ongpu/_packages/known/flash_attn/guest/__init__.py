@@ -1,1 +1,0 @@
-"""Scripts that run in the user's interpreter."""
