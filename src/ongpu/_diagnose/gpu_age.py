@@ -10,7 +10,7 @@ from ongpu._diagnose.clue import Clue, ClueReader, ClueReading
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import possible
 
 Age = Literal["old", "new"]
 
@@ -19,24 +19,15 @@ _FIRST_OF_THE_NEW = Capability(8, 0)
 _NO_CODE = "The build has no code for this GPU."
 
 NO_CODE_SIGNS = (
-    Sign("<NO_KERNEL_IMAGE>", _NO_CODE, "possible", odds=80, reader="by_named_gpu"),
-    Sign(
-        "<INVALID_DEVICE_FUNCTION>",
-        "A kernel was not compiled for this GPU.",
-        "possible",
-        odds=70,
-        reader="by_named_gpu",
-    ),
-    Sign(
-        any_of(
-            r"is for sm\d{2,3}(?:-sm\d{2,3})?, but was built for",
-            r"Unsupported SM\b|GPU SM \d{2,3} is not supported",
-            r"GPU, which is not (?:yet )?supported (?:by|in) this",
-            r"Mismatched GPU Architecture|without support for the current GPU arch",
-            r"has no device code compatible with CUDA arch",
-        ),
+    possible(_NO_CODE, "<NO_KERNEL_IMAGE>", odds=80, reader="by_named_gpu"),
+    possible("A kernel was not compiled for this GPU.", "<INVALID_DEVICE_FUNCTION>", odds=70, reader="by_named_gpu"),
+    possible(
         _NO_CODE,
-        "possible",
+        r"is for sm\d{2,3}(?:-sm\d{2,3})?, but was built for",
+        r"Unsupported SM\b|GPU SM \d{2,3} is not supported",
+        r"GPU, which is not (?:yet )?supported (?:by|in) this",
+        r"Mismatched GPU Architecture|without support for the current GPU arch",
+        r"has no device code compatible with CUDA arch",
         reader="by_named_gpu",
     ),
 )

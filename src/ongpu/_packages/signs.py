@@ -1,10 +1,13 @@
 """How a cause shows in a log: the terms in which causes and packages describe the lines that point to one.
 
 A folder's `signs.py` holds the lines that only its package prints, and may define:
-- `SIGNS`: its own signs, and its wordings of a cause's signs, by the name of the cause;
-- `MESSAGES`: its own wordings of the shared messages in `_diagnose/logs/messages.py`, by the message's name;
+- `SIGNS`: its own signs, by the name of the cause;
+- `WORDINGS`: its own words for a shared message in `_diagnose/logs/messages.py`, as under "NO_DEVICE", or for a sign
+  that has a `name`, as under "cpu-only-build/no-cuda";
 - `MENTION`: what shows that a log comes from it.
 """
+
+from typing import Any
 
 from msgspec import Struct
 
@@ -25,7 +28,7 @@ class Sign(Struct, frozen=True):
 
     pattern: str
     meaning: str  # What the line says, in one sentence. `{name}` stands for a named group.
-    confidence: Confidence = "certain"
+    confidence: Confidence
     severity: Severity = "error"
     state: str | None = None  # For the cause's fix, as in Facts. `{name}` stands for a named group.
     needs: str | None = None  # A pattern that must be somewhere in the log too.
@@ -40,16 +43,17 @@ class Sign(Struct, frozen=True):
     name: str | None = None  # By which a package adds a wording. An empty pattern has only those.
 
 
-class Wording(Struct, frozen=True):
-    """A package's own words for what one of the cause's signs means."""
-
-    sign: str
-    pattern: str
+def certain(meaning: str, *patterns: str, **details: Any) -> Sign:
+    """A sign that decides the cause when any of the patterns matches. `details` are the other fields of `Sign`."""
+    return Sign(any_of(*patterns), meaning, "certain", **details)
 
 
-def also(sign: str, *patterns: str) -> Wording:
-    """Make the cause's sign of that name match these too."""
-    return Wording(sign, any_of(*patterns))
+def likely(meaning: str, *patterns: str, **details: Any) -> Sign:
+    return Sign(any_of(*patterns), meaning, "likely", **details)
+
+
+def possible(meaning: str, *patterns: str, **details: Any) -> Sign:
+    return Sign(any_of(*patterns), meaning, "possible", **details)
 
 
 class Mention(Struct, frozen=True):
@@ -76,9 +80,9 @@ def guess(subject: str, *complaints: str, odds: int = 50) -> Sign:
     )
 
 
-def noise(pattern: str, why: str, unless: str | None = None) -> Sign:
+def noise(why: str, *patterns: str, unless: str | None = None) -> Sign:
     """A sign of the cause `harmless`: an alarming line, and why it needs no action."""
-    return Sign(pattern, why, severity="note", unless=unless)
+    return certain(why, *patterns, severity="note", unless=unless)
 
 
 def any_of(*patterns: str) -> str:

@@ -66,9 +66,10 @@ def test_every_placeholder_is_a_group():
 
 
 def test_every_sign_names_a_cause_a_reader_and_a_message_that_exist():
+    named = {f"{cause.name}/{sign.name}" for cause in causes().values() for sign in cause.signs if sign.name}
     for package, module in parts("signs").items():
         assert getattr(module, "SIGNS", {}).keys() <= causes().keys(), package
-        assert getattr(module, "MESSAGES", {}).keys() <= vars(messages).keys(), package
+        assert getattr(module, "WORDINGS", {}).keys() <= vars(messages).keys() | named, package
     for name, signs in signs_by_cause().items():
         assert {sign.reader for sign in signs if sign.reader} == causes()[name].readers.keys(), name
         assert all(sign.pattern for sign in signs), name

@@ -1,6 +1,7 @@
 """Gather the signs of each cause from its own file and from the packages' folders, ready to be matched."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from msgspec.structs import replace
@@ -24,26 +25,21 @@ def mentions() -> dict[str, str]:
     return {name: found[name].pattern for name in sorted(found, key=lambda name: found[name].rank)}
 
 
-def _signs_of(cause: Cause) -> list[Sign]:
-    signs = list(cause.signs)
-    positions = {sign.name: position for position, sign in enumerate(signs)}
+def _signs_of(cause: Cause) -> Iterator[Sign]:
+    for sign in cause.signs:
+        added = _wordings(f"{cause.name}/{sign.name}") if sign.name else []
+        yield replace(sign, pattern=any_of(sign.pattern, *added))
     for module in parts("signs").values():
-        for addition in getattr(module, "SIGNS", {}).get(cause.name, ()):
-            if isinstance(addition, Sign):
-                signs.append(addition)
-            else:
-                position = positions[addition.sign]
-                signs[position] = replace(signs[position], pattern=any_of(signs[position].pattern, addition.pattern))
-    return signs
+        yield from getattr(module, "SIGNS", {}).get(cause.name, ())
+
+
+def _wordings(key: str) -> list[str]:
+    return [getattr(module, "WORDINGS", {}).get(key, "") for module in parts("signs").values()]
 
 
 def _written_out(sign: Sign) -> Sign:
-    return replace(
-        sign,
-        pattern=_expanded(sign.pattern),
-        needs=sign.needs and _expanded(sign.needs),
-        unless=sign.unless and _expanded(sign.unless),
-    )
+    needs, unless = sign.needs and _expanded(sign.needs), sign.unless and _expanded(sign.unless)
+    return replace(sign, pattern=_expanded(sign.pattern), needs=needs, unless=unless)
 
 
 def _expanded(pattern: str) -> str:
@@ -52,8 +48,7 @@ def _expanded(pattern: str) -> str:
 
 @cache
 def _message(name: str) -> str:
-    wordings = [getattr(messages, name)]
-    wordings += [getattr(module, "MESSAGES", {}).get(name, "") for module in parts("signs").values()]
+    wordings = [getattr(messages, name), *_wordings(name)]
     if name == "PACKAGE":
         wordings += [package.replace("-", "[-_]") for package in parts("__init__")]
     elif name == "FRAMEWORK":

@@ -10,7 +10,7 @@ from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -76,52 +76,35 @@ _UNSUPPORTED = rf"Unsupported gpu architecture {_ARCH}"
 _REFUSED = "The compiler does not know a target that the build asks for."
 
 SIGNS = (
-    Sign(
-        rf"(?:cuda-|cuda.v)(?P<release>\d\d?\.\d).bin.nvcc.{{0,3000}}?{_UNSUPPORTED}",
+    certain(
         _REFUSED,
+        rf"(?:cuda-|cuda.v)(?P<release>\d\d?\.\d).bin.nvcc.{{0,3000}}?{_UNSUPPORTED}",
         odds=70,
         reader="too_old_or_new",
     ),
-    Sign(_UNSUPPORTED, _REFUSED, odds=60, reader="too_old_or_new"),
-    Sign(rf"nvcc fatal : (?:Value {_ARCH}['\"]? is not defined for option)", _REFUSED, reader="too_old_or_new"),
-    Sign(
-        r"Unsupported gpu architecture ['\"`]?(?:compute_)?(?:native|all)",
+    certain(_REFUSED, _UNSUPPORTED, odds=60, reader="too_old_or_new"),
+    certain(_REFUSED, rf"nvcc fatal : (?:Value {_ARCH}['\"]? is not defined for option)", reader="too_old_or_new"),
+    certain(
         "This nvcc is older than that name for a target.",
+        r"Unsupported gpu architecture ['\"`]?(?:compute_)?(?:native|all)",
     ),
-    Sign(
-        r"nvcc fatal : Value '(?:native|all[\w-]{0,6})' is not defined", "This nvcc is older than that target's name."
+    certain(
+        "This nvcc is older than that target's name.", r"nvcc fatal : Value '(?:native|all[\w-]{0,6})' is not defined"
     ),
-    Sign(
-        rf"Unsupported (?:CUDA gpu|HIP gpu|offload) architecture: {_ARCH}",
-        _REFUSED,
-        reader="too_old_or_new",
+    certain(_REFUSED, rf"Unsupported (?:CUDA gpu|HIP gpu|offload) architecture: {_ARCH}", reader="too_old_or_new"),
+    certain(
+        _REFUSED, r"GPU arch sm_(?P<arch>\d{2,3}[af]?) is supported by CUDA versions between", reader="too_old_or_new"
     ),
-    Sign(
-        r"GPU arch sm_(?P<arch>\d{2,3}[af]?) is supported by CUDA versions between",
-        _REFUSED,
-        reader="too_old_or_new",
-    ),
-    Sign(
-        r"Unknown CUDA arch(?:itecture Name)? \(?(?P<arch>\d\d?\.\d)",
+    likely(
         "The build's own table of architectures lacks {arch}: it is older than the GPU, or the list is mistyped.",
-        "likely",
+        r"Unknown CUDA arch(?:itecture Name)? \(?(?P<arch>\d\d?\.\d)",
     ),
-    Sign(
-        rf"ptxas.{{0,40}}?Value {_ARCH}['\"]? is not defined for option",
-        _REFUSED,
-        "possible",
-        reader="too_old_or_new",
-    ),
-    Sign(
-        r"CUDA (?P<release>[\d.]{2,6}) or higher is required for compute capability",
+    possible(_REFUSED, rf"ptxas.{{0,40}}?Value {_ARCH}['\"]? is not defined for option", reader="too_old_or_new"),
+    certain(
         "The build needs the nvcc of CUDA {release} or later for this GPU.",
+        r"CUDA (?P<release>[\d.]{2,6}) or higher is required for compute capability",
     ),
-    Sign(
-        r"Unsupported gpu architecture",
-        _REFUSED,
-        "likely",
-        odds=20,
-    ),
+    likely(_REFUSED, r"Unsupported gpu architecture", odds=20),
 )
 
 CAUSE = Cause(

@@ -3,7 +3,7 @@ from ongpu._diagnose.clue import Clue, ClueReading
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, is_plain_word
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -27,60 +27,57 @@ _WANTED = r"['\"]?(?P<wanted>\d{1,2}\.\d{1,2}(?:\.\d{1,2})?)"
 _REMOVED = "The source uses what this Bazel no longer has, so it needs an older one."
 
 SIGNS = (
-    Sign(
-        rf"downgrade your bazel installation to version {_WANTED}",
+    certain(
         "This Bazel is too new: the source accepts up to {wanted}.",
+        rf"downgrade your bazel installation to version {_WANTED}",
         reader="names_release",
     ),
-    Sign(
+    certain(
+        "This Bazel is too old: the source needs {wanted} or later.",
         rf"upgrade your bazel installation to version {_WANTED}",
-        "This Bazel is too old: the source needs {wanted} or later.",
         reader="names_release",
     ),
-    Sign(
-        rf"(?:Bazel version is .{{0,80}}?expected at least|requires Bazel >=) {_WANTED}",
+    certain(
         "The source needs Bazel {wanted} or later, and takes this one for older.",
+        rf"(?:Bazel version is .{{0,80}}?expected at least|requires Bazel >=) {_WANTED}",
         reader="names_release",
     ),
-    Sign(
-        rf"trying to build requires Bazel {_WANTED}",
+    certain(
         "The source names Bazel {wanted}, which is not installed.",
+        rf"trying to build requires Bazel {_WANTED}",
         reader="names_release",
     ),
-    Sign(
-        rf"Outdated Bazel revision \(>= {_WANTED}",
+    certain(
         "This Bazel is too old: the source needs {wanted} or later.",
+        rf"Outdated Bazel revision \(>= {_WANTED}",
         reader="names_release",
     ),
-    Sign(
-        r"Bazel version .{0,60}?(?:expected at most|is too (?:old|new)|is not (?:supported|compatible))"
-        r"|Bazel compatibility check failed|requires? Bazel version|Bazel is not compatible with module",
+    certain(
         "The source refuses this release of Bazel.",
+        r"Bazel version .{0,60}?(?:expected at most|is too (?:old|new)|is not (?:supported|compatible))",
+        r"Bazel compatibility check failed|requires? Bazel version|Bazel is not compatible with module",
     ),
-    Sign(r"Cannot find bazel\. Please install|bazel: (?:command )?not found", "No Bazel is installed.", "likely"),
-    Sign(
-        r"native (?:new_)?(?:http_archive|git_repository|http_file|maven_jar) rule is deprecated"
-        r"|name '(?:new_)?(?:http_archive|git_repository|http_file)' is not defined"
-        r"|The `?set`? constructor for depsets is deprecated|name '(?:DATA|HOST)_CFG' is not defined"
-        r"|Using cfg = \"data\" on an attribute is a noop|FileType function is not available"
-        r"|type 'depset' is not iterable|--local_resources is deprecated\. Please use"
-        r"|WORKSPACE file is disabled by default in Bazel",
+    likely("No Bazel is installed.", r"Cannot find bazel\. Please install|bazel: (?:command )?not found"),
+    likely(
         _REMOVED,
-        "likely",
+        r"native (?:new_)?(?:http_archive|git_repository|http_file|maven_jar) rule is deprecated",
+        r"name '(?:new_)?(?:http_archive|git_repository|http_file)' is not defined",
+        r"The `?set`? constructor for depsets is deprecated|name '(?:DATA|HOST)_CFG' is not defined",
+        r"Using cfg = \"data\" on an attribute is a noop|FileType function is not available",
+        r"type 'depset' is not iterable|--local_resources is deprecated\. Please use",
+        r"WORKSPACE file is disabled by default in Bazel",
     ),
-    Sign(
-        r"ERROR:.{0,80}?Unrecognized option: --(?:experimental|incompatible|noincompatible|enable_|noenable_|repo_env)"
-        r"|Unrecognized option: --(?:action_env|host_|remote_|cuda_)",
+    likely(
         "The source's .bazelrc has an option that this Bazel does not know.",
-        "likely",
+        r"ERROR:.{0,80}?Unrecognized option: --(?:experimental|incompatible|noincompatible|enable_|noenable_|repo_env)",
+        r"Unrecognized option: --(?:action_env|host_|remote_|cuda_)",
     ),
-    Sign(
-        r"\.bzl\b.{0,200}?(?:unexpected keyword|no such attribute|has no field or method|. is not defined)"
-        r"|use --incompatible_\w{5,60}=false"
-        r"|Extension (?:file )?\S{1,80}\.bzl. has errors"
-        r"|is not a valid cc_toolchain_suite rule|Config value .?\w{1,30}.? is not defined in any \.rc file",
+    possible(
         "The build files use the language of another release of Bazel.",
-        "possible",
+        r"\.bzl\b.{0,200}?(?:unexpected keyword|no such attribute|has no field or method|. is not defined)",
+        r"use --incompatible_\w{5,60}=false",
+        r"Extension (?:file )?\S{1,80}\.bzl. has errors",
+        r"is not a valid cc_toolchain_suite rule|Config value .?\w{1,30}.? is not defined in any \.rc file",
     ),
     guess(r"Bazel version|version of Bazel", "<UNSUPPORTED>", "<MISMATCHED>", "<TOO_OLD>"),
 )

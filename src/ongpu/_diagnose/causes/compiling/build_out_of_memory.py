@@ -2,7 +2,7 @@ from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -20,43 +20,40 @@ _KILLED = "The compiler was killed, which is what the kernel does when the RAM r
 _COMPILERS = r"(?:cc1plus|cc1|cicc|ptxas|cudafe\+\+|nvcc|lto1|clang\S{0,6}|ld(?:\.\w{2,5})?)"
 
 SIGNS = (
-    Sign(
-        r"Killed signal terminated program|internal compiler error: Killed|unable to execute command: Killed", _KILLED
+    certain(
+        _KILLED, r"Killed signal terminated program|internal compiler error: Killed|unable to execute command: Killed"
     ),
-    Sign(r"signal terminated program cc1", "A signal ended the compiler, most often for lack of RAM.", "possible"),
-    Sign(r"nvcc error : '.{0,60}?' died due to signal 9|ld terminated with signal 9", _KILLED),
-    Sign(rf"Killed process \d+ (?:\(\w+\) )?\({_COMPILERS}\)", "The kernel killed a compiler for lack of RAM."),
-    Sign(
-        r"virtual memory exhausted|cc1(?:plus)?: out of memory allocating|compiler is out of heap space"
-        r"|(?:catastrophic|LLVM) error: out of memory|ptxas fatal : Memory allocation failure"
-        r"|failed to set dynamic section sizes: memory exhausted|C3859: Failed to create virtual memory",
+    possible("A signal ended the compiler, most often for lack of RAM.", r"signal terminated program cc1"),
+    certain(_KILLED, r"nvcc error : '.{0,60}?' died due to signal 9|ld terminated with signal 9"),
+    certain("The kernel killed a compiler for lack of RAM.", rf"Killed process \d+ (?:\(\w+\) )?\({_COMPILERS}\)"),
+    certain(
         "The compiler asked for RAM and got none.",
+        r"virtual memory exhausted|cc1(?:plus)?: out of memory allocating|compiler is out of heap space",
+        r"(?:catastrophic|LLVM) error: out of memory|ptxas fatal : Memory allocation failure",
+        r"failed to set dynamic section sizes: memory exhausted|C3859: Failed to create virtual memory",
     ),
-    Sign(
-        r"ninja: fatal: posix_spawn: Cannot allocate memory|error trying to exec.{0,80}?Cannot allocate memory",
+    certain(
         "There was no RAM left to start another compiler.",
+        r"ninja: fatal: posix_spawn: Cannot allocate memory|error trying to exec.{0,80}?Cannot allocate memory",
     ),
-    Sign(
-        r"FAILED: (?:\[code=\d+\] )?\S{1,300}\.o\b.{0,4000}?\bKilled\b|FAILED: \[code=(?:137|9)\]"
-        r"|\bKilled\b.{0,4000}?(?:ninja: build stopped|'ninja', '-v'|Failed building wheel)"
-        r"|make(?:\[\d\])?: \*\*\* \[.{0,300}?\] (?:Error 137|Killed)"
-        r"|(?:Compiling|C\+\+ compilation of rule) .{0,200}?failed:? \(Killed\)"
-        r"|command '.{0,120}?(?:nvcc|gcc|[gc]\+\+)' failed with exit (?:code|status) (?:137|-9)",
+    likely(
         _KILLED,
-        "likely",
+        r"FAILED: (?:\[code=\d+\] )?\S{1,300}\.o\b.{0,4000}?\bKilled\b|FAILED: \[code=(?:137|9)\]",
+        r"\bKilled\b.{0,4000}?(?:ninja: build stopped|'ninja', '-v'|Failed building wheel)",
+        r"make(?:\[\d\])?: \*\*\* \[.{0,300}?\] (?:Error 137|Killed)",
+        r"(?:Compiling|C\+\+ compilation of rule) .{0,200}?failed:? \(Killed\)",
+        r"command '.{0,120}?(?:nvcc|gcc|[gc]\+\+)' failed with exit (?:code|status) (?:137|-9)",
     ),
-    Sign(
-        r"Server terminated abruptly \(error code: 14",
+    likely(
         "Bazel's server died in mid-build, most often because the kernel killed it for lack of RAM.",
-        "likely",
+        r"Server terminated abruptly \(error code: 14",
     ),
-    Sign(r"java\.lang\.OutOfMemoryError", "Bazel's own heap is full.", "likely", needs="bazel"),
-    Sign(
-        r"\bKilled\b(?! process| by| all)"
-        r"|(?:exit|non-zero) code:? 137\b"
-        r"|Cannot allocate memory",
+    likely("Bazel's own heap is full.", r"java\.lang\.OutOfMemoryError", needs="bazel"),
+    possible(
         "A process ended during a build as it does when RAM runs out.",
-        "possible",
+        r"\bKilled\b(?! process| by| all)",
+        r"(?:exit|non-zero) code:? 137\b",
+        r"Cannot allocate memory",
         needs=r"Building (?:NVCC|CUDA|CXX)|Building wheel|running build_ext|Compiling objects|\bnvcc -|bazel build",
         odds=65,
         is_fallback=True,

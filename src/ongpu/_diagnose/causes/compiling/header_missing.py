@@ -9,7 +9,7 @@ from ongpu._diagnose.steps import by_hand, install_packages
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, likely
 
 # By how the header's name starts: the packages for apt, rpm and pacman.
 _PACKAGES = {
@@ -100,54 +100,50 @@ _HEADER = r"(?P<header>[\w./+-]{1,80})"
 _NOT_FOUND = "The compiler finds no {header}."
 
 SIGNS = (
-    Sign(
-        r"include/python(?P<python>[23]\.\d\d?).{0,1500}?error: (?P<header>Python\.h): No such file",
+    certain(
         _NOT_FOUND,
+        r"include/python(?P<python>[23]\.\d\d?).{0,1500}?error: (?P<header>Python\.h): No such file",
         odds=60,
         reader="is_known",
     ),
-    Sign(
-        rf"error: {_HEADER}: No such file or directory(?:.{{0,300}}?compilation terminated)",
+    certain(
         _NOT_FOUND,
+        rf"error: {_HEADER}: No such file or directory(?:.{{0,300}}?compilation terminated)",
         reader="is_known",
     ),
-    Sign(r"error: (?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh|hxx)): No such file", _NOT_FOUND, reader="is_known"),
-    Sign(rf"no include path in which to search for {_HEADER}", _NOT_FOUND, reader="is_known"),
-    Sign(rf"\berror: ['\"]{_HEADER}['\"] file not found(?!Error)", _NOT_FOUND, reader="is_known"),
-    Sign(rf"(?:cannot|could not) open (?:include|source) file:? ['\"]{_HEADER}['\"]", _NOT_FOUND, reader="is_known"),
-    Sign(
+    certain(_NOT_FOUND, r"error: (?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh|hxx)): No such file", reader="is_known"),
+    certain(_NOT_FOUND, rf"no include path in which to search for {_HEADER}", reader="is_known"),
+    certain(_NOT_FOUND, rf"\berror: ['\"]{_HEADER}['\"] file not found(?!Error)", reader="is_known"),
+    certain(_NOT_FOUND, rf"(?:cannot|could not) open (?:include|source) file:? ['\"]{_HEADER}['\"]", reader="is_known"),
+    certain(
+        "The build's configuration finds no {header}.",
         r"(?:Could not|Cannot|Failed to|Unable to) find (?:any )?(?:\w{1,12} header file "
         r")?['\"]?(?P<header>[\w/]{1,40}\.h)\b"
         r"(?:,| matching version| under| in | at )",
-        "The build's configuration finds no {header}.",
         reader="is_known",
     ),
-    Sign(
+    likely(
+        "CMake finds no headers of a library that it looks for.",
         r"(?:Could NOT find|missing:).{0,120}?\b(?:CUDNN|NCCL|ZLIB|Python3?|OPENSSL|CURL"
         r"|TENSORRT)_INCLUDE_(?:DIRS?|PATH)",
-        "CMake finds no headers of a library that it looks for.",
-        "likely",
         needs=r"CMake Error|Configuring incomplete",
     ),
     # Compilers translate their words, and leave the code and the name.
-    Sign(
-        r"(?:error C1083:.{0,80}?|fatal error: )\b(?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh))\W?:",
+    certain(
         _NOT_FOUND,
+        r"(?:error C1083:.{0,80}?|fatal error: )\b(?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh))\W?:",
         reader="is_known",
     ),
-    Sign(
-        any_of(
-            r"cudnn\.h not found",
-            r"(?:cuDNN|NCCL|CUDA) headers? (?:files? )?(?:was |were )?not found",
-            r"decompress data; zlib not available",
-        ),
+    likely(
         "The build finds no header of a CUDA library.",
-        "likely",
+        r"cudnn\.h not found",
+        r"(?:cuDNN|NCCL|CUDA) headers? (?:files? )?(?:was |were )?not found",
+        r"decompress data; zlib not available",
         name="no-cuda-header",
     ),
-    Sign(
-        r"error: include file .(?P<header>[\w./+-]{1,80}\.h). not found",
+    certain(
         "The compiler finds no {header}.",
+        r"error: include file .(?P<header>[\w./+-]{1,80}\.h). not found",
         reader="is_known",
     ),
 )

@@ -15,7 +15,7 @@ from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.registry import frameworks
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _APPLE_CLANG = "/usr/bin/clang"
 
@@ -198,105 +198,98 @@ _GNU = r"(?:gcc|g\+\+|c\+\+|cc)(?:-\d\d?)?"
 _NONE = "No C or C++ compiler is found."
 
 SIGNS = (
-    Sign(
-        rf"gcc versions later than (?P<most>{_NUMBER}) are not supported",
+    certain(
         "This nvcc accepts gcc up to {most}, and was given a later one.",
+        rf"gcc versions later than (?P<most>{_NUMBER}) are not supported",
         odds=70,
         state="gcc {most}",
     ),
-    Sign(
-        rf"unsupported GNU version! gcc (?P<first>{_NUMBER}) and up",
+    certain(
         "This nvcc refuses gcc {first} and later.",
+        rf"unsupported GNU version! gcc (?P<first>{_NUMBER}) and up",
         odds=70,
         reader="below_gcc",
     ),
-    Sign(
-        r"clang version must be less than (?P<first>\d\d?)",
+    certain(
         "This nvcc refuses clang {first} and later.",
+        r"clang version must be less than (?P<first>\d\d?)",
         odds=70,
         reader="below_clang",
     ),
-    Sign(
-        r"unsupported Microsoft Visual Studio version|nvcc fatal : (?:Unsupported )?Microsoft Visual Studio version"
-        r"|nvcc cannot find a supported (?:version of Microsoft|cl version)|STL1002: Unexpected compiler version"
-        r"|Host compiler targets unsupported OS",
+    certain(
         "This nvcc and this Visual Studio do not work together.",
+        r"unsupported Microsoft Visual Studio version|nvcc fatal : (?:Unsupported )?Microsoft Visual Studio version",
+        r"nvcc cannot find a supported (?:version of Microsoft|cl version)|STL1002: Unexpected compiler version",
+        r"Host compiler targets unsupported OS",
         odds=70,
         state="msvc",
     ),
-    Sign(
-        r"unsupported (?:GNU|(?:\w{3,5} )?clang|xlC|ICC) (?:version|configuration)!|unsupported Intel ICX compiler"
-        r"|of the host compiler \(.{0,30}?\) is not supported|is not supported as a host compiler"
-        r"|are the only supported host compilers|GNU C/C\+\+ compiler is no longer supported as a host compiler",
+    certain(
         "nvcc refuses this host compiler.",
+        r"unsupported (?:GNU|(?:\w{3,5} )?clang|xlC|ICC) (?:version|configuration)!|unsupported Intel ICX compiler",
+        r"of the host compiler \(.{0,30}?\) is not supported|is not supported as a host compiler",
+        r"are the only supported host compilers|GNU C/C\+\+ compiler is no longer supported as a host compiler",
     ),
-    Sign(
-        r"unrecognized command.line option .{0,3}-std=(?:c|gnu)\+\+(?:1[147z]|2[0a])",
+    likely(
         "The compiler is too old for the C++ that the source is written in.",
-        "likely",
+        r"unrecognized command.line option .{0,3}-std=(?:c|gnu)\+\+(?:1[147z]|2[0a])",
         state="old",
     ),
-    Sign(
-        r"std_function\.h.{0,40}?parameter packs not expanded"
-        r"|error: identifier \"(?:_Float(?:32|64|128)x?|__builtin_(?:ia32_\w{1,40}"
-        r"|is_constant_evaluated))\" is undefined"
-        r"|c\+\+/[\d.]{1,8}/type_traits\(\d+\): error"
-        r"|string\.h:.{0,30}?memcpy. was not declared"
-        r"|include/c\+\+/[\d.]{1,8}/tuple:[\d:]{1,10} error: (?:body of constexpr|mismatched argument pack)",
+    likely(
         "nvcc cannot parse this gcc's own headers, which are newer than it.",
-        "likely",
+        r"std_function\.h.{0,40}?parameter packs not expanded",
+        r"error: identifier \"(?:_Float(?:32|64|128)x?|__builtin_(?:ia32_\w{1,40}"
+        r"|is_constant_evaluated))\" is undefined",
+        r"c\+\+/[\d.]{1,8}/type_traits\(\d+\): error",
+        r"string\.h:.{0,30}?memcpy. was not declared",
+        r"include/c\+\+/[\d.]{1,8}/tuple:[\d:]{1,10} error: (?:body of constexpr|mismatched argument pack)",
     ),
-    Sign(
-        r"mathcalls\.h.{0,40}?exception specification is incompatible"
-        r"|include/c\+\+/[\w./+-]{1,70}\(\d{1,5}\): error: (?:(?:identifier )?.__\w|type name is not|user-defined)",
+    likely(
         "The system's math.h is newer than this CUDA's headers allow.",
-        "likely",
+        r"mathcalls\.h.{0,40}?exception specification is incompatible",
+        r"include/c\+\+/[\w./+-]{1,70}\(\d{1,5}\): error: (?:(?:identifier )?.__\w|type name is not|user-defined)",
         state="glibc",
     ),
-    Sign(
-        r"Failed to find C(?:\+\+)? compiler|No working C\+\+ compiler found|No CMAKE_(?:C|CXX)_COMPILER could be found"
-        r"|no acceptable C compiler found|Could not find compiler set in environment variable (?:CC|CXX)"
-        r"|Failed to preprocess host compiler properties|Cannot find gcc or CC"
-        r"|(?:trying to exec|cannot execute) .cc1plus.|xcrun: error: invalid active developer path"
-        rf"|command '\S{{0,80}}?{_GNU}' failed: No such file|unable to execute '\S{{0,80}}?{_GNU}': No such file"
-        rf"|No such file or directory: '(?:\S{{0,80}}[/-])?{_GNU}'|Command '\['which', 'c\+\+'\]' returned non-zero"
-        rf"|\b{_GNU}: (?:command )?not found",
+    certain(
         _NONE,
+        r"Failed to find C(?:\+\+)? compiler|No working C\+\+ compiler found",
+        r"No CMAKE_(?:C|CXX)_COMPILER could be found",
+        r"no acceptable C compiler found|Could not find compiler set in environment variable (?:CC|CXX)",
+        r"Failed to preprocess host compiler properties|Cannot find gcc or CC",
+        r"(?:trying to exec|cannot execute) .cc1plus.|xcrun: error: invalid active developer path",
+        rf"command '\S{{0,80}}?{_GNU}' failed: No such file|unable to execute '\S{{0,80}}?{_GNU}': No such file",
+        rf"No such file or directory: '(?:\S{{0,80}}[/-])?{_GNU}'|Command '\['which', 'c\+\+'\]' returned non-zero",
+        rf"\b{_GNU}: (?:command )?not found",
         state="none",
     ),
-    Sign(
-        r"Cannot find compiler 'cl\.exe'|Microsoft Visual C\+\+ [\d.]{2,5} (?:or greater )?is required"
-        r"|Compiler: cl is not found|Unable to find vcvarsall|Command '\['where', 'cl'\]' returned non-zero"
-        r"|Microsoft Visual Studio configuration file .{0,30}?could not be found"
-        r"|Could not find MSVC/GCC/CLANG installation"
-        r"|'cl(?:\.exe)?' is not recognized as",
+    certain(
         "Microsoft's C++ compiler is not installed, or not on PATH.",
+        r"Cannot find compiler 'cl\.exe'|Microsoft Visual C\+\+ [\d.]{2,5} (?:or greater )?is required",
+        r"Compiler: cl is not found|Unable to find vcvarsall|Command '\['where', 'cl'\]' returned non-zero",
+        r"Microsoft Visual Studio configuration file .{0,30}?could not be found",
+        r"Could not find MSVC/GCC/CLANG installation",
+        r"'cl(?:\.exe)?' is not recognized as",
         state="no-msvc",
     ),
-    Sign(r"CMAKE_(?:C|CXX)_COMPILER not set, after EnableLanguage", _NONE, "likely", state="none", odds=30),
-    Sign(
-        any_of(
-            r"C\+\+\d\d (?:or later )?(?:compatible )?compiler is required",
-            r"You need C\+\+\d\d to compile",
-            r"(?:GCC|MSVC|clang) (?:version )?[\d.]{1,6} or (?:later|newer|higher) is required",
-            r"cudafe\+\+. died with status 0xC0000005",
-        ),
+    likely(_NONE, r"CMAKE_(?:C|CXX)_COMPILER not set, after EnableLanguage", state="none", odds=30),
+    possible(
         "The build fails in the host compiler, as with a release that it was not made for.",
-        "possible",
+        r"C\+\+\d\d (?:or later )?(?:compatible )?compiler is required",
+        r"You need C\+\+\d\d to compile",
+        r"(?:GCC|MSVC|clang) (?:version )?[\d.]{1,6} or (?:later|newer|higher) is required",
+        r"cudafe\+\+. died with status 0xC0000005",
         is_fallback=True,
         name="compiler-failed",
     ),
-    Sign(
-        r"The (?:C|CXX|CUDA) compiler identification is unknown",
+    possible(
         "CMake could not compile its first test, as when nvcc refuses the host compiler.",
-        "possible",
+        r"The (?:C|CXX|CUDA) compiler identification is unknown",
         needs="CMake Error",
         is_fallback=True,
     ),
-    Sign(
-        r"/usr/include/(?:[\w-]{1,20}-linux-gnu/)?(?:bits/[\w-]{1,20}|std\w{2,4}|string|math|wchar)\.h\(\d+\): error",
+    likely(
         "nvcc cannot parse the system's own headers, which are newer than it.",
-        "likely",
+        r"/usr/include/(?:[\w-]{1,20}-linux-gnu/)?(?:bits/[\w-]{1,20}|std\w{2,4}|string|math|wchar)\.h\(\d+\): error",
         state="glibc",
     ),
     guess(

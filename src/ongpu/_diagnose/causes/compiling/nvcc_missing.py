@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -37,77 +37,68 @@ _NO_TOOLKIT = "The build finds no CUDA toolkit."
 _FAILED = r"CMake Error|Configuring incomplete|Traceback|error:"
 
 SIGNS = (
-    Sign(
-        r"Cannot find CUDA_HOME|CUDA_HOME is None",
+    certain(
         "CUDA_HOME is not set, and no nvcc is on PATH or in /usr/local/cuda.",
+        r"Cannot find CUDA_HOME|CUDA_HOME is None",
         name="no-cuda-home",
     ),
-    Sign(
-        r"No such file or directory: '[^']{0,200}?nvcc(?:\.exe)?'|nvcc'?: (?:command )?not found"
-        r"|nvcc'?(?: failed)?: No such file or directory|Command 'nvcc' not found|command not found: nvcc"
-        r"|nvcc'? is not recognized as|nvcc(?: compiler| binary| executable)? (?:was |is )?not found"
-        r"|nvcc binary could not be located|(?:Could not|Cannot|Failed to|Unable to) (?:find|locate) `?nvcc"
-        r"|nvcc was not found|error invoking 'nvcc --version'"
-        r"|Command '\['which', 'nvcc'\]' returned non-zero"
-        r"|which: no nvcc in"
-        r"|nvcc(?:\.exe)? (?:could not|cannot) be found"
-        r"|Failed to execute .?nvcc"
-        r"|Command .which nvcc. returned non-zero|cicc: (?:command )?not found"
-        r"|name .bare_metal_version. is not defined|cuda_dir \+ ./bin/nvcc.{0,200}?TypeError",
+    certain(
         "nvcc is not where the build looks for it.",
+        r"No such file or directory: '[^']{0,200}?nvcc(?:\.exe)?'|nvcc'?: (?:command )?not found",
+        r"nvcc'?(?: failed)?: No such file or directory|Command 'nvcc' not found|command not found: nvcc",
+        r"nvcc'? is not recognized as|nvcc(?: compiler| binary| executable)? (?:was |is )?not found",
+        r"nvcc binary could not be located|(?:Could not|Cannot|Failed to|Unable to) (?:find|locate) `?nvcc",
+        r"nvcc was not found|error invoking 'nvcc --version'",
+        r"Command '\['which', 'nvcc'\]' returned non-zero",
+        r"which: no nvcc in",
+        r"nvcc(?:\.exe)? (?:could not|cannot) be found",
+        r"Failed to execute .?nvcc",
+        r"Command .which nvcc. returned non-zero|cicc: (?:command )?not found",
+        r"name .bare_metal_version. is not defined|cuda_dir \+ ./bin/nvcc.{0,200}?TypeError",
     ),
-    Sign(
-        r"No CMAKE_CUDA_COMPILER could be found|CMAKE_CUDA_COMPILER-NOTFOUND|Specify CUDA_TOOLKIT_ROOT_DIR"
-        r"|The CMAKE_CUDA_COMPILER:.{0,200}?is not a full path"
-        r"|Could not find compiler set in environment variable CUDACXX"
-        r"|Compiler requires the CUDA toolkit",
+    certain(
         "CMake finds no nvcc.",
+        r"No CMAKE_CUDA_COMPILER could be found|CMAKE_CUDA_COMPILER-NOTFOUND|Specify CUDA_TOOLKIT_ROOT_DIR",
+        r"The CMAKE_CUDA_COMPILER:.{0,200}?is not a full path",
+        r"Could not find compiler set in environment variable CUDACXX",
+        r"Compiler requires the CUDA toolkit",
     ),
-    Sign(
-        any_of(
-            r"CUDA Toolkit not found",
-            r"Could NOT find CUDA(?:Toolkit)? \(missing",
-            r"CUDA_TOOLKIT_ROOT_DIR not found",
-            r"Unable to find cudart library",
-            r"CUDA compiler\W{1,4}NOTFOUND",
-            r"(?:not|cannot|unable to|failed to) (?:find|locate) (?:the |a )?CUDA (?:SDK|toolkit|compiler"
-            r"|installation)",
-        ),
+    likely(
         _NO_TOOLKIT,
-        "likely",
+        r"CUDA Toolkit not found",
+        r"Could NOT find CUDA(?:Toolkit)? \(missing",
+        r"CUDA_TOOLKIT_ROOT_DIR not found",
+        r"Unable to find cudart library",
+        r"CUDA compiler\W{1,4}NOTFOUND",
+        r"(?:not|cannot|unable to|failed to) (?:find|locate) (?:the |a )?CUDA (?:SDK|toolkit|compiler"
+        r"|installation)",
         needs=_FAILED,
         name="no-toolkit",
     ),
-    Sign(
-        r"No CUDA toolset found",
+    likely(
         "Visual Studio lacks the CUDA toolkit's integration, which the toolkit's installer adds.",
-        "likely",
+        r"No CUDA toolset found",
     ),
-    Sign(
-        any_of(
-            r"Your CUDA environment is invalid",
-            r"CUDA path could not be detected.{0,2000}?Error",
-            r"cannot find libdevice for sm_\d+.{0,80}?--cuda-path",
-            r"cannot find CUDA installation",
-            r"Couldn.t find CUDA library root",
-            r"Failed to extract nvcc implicit link line",
-            r"CUDA::\w{3,20} but the target was not found",
-        ),
+    likely(
         _NO_TOOLKIT,
-        "likely",
+        r"Your CUDA environment is invalid",
+        r"CUDA path could not be detected.{0,2000}?Error",
+        r"cannot find libdevice for sm_\d+.{0,80}?--cuda-path",
+        r"cannot find CUDA installation",
+        r"Couldn.t find CUDA library root",
+        r"Failed to extract nvcc implicit link line",
+        r"CUDA::\w{3,20} but the target was not found",
         odds=30,
         name="bad-toolkit-path",
     ),
-    Sign(
-        r"cannot find -lcudart|cannot find -lcudadevrt",
+    likely(
         "The linker finds no CUDA runtime: the toolkit is missing, partial, or off LIBRARY_PATH.",
-        "likely",
+        r"cannot find -lcudart|cannot find -lcudadevrt",
         odds=30,
     ),
-    Sign(
-        r"CMAKE_CUDA_ARCHITECTURES must be non-empty if set|Failed to detect a default CUDA architecture",
+    possible(
         "CMake could not run nvcc, most often because it is not on PATH.",
-        "possible",
+        r"CMAKE_CUDA_ARCHITECTURES must be non-empty if set|Failed to detect a default CUDA architecture",
         odds=70,
     ),
     guess(r"\bnvcc|CUDA (?:toolkit|compiler)|CUDA_(?:HOME|PATH|ROOT)", "<MISSING>", r"not (?:set|defined)", odds=56),

@@ -9,7 +9,7 @@ from ongpu._diagnose.steps import by_hand, set_aside
 from ongpu._model.finding import Finding
 from ongpu._model.step import BACKUP_SUFFIX, Step
 from ongpu._packages.quirks import all_quirks
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -44,25 +44,22 @@ def _names_folder(clue: Clue) -> ClueReading:
 _CACHE = "(?P<cache><COMPILE_CACHE>)"
 
 SIGNS = (
-    Sign(
+    likely(
+        "A module in a compile cache was built for another set-up, or only in part.",
         rf"{_CACHE}\S{{0,250}}?\.so: (?:undefined symbol|file too short|invalid ELF header|cannot read file"
         r"|version .GLIBC)",
-        "A module in a compile cache was built for another set-up, or only in part.",
-        "likely",
         odds=90,
         reader="names_folder",
     ),
-    Sign(
-        rf"{_CACHE}\S{{0,250}}?\.so: cannot open shared object",
+    possible(
         "A compile cache lacks its module: an earlier build failed or was cut short.",
-        "possible",
+        rf"{_CACHE}\S{{0,250}}?\.so: cannot open shared object",
         odds=70,
         reader="names_folder",
     ),
-    Sign(
-        rf"(?:Stale file handle|No such file or directory|Permission denied): '[^']{{0,200}}?{_CACHE}",
+    possible(
         "A file in a compile cache is gone or out of reach.",
-        "possible",
+        rf"(?:Stale file handle|No such file or directory|Permission denied): '[^']{{0,200}}?{_CACHE}",
         odds=60,
         reader="names_folder",
     ),

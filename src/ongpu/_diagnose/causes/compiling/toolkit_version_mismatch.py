@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -36,54 +36,47 @@ def fix(facts: Facts) -> list[Step]:
 _WANTED = r"(?P<wanted>\d\d?\.\d)"
 
 SIGNS = (
-    Sign(
-        r"being compiled with a version of Cuda that does not match",
+    certain(
         "nvcc is of another CUDA than the framework.",
+        r"being compiled with a version of Cuda that does not match",
         name="other-cuda",
     ),
-    Sign(
+    certain(
+        "The source needs the nvcc of CUDA {wanted} or later.",
         rf"(?:is only supported on|requires) CUDA {_WANTED} (?:and|or) (?:above|higher|later|newer).{{0,120}}?nvcc",
-        "The source needs the nvcc of CUDA {wanted} or later.",
         state="{wanted}",
     ),
-    Sign(
+    certain(
+        "The source needs the nvcc of CUDA {wanted} or later.",
         rf"CUDA {_WANTED} or higher is required to build",
-        "The source needs the nvcc of CUDA {wanted} or later.",
         state="{wanted}",
     ),
-    Sign(
-        any_of(
-            r"CUDA compiler and CUDA toolkit headers are incompatible",
-            r"CUDA version detected from nvcc .{0,60}?does not match",
-        ),
+    certain(
         "nvcc and the headers come from two toolkits.",
+        r"CUDA compiler and CUDA toolkit headers are incompatible",
+        r"CUDA version detected from nvcc .{0,60}?does not match",
         name="two-toolkits",
     ),
-    Sign(
-        any_of(
-            r"nvcc fatal : (?:Value 'c\+\+\d\d' is not defined for option|Unknown option"
-            r" '-{0,2}(?:generate-dependencies-with-compile|threads|compress-mode))",
-            r"error:? .{0,20}?CUDA versions? (?:below|older than) [\d.]{1,5} (?:is|are) not supported",
-            r"Could NOT find CUDA(?:Toolkit)?: Found unsuitable version",
-            r"requires the language dialect \"CUDA\d\d\"",
-        ),
+    likely(
         "This nvcc is older than the build needs.",
-        "likely",
+        r"nvcc fatal : (?:Value 'c\+\+\d\d' is not defined for option|Unknown option"
+        r" '-{0,2}(?:generate-dependencies-with-compile|threads|compress-mode))",
+        r"error:? .{0,20}?CUDA versions? (?:below|older than) [\d.]{1,5} (?:is|are) not supported",
+        r"Could NOT find CUDA(?:Toolkit)?: Found unsuitable version",
+        r"requires the language dialect \"CUDA\d\d\"",
         name="old-nvcc",
     ),
-    Sign(
-        r"CUDA (?:toolkit )?versions? (?:mismatch|do(?:es)? not match)"
-        r"|(?:nvcc|CUDA toolkit) (?:version )?(?:\S{1,8} )?is too old"
-        r"|CUDA\W{0,4}\d\d\.\d(?: or (?:later|newer|higher|above))? is required",
+    possible(
         "The CUDA toolkit is not the release that the build needs.",
-        "possible",
+        r"CUDA (?:toolkit )?versions? (?:mismatch|do(?:es)? not match)",
+        r"(?:nvcc|CUDA toolkit) (?:version )?(?:\S{1,8} )?is too old",
+        r"CUDA\W{0,4}\d\d\.\d(?: or (?:later|newer|higher|above))? is required",
         is_fallback=True,
     ),
-    Sign(
+    possible(
+        "The source uses a name that this toolkit's headers do not have.",
         r"error: (?:identifier )?.(?:cuda[A-Z]|CU(?:DA|BLAS|SPARSE)?_|cublas|__nv_|__h[a-z])\w{2,60}. "
         r"(?:is undefined|was not declared|undeclared)",
-        "The source uses a name that this toolkit's headers do not have.",
-        "possible",
         is_fallback=True,
     ),
     guess(r"\bnvcc|CUDA (?:toolkit|version)", "<MISMATCHED>", "<TOO_OLD>", odds=55),

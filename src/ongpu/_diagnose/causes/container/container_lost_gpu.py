@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -25,28 +25,20 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        "<NVML_UNKNOWN>",
+    likely(
         "NVML fails like this in a container whose access to the GPU was taken back.",
-        "likely",
+        "<NVML_UNKNOWN>",
         needs="<IN_CONTAINER>|<SMI_TABLE>|daemon-reload|kubectl|cgroup",
         odds=70,
     ),
-    Sign("<NVML_UNKNOWN>", "NVML fails like this in a container that has lost its GPU.", "possible", odds=85),
-    Sign(
-        "<NVML_FAILS>",
+    possible("NVML fails like this in a container that has lost its GPU.", "<NVML_UNKNOWN>", odds=85),
+    possible(
         "NVML and CUDA both fail, as in a container that has lost its GPU.",
-        "possible",
+        "<NVML_FAILS>",
         needs="<NO_DEVICE>|<INIT_FAILED>",
         odds=54,
     ),
-    Sign(
-        "<NO_DEVICE>",
-        "CUDA lists no GPU in a container that had one.",
-        "possible",
-        needs="<IN_CONTAINER>",
-        odds=55,
-    ),
+    possible("CUDA lists no GPU in a container that had one.", "<NO_DEVICE>", needs="<IN_CONTAINER>", odds=55),
 )
 
 CAUSE = Cause(

@@ -8,7 +8,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -57,67 +57,53 @@ def despite_arguments(finding: Finding, arguments: str, other_ways: Sequence[str
 _NO_DRIVER = "<NO_LIBCUDA>|<NO_DRIVER>|<NO_SMI>|<NO_NVML>"
 
 SIGNS = (
-    Sign(
-        r"NVIDIA Driver was not detected",
+    likely(
         "The image's start-up script finds no driver, so the engine passed none in.",
-        "likely",
+        r"NVIDIA Driver was not detected",
         odds=75,
     ),
-    Sign(
-        any_of(
-            r"exec: .{0,4}?nvidia-smi.{0,4}?: executable file not found",
-            r"executable file .nvidia-smi. not found",
-            r"Could not find any nv (?:files|libraries)",
-        ),
+    likely(
         "The engine put no driver into the container.",
-        "likely",
+        r"exec: .{0,4}?nvidia-smi.{0,4}?: executable file not found",
+        r"executable file .nvidia-smi. not found",
+        r"Could not find any nv (?:files|libraries)",
         odds=65,
     ),
-    Sign(
-        any_of(_NO_DRIVER, "<NO_NODE>"),
+    likely(
         "This container has neither the GPU nor the driver unless it is started with them.",
-        "likely",
+        _NO_DRIVER,
+        "<NO_NODE>",
         needs="<IN_CONTAINER>",
         unless="nvidia-container-cli|<IN_NOTEBOOK_SERVICE>",
         odds=65,
     ),
-    Sign(
-        any_of(_NO_DRIVER, "<NO_DEVICE>"),
-        "An image is built with no GPU.",
-        "likely",
-        needs="<IN_IMAGE_BUILD>",
-        odds=55,
-    ),
-    Sign(
-        "<NO_NODE>",
+    likely("An image is built with no GPU.", _NO_DRIVER, "<NO_DEVICE>", needs="<IN_IMAGE_BUILD>", odds=55),
+    likely(
         "The host's module runs and the GPU's node is not here, as in a container that was given no GPU.",
-        "likely",
+        "<NO_NODE>",
         unless="<UNKNOWN_ERROR>|<IN_SCHEDULER>",
         odds=55,
     ),
-    Sign(
-        r"NVIDIA_VISIBLE_DEVICES\W{1,4}(?:none|void)\b",
+    possible(
         "This value gives the container no GPU.",
-        "possible",
+        r"NVIDIA_VISIBLE_DEVICES\W{1,4}(?:none|void)\b",
         needs="<FINDS_NO_GPU>",
         odds=82,
     ),
-    Sign(
-        "<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>|<NO_MODULE>",
+    possible(
         "This is a container, which may have been started without the GPU.",
-        "possible",
+        "<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>|<NO_MODULE>",
         needs="<IN_CONTAINER>",
         odds=79,
     ),
-    Sign(_NO_DRIVER, "A container has no driver unless it is started with the GPU.", "possible", odds=64),
-    Sign("<NO_NODE>", "A container has no such node unless it is started with the GPU.", "possible", odds=60),
-    Sign(
-        "<NO_DEVICE>|<NO_GPU_FOUND>|<INSUFFICIENT_DRIVER>",
+    possible("A container has no driver unless it is started with the GPU.", _NO_DRIVER, odds=64),
+    possible("A container has no such node unless it is started with the GPU.", "<NO_NODE>", odds=60),
+    possible(
         "A container that was started without the GPU fails like this.",
-        "possible",
+        "<NO_DEVICE>|<NO_GPU_FOUND>|<INSUFFICIENT_DRIVER>",
         odds=44,
     ),
-    Sign("<NVML_BLOCKED>", "A container that was not granted the GPU is blocked like this.", "possible", odds=55),
+    possible("A container that was not granted the GPU is blocked like this.", "<NVML_BLOCKED>", odds=55),
 )
 
 CAUSE = Cause(

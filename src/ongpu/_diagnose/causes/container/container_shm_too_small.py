@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _ENGINE_DEFAULT = 64 << 20
 
@@ -27,44 +27,36 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"Error while creating shared memory segment",
-            r"NCCL WARN .{0,40}?posix_fallocate failed",
-            r"failed to extend /dev/shm/",
-        ),
+    certain(
         "Shared memory ran out.",
+        r"Error while creating shared memory segment",
+        r"NCCL WARN .{0,40}?posix_fallocate failed",
+        r"failed to extend /dev/shm/",
         name="ran-out",
     ),
-    Sign(
-        any_of(
-            r"/dev/shm\b.{0,80}?No space left on device",
-            r"No space left on device: ['\"]/dev/shm",
-            r"Not enough (?:free )?space (?:is available )?(?:in|on) /dev/shm",
-            r"(?:shared memory object|SemLock\().{0,160}?No space left on device",
-        ),
+    likely(
         "A process fails like this when /dev/shm is full.",
-        "likely",
+        r"/dev/shm\b.{0,80}?No space left on device",
+        r"No space left on device: ['\"]/dev/shm",
+        r"Not enough (?:free )?space (?:is available )?(?:in|on) /dev/shm",
+        r"(?:shared memory object|SemLock\().{0,160}?No space left on device",
         odds=70,
         name="process-failed",
     ),
-    Sign(
-        r"SHMEM allocation limit is set to the default|because /dev/shm has only|/dev/shm size might be too small",
+    possible(
         "/dev/shm has the engine's small default size.",
-        "possible",
-        "warning",
+        r"SHMEM allocation limit is set to the default|because /dev/shm has only|/dev/shm size might be too small",
+        severity="warning",
     ),
-    Sign(
-        r"Bus error|SIGBUS",
+    possible(
         "A process that shares memory dies like this when /dev/shm is full.",
-        "possible",
+        r"Bus error|SIGBUS",
         needs="<SHARES_MEMORY>",
         odds=60,
     ),
-    Sign(
-        r"ncclSystemError|unhandled system error",
+    possible(
         "NCCL says this when /dev/shm is full.",
-        "possible",
+        r"ncclSystemError|unhandled system error",
         unless="NCCL WARN (?:socket|Connect to|Call to ibv|NET/)",
         odds=45,
     ),

@@ -8,7 +8,7 @@ from ongpu._diagnose.steps import as_root, by_hand, install_packages, is_plain_p
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import Engines
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _SPEC = "/etc/cdi/nvidia.yaml"
 
@@ -86,62 +86,51 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"could not select device driver .{0,16}?with capabilities",
-            r"unknown (?:or invalid )?runtime (?:name:|specified) .{0,2}?nvidia",
-            r"no runtime for .{0,2}?nvidia.{0,2}? is configured",
-            r"nvidia-container-(?:runtime|toolkit|cli)(?:-hook)?\W{1,6}(?:executable file not found|no such file)",
-            r"failed to discover GPU vendor from CDI",
-            r"(?:OCI runtime|RuntimeClass) .{0,2}?nvidia.{0,2}? not found",
-        ),
+    certain(
         "The engine has no NVIDIA runtime to pass the GPU on with.",
+        r"could not select device driver .{0,16}?with capabilities",
+        r"unknown (?:or invalid )?runtime (?:name:|specified) .{0,2}?nvidia",
+        r"no runtime for .{0,2}?nvidia.{0,2}? is configured",
+        r"nvidia-container-(?:runtime|toolkit|cli)(?:-hook)?\W{1,6}(?:executable file not found|no such file)",
+        r"failed to discover GPU vendor from CDI",
+        r"(?:OCI runtime|RuntimeClass) .{0,2}?nvidia.{0,2}? not found",
     ),
-    Sign(r"unresolvable CDI devices", "The engine finds no CDI spec that names this GPU.", state="podman"),
-    Sign(
-        any_of(
-            r"failed to stat CDI host device",
-            r"stat nvidia\.com/gpu=\S{1,50}: no such file",
-            r"(?:cannot stat|error mounting|failed to fulfil mount request).{0,100}?lib\w{0,8}(?:nvidia|cuda)"
-            r"[\w-]{0,30}\.so\.\d{3}\.\d",
-        ),
+    certain("The engine finds no CDI spec that names this GPU.", r"unresolvable CDI devices", state="podman"),
+    likely(
         "The CDI spec names files of a driver that is gone.",
-        "likely",
+        r"failed to stat CDI host device",
+        r"stat nvidia\.com/gpu=\S{1,50}: no such file",
+        r"(?:cannot stat|error mounting|failed to fulfil mount request).{0,100}?lib\w{0,8}(?:nvidia|cuda)"
+        r"[\w-]{0,30}\.so\.\d{3}\.\d",
         state="stale",
     ),
-    Sign(
-        r"nvidia-(?:ctk|docker|container-cli): command not found|Unable to locate package nvidia-(?:container|docker)",
+    likely(
         "NVIDIA's Container Toolkit is not installed.",
-        "likely",
+        r"nvidia-(?:ctk|docker|container-cli): command not found|Unable to locate package nvidia-(?:container|docker)",
     ),
-    Sign(
-        r"error looking up volume plugin nvidia-docker|plugin .{0,2}?nvidia-docker.{0,2}? not found",
+    likely(
         "The plug-in of nvidia-docker 1, which the Container Toolkit replaces, does not run.",
-        "likely",
+        r"error looking up volume plugin nvidia-docker|plugin .{0,2}?nvidia-docker.{0,2}? not found",
     ),
-    Sign("<CONTAINER_HOOK_FAILS>", "The toolkit may be set up wrongly.", "possible", odds=45),
-    Sign(
-        r"did you (?:set the docker default runtime|configure the NVIDIA Container Toolkit)",
+    possible("The toolkit may be set up wrongly.", "<CONTAINER_HOOK_FAILS>", odds=45),
+    likely(
         "The device plug-in was started without NVIDIA's runtime.",
-        "likely",
+        r"did you (?:set the docker default runtime|configure the NVIDIA Container Toolkit)",
         odds=70,
     ),
-    Sign(
-        r"invoking the NVIDIA Container Runtime Hook directly",
+    likely(
         "The toolkit is in CDI mode, and the engine does not use NVIDIA's runtime.",
-        "likely",
+        r"invoking the NVIDIA Container Runtime Hook directly",
     ),
-    Sign(
-        r"from cudaGetDeviceCount.{0,250}?Error 500",
+    possible(
         "Under WSL, a toolkit that is older than the driver leaves out one of its libraries.",
-        "possible",
+        r"from cudaGetDeviceCount.{0,250}?Error 500",
         odds=60,
     ),
-    Sign(r"error executing hook \S{0,40}nvidia-container", "The toolkit's hook failed.", "possible", is_fallback=True),
-    Sign(
-        r"nvidia-container-cli: (?:ldcache error|container error: cgroup)|AMD CDI spec not found",
+    possible("The toolkit's hook failed.", r"error executing hook \S{0,40}nvidia-container", is_fallback=True),
+    likely(
         "The toolkit is too old for this system, or set up wrongly.",
-        "likely",
+        r"nvidia-container-cli: (?:ldcache error|container error: cgroup)|AMD CDI spec not found",
     ),
     guess(
         r"nvidia.container.(?:toolkit|runtime)|nvidia.{0,2}runtime|\bCDI (?:spec|device)",

@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, is_plain_path
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -50,19 +50,16 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"permission denied while trying to connect to the Docker",
-            r"docker\.sock:? (?:connect: )?permission denied",
-            r"Error while fetching server API version.{0,80}?Permission denied",
-            r"connect EACCES .{0,40}?docker\.sock",
-        ),
+    certain(
         "This user may not open Docker's socket.",
+        r"permission denied while trying to connect to the Docker",
+        r"docker\.sock:? (?:connect: )?permission denied",
+        r"Error while fetching server API version.{0,80}?Permission denied",
+        r"connect EACCES .{0,40}?docker\.sock",
     ),
-    Sign(
-        r"Couldn.t connect to Docker daemon at http\+docker|Cannot connect to the Docker daemon\. Is",
+    possible(
         "Old clients say this both when the daemon is down and when its socket is denied.",
-        "possible",
+        r"Couldn.t connect to Docker daemon at http\+docker|Cannot connect to the Docker daemon\. Is",
     ),
 )
 

@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -40,29 +40,22 @@ _NO_LIBRARY = r"nvidia-container-cli: initialization error: .{0,60}?cannot open 
 _HOOK_FAILS = r"nvidia-container-cli: \w{1,20} error|could not select device driver|runtime name: nvidia"
 
 SIGNS = (
-    Sign(
-        _HOOK_FAILS,
+    likely(
         "This Docker is the snap, which is confined.",
-        "likely",
+        _HOOK_FAILS,
         state="snap",
         needs=r"/snap/(?:bin/)?docker|snap\.docker",
         odds=75,
     ),
-    Sign(
-        _NO_LIBRARY,
+    likely(
         "This is Docker Desktop for Linux, whose virtual machine has no driver.",
-        "likely",
+        _NO_LIBRARY,
         state="desktop",
         needs=r"desktop-linux|\.docker/desktop|linuxkit",
         odds=75,
     ),
-    Sign(
-        _NO_LIBRARY,
-        "The host has a driver, and the engine cannot see its library.",
-        "likely",
-        needs="<SMI_TABLE>",
-    ),
-    Sign(_NO_LIBRARY, "A confined Docker cannot see the driver's library.", "possible", odds=80),
+    likely("The host has a driver, and the engine cannot see its library.", _NO_LIBRARY, needs="<SMI_TABLE>"),
+    possible("A confined Docker cannot see the driver's library.", _NO_LIBRARY, odds=80),
 )
 
 CAUSE = Cause(

@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -35,37 +35,31 @@ def fix(facts: Facts) -> list[Step]:
 _COMPAT_FOLDER = r"cuda[\w.-]{0,8}/compat\b|cuda-compat-\d"
 
 SIGNS = (
-    Sign(
-        "<FORWARD_COMPATIBILITY>",
+    certain(
         "The libcuda of a compat package is loaded, and this GPU does not allow that.",
+        "<FORWARD_COMPATIBILITY>",
         needs=_COMPAT_FOLDER,
     ),
-    Sign(
-        "<FORWARD_COMPATIBILITY>",
+    likely(
         "The image's libcuda is newer than the host's module, and this GPU does not allow that.",
-        "likely",
+        "<FORWARD_COMPATIBILITY>",
         needs="<IN_CONTAINER>",
         unless="<NVML_MISMATCH>",
         odds=70,
     ),
-    Sign(
-        "<FORWARD_COMPATIBILITY>",
-        "libcuda is newer than the kernel module, and this GPU does not allow that.",
-        "possible",
-        odds=80,
+    possible(
+        "libcuda is newer than the kernel module, and this GPU does not allow that.", "<FORWARD_COMPATIBILITY>", odds=80
     ),
-    Sign(
-        "<SYSTEM_MISMATCH>",
+    likely(
         "The libcuda of a compat package is loaded over a module that it does not serve.",
-        "likely",
+        "<SYSTEM_MISMATCH>",
         needs=_COMPAT_FOLDER,
         odds=70,
     ),
-    Sign("<SYSTEM_MISMATCH>", "An image's compat libcuda fails like this over a newer module.", "possible", odds=60),
-    Sign(
-        r"compatibility mode is UNAVAILABLE",
+    possible("An image's compat libcuda fails like this over a newer module.", "<SYSTEM_MISMATCH>", odds=60),
+    likely(
         "The image tried its forward-compatibility driver, which cannot work here.",
-        "likely",
+        r"compatibility mode is UNAVAILABLE",
     ),
 )
 

@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, create_device_nodes
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -40,13 +40,10 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"/dev/nvidia(?:ctl|0)\b.{0,40}?No such file or directory",
-        "A device node of the driver is missing.",
-        "possible",
-        odds=55,
+    possible(
+        "A device node of the driver is missing.", r"/dev/nvidia(?:ctl|0)\b.{0,40}?No such file or directory", odds=55
     ),
-    Sign("<NO_NODE>", "The module runs, and the GPU's node was never created.", "possible", odds=50),
+    possible("The module runs, and the GPU's node was never created.", "<NO_NODE>", odds=50),
 )
 
 CAUSE = Cause(

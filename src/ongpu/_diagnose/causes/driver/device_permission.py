@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _SHARED_NODES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/dxg", "/dev/nvmap")
 _GPU_GROUPS = ("video", "render", "vglusers", "bumblebee", "gpu", "nvidia")
@@ -41,34 +41,30 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"initialize NVML: Insufficient Permissions",
-            r"nvml(?: error)?: insufficient permissions",
-            r"/dev/(?:nvidia[\w-]{1,10}|nvmap|nvhost[\w-]{1,12})\b.{0,50}?Permission denied",
-            r"Permission denied: ['\"]/dev/nvidia",
-            r"NvRmMemInitNvmap failed with Permission denied",
-        ),
+    certain(
         "This user may not open the GPU's device nodes.",
+        r"initialize NVML: Insufficient Permissions",
+        r"nvml(?: error)?: insufficient permissions",
+        r"/dev/(?:nvidia[\w-]{1,10}|nvmap|nvhost[\w-]{1,12})\b.{0,50}?Permission denied",
+        r"Permission denied: ['\"]/dev/nvidia",
+        r"NvRmMemInitNvmap failed with Permission denied",
     ),
-    Sign(
-        r"NVMLError_NoPermission|do not have (?:sufficient|enough) permissions.{0,60}?nvidia"
-        r"|avc: denied .{0,120}?name=.nvidia|failed to add device rules.{0,200}?operation not permitted",
+    likely(
         "The driver refused this user.",
-        "likely",
+        r"NVMLError_NoPermission|do not have (?:sufficient|enough) permissions.{0,60}?nvidia",
+        r"avc: denied .{0,120}?name=.nvidia|failed to add device rules.{0,200}?operation not permitted",
     ),
-    Sign(
-        r"crw-rw----.{0,8}?root (?P<group>[a-z]{1,20}) 195,",
+    likely(
         "Only the group {group} may open the GPU's nodes.",
-        "likely",
+        r"crw-rw----.{0,8}?root (?P<group>[a-z]{1,20}) 195,",
         state="denied",
         needs="<FINDS_NO_GPU>",
     ),
-    Sign("<INIT_FAILED>", "CUDA does not start when it may not open the device nodes.", "possible", odds=40),
-    Sign("<NO_DEVICE>", "CUDA lists no GPU whose node it may not open.", "possible", odds=20),
-    Sign("<UNKNOWN_ERROR>", "CUDA fails like this when it may not open its nodes.", "possible", odds=25),
-    Sign("<NVML_UNKNOWN>", "NVML fails like this when a sandbox denies it the nodes.", "possible", odds=35),
-    Sign("<NVML_BLOCKED>", "The system denies this process the GPU.", "possible", odds=60),
+    possible("CUDA does not start when it may not open the device nodes.", "<INIT_FAILED>", odds=40),
+    possible("CUDA lists no GPU whose node it may not open.", "<NO_DEVICE>", odds=20),
+    possible("CUDA fails like this when it may not open its nodes.", "<UNKNOWN_ERROR>", odds=25),
+    possible("NVML fails like this when a sandbox denies it the nodes.", "<NVML_UNKNOWN>", odds=35),
+    possible("The system denies this process the GPU.", "<NVML_BLOCKED>", odds=60),
     guess(r"/dev/nvidia|\bNVML", r"permission|not permitted|access denied"),
 )
 

@@ -5,14 +5,10 @@ from ongpu._diagnose.case import Case
 from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.steps import (
-    by_hand,
-    is_plain_path,
-    unload_library,
-)
+from ongpu._diagnose.steps import by_hand, is_plain_path, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import any_of, guess, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -63,41 +59,33 @@ def fix(facts: Facts) -> list[Step]:
 _HOOK = r"nvidia-container-cli"
 
 SIGNS = (
-    Sign(
-        "<NO_LIBCUDA>",
+    likely(
         "The loader finds no libcuda, which comes only with NVIDIA's driver.",
-        "likely",
+        "<NO_LIBCUDA>",
         unless=any_of(_HOOK, "<SMI_TABLE>"),
         odds=45,
     ),
-    Sign("<NO_LIBCUDA>", "The loader finds no libcuda, which may be off its path.", "possible", odds=75),
-    Sign("<NO_DRIVER>", "The program finds no NVIDIA driver.", "possible", odds=75),
-    Sign(
-        "<NO_DRIVER>",
-        "The program finds no NVIDIA driver, and nvidia-smi is missing too.",
-        "likely",
-        needs="<NO_SMI>",
-    ),
-    Sign(
-        r"Command .nvidia-smi. not found, but can be installed",
+    possible("The loader finds no libcuda, which may be off its path.", "<NO_LIBCUDA>", odds=75),
+    possible("The program finds no NVIDIA driver.", "<NO_DRIVER>", odds=75),
+    likely("The program finds no NVIDIA driver, and nvidia-smi is missing too.", "<NO_DRIVER>", needs="<NO_SMI>"),
+    likely(
         "The package that holds nvidia-smi, a part of the driver, is not installed.",
-        "likely",
+        r"Command .nvidia-smi. not found, but can be installed",
     ),
-    Sign("<NO_SMI>", "nvidia-smi, which comes with the driver, is not there.", "possible", odds=72),
-    Sign("<NO_NVML>", "The loader finds no NVML, which comes with the driver.", "possible", odds=72),
-    Sign(
-        r"(?:CUDA )?driver version(?: is)?:? 0(?:\.0)?(?![.\d])|Driver Version / Runtime Version 0\.0",
+    possible("nvidia-smi, which comes with the driver, is not there.", "<NO_SMI>", odds=72),
+    possible("The loader finds no NVML, which comes with the driver.", "<NO_NVML>", odds=72),
+    likely(
         "CUDA gives the driver's version as 0, so it found none.",
-        "likely",
+        r"(?:CUDA )?driver version(?: is)?:? 0(?:\.0)?(?![.\d])|Driver Version / Runtime Version 0\.0",
         needs="<INSUFFICIENT_DRIVER>",
         odds=65,
     ),
-    Sign(r"cuInit: UNKNOWN ERROR \(303\)", "CUDA could not load the driver's library.", "possible", odds=72),
-    Sign("<INSUFFICIENT_DRIVER>", "CUDA says this too when it finds no driver.", "possible", odds=55),
-    Sign("<NO_MODULE>", "No NVIDIA module runs.", "possible", unless="<HAS_DRIVER>", odds=55),
-    Sign("<CONTAINER_HOOK_FAILS>", "The host may have no driver to pass on.", "possible", odds=60),
-    Sign("<NO_GPU_FOUND>", "The program finds no GPU, as when there is no driver.", "possible", odds=45),
-    Sign("<SMI_CANNOT_TALK>", "nvidia-smi may be installed without the rest of the driver.", "possible", odds=35),
+    possible("CUDA could not load the driver's library.", r"cuInit: UNKNOWN ERROR \(303\)", odds=72),
+    possible("CUDA says this too when it finds no driver.", "<INSUFFICIENT_DRIVER>", odds=55),
+    possible("No NVIDIA module runs.", "<NO_MODULE>", unless="<HAS_DRIVER>", odds=55),
+    possible("The host may have no driver to pass on.", "<CONTAINER_HOOK_FAILS>", odds=60),
+    possible("The program finds no GPU, as when there is no driver.", "<NO_GPU_FOUND>", odds=45),
+    possible("nvidia-smi may be installed without the rest of the driver.", "<SMI_CANNOT_TALK>", odds=35),
     guess("<NVIDIA_DRIVER>", "<MISSING>", odds=55),
 )
 

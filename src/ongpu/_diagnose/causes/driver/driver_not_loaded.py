@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, install_packages, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -52,86 +52,69 @@ def fix(facts: Facts) -> list[Step]:
 _MODULE = r"nvidia(?:[-_](?:current|\d{3}|drm|modeset|updates)){0,3}(?![-_\w])"
 
 SIGNS = (
-    Sign(
-        rf"Module {_MODULE} not found(?: in directory /lib/modules/(?P<kernel>[\w.+-]{{1,80}}))?",
+    certain(
         "The running kernel has no NVIDIA module.",
+        rf"Module {_MODULE} not found(?: in directory /lib/modules/(?P<kernel>[\w.+-]{{1,80}}))?",
         state="unbuilt",
     ),
-    Sign(
-        any_of(
-            r"Bad return status for module build on kernel",
-            r"DKMS module \S{1,40} failed to build",
-            r"Failed to build.{0,20}?kernel module",
-            r"module not found: .nvidia",
-            r"kernel headers for kernel .{0,60}?cannot be found",
-            r"Unable to find the kernel source tree",
-            r"error occurred while performing the step: .Building kernel modules",
-            r"Failed to run .{0,20}?dkms build",
-        ),
+    likely(
         "The driver's module could not be built for this kernel.",
-        "likely",
+        r"Bad return status for module build on kernel",
+        r"DKMS module \S{1,40} failed to build",
+        r"Failed to build.{0,20}?kernel module",
+        r"module not found: .nvidia",
+        r"kernel headers for kernel .{0,60}?cannot be found",
+        r"Unable to find the kernel source tree",
+        r"error occurred while performing the step: .Building kernel modules",
+        r"Failed to run .{0,20}?dkms build",
         state="unbuilt",
         needs="nvidia",
     ),
-    Sign(
-        any_of(
-            rf"could not insert .{_MODULE}",
-            r"Unable to load the (?:kernel module .nvidia|.nvidia-drm. kernel module)",
-            r"Failed to (?:load|initialize) the NVIDIA kernel module",
-            r"NVIDIA kernel module missing",
-            r"nvidia: (?:disagrees about version|version magic|Unknown symbol)",
-            r"Failed to (?:find|insert) module .nvidia\W|/proc/driver/nvidia/version\W{1,3}No such file",
-            r"Error inserting nvidia(?:_\w{3,10})? \(|/dev/nvidiactl \(No such device or address",
-        ),
+    likely(
         "The driver's module did not load.",
-        "likely",
+        rf"could not insert .{_MODULE}",
+        r"Unable to load the (?:kernel module .nvidia|.nvidia-drm. kernel module)",
+        r"Failed to (?:load|initialize) the NVIDIA kernel module",
+        r"NVIDIA kernel module missing",
+        r"nvidia: (?:disagrees about version|version magic|Unknown symbol)",
+        r"Failed to (?:find|insert) module .nvidia\W|/proc/driver/nvidia/version\W{1,3}No such file",
+        r"Error inserting nvidia(?:_\w{3,10})? \(|/dev/nvidiactl \(No such device or address",
         odds=40,
     ),
-    Sign(
-        r"(?:NVML|nvml error):? Driver Not Loaded|NVMLError_DriverNotLoaded|NVML_ERROR_DRIVER_NOT_LOADED"
-        r"|NVIDIA (?:kernel )?(?:driver|module) (?:is )?not loaded",
+    likely(
         "The driver's libraries are there, and its module does not run.",
-        "likely",
+        r"(?:NVML|nvml error):? Driver Not Loaded|NVMLError_DriverNotLoaded|NVML_ERROR_DRIVER_NOT_LOADED",
+        r"NVIDIA (?:kernel )?(?:driver|module) (?:is )?not loaded",
         odds=40,
     ),
-    Sign("<SMI_CANNOT_TALK>", "nvidia-smi is installed, and finds no kernel module to talk to.", "possible", odds=80),
-    Sign(
-        "<NO_MODULE>",
-        "libcuda is installed, and no NVIDIA module runs.",
-        "possible",
-        needs="<NO_DEVICE>|<UNKNOWN_ERROR>",
-        odds=74,
+    possible("nvidia-smi is installed, and finds no kernel module to talk to.", "<SMI_CANNOT_TALK>", odds=80),
+    possible(
+        "libcuda is installed, and no NVIDIA module runs.", "<NO_MODULE>", needs="<NO_DEVICE>|<UNKNOWN_ERROR>", odds=74
     ),
-    Sign(
-        "<NO_MODULE>",
+    likely(
         "No NVIDIA module runs, and modprobe could not load one.",
-        "likely",
+        "<NO_MODULE>",
         needs=r"modprobe: (?:ERROR|FATAL).{0,120}?nvidia",
     ),
-    Sign("<NO_MODULE>", "No NVIDIA module runs.", "possible", odds=50),
-    Sign("<CONTAINER_HOOK_FAILS>", "The host's module may not run.", "possible", odds=55),
-    Sign(
-        "<NO_DEVICE>",
+    possible("No NVIDIA module runs.", "<NO_MODULE>", odds=50),
+    possible("The host's module may not run.", "<CONTAINER_HOOK_FAILS>", odds=55),
+    possible(
         "CUDA lists no GPU when the module does not run.",
-        "possible",
+        "<NO_DEVICE>",
         unless="<DRIVER_IS_SOUND>|<SMI_TABLE>|<ON_WSL>",
         odds=52,
     ),
-    Sign("<UNKNOWN_ERROR>", "CUDA fails like this when the module does not run.", "possible", odds=42),
-    Sign("<INIT_FAILED>", "CUDA does not start when the module does not run.", "possible", odds=42),
-    Sign("<NO_DRIVER>|<NO_GPU_FOUND>", "The module may not run.", "possible", odds=36),
-    Sign(
-        r"nvidia(?:/|, )\d{3}\.[\d.]{1,8}: added",
+    possible("CUDA fails like this when the module does not run.", "<UNKNOWN_ERROR>", odds=42),
+    possible("CUDA does not start when the module does not run.", "<INIT_FAILED>", odds=42),
+    possible("The module may not run.", "<NO_DRIVER>|<NO_GPU_FOUND>", odds=36),
+    likely(
         "DKMS has the module's source, and has not built it.",
-        "likely",
+        r"nvidia(?:/|, )\d{3}\.[\d.]{1,8}: added",
         state="unbuilt",
         needs="<SMI_CANNOT_TALK>",
     ),
-    Sign(
-        r"Failed to query NVIDIA devices\. Please ensure",
-        "The persistence daemon finds no module to talk to.",
-        "possible",
-        odds=80,
+    possible(
+        "The persistence daemon finds no module to talk to.", r"Failed to query NVIDIA devices\. Please ensure", odds=80
     ),
 )
 

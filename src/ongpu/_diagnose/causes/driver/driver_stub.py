@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, bare_code
+from ongpu._packages.signs import bare_code, certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -32,39 +32,34 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"driver is a stub library",
-            r"CUDA_ERROR_STUB_LIBRARY",
-            r"cudaErrorStubLibrary",
-            bare_code(34),
-            r"(?:running with|linked to|using) (?:a |the )?stub (?:version of|library)",
-            r"libnvidia-ml\.so in GDK package is a stub",
-            r"You should always run with libnvidia-ml\.so that is installed with your NVIDIA Display Driver",
-        ),
+    certain(
         "The toolkit's stub was loaded, which is only for linking.",
+        r"driver is a stub library",
+        r"CUDA_ERROR_STUB_LIBRARY",
+        r"cudaErrorStubLibrary",
+        bare_code(34),
+        r"(?:running with|linked to|using) (?:a |the )?stub (?:version of|library)",
+        r"libnvidia-ml\.so in GDK package is a stub",
+        r"You should always run with libnvidia-ml\.so that is installed with your NVIDIA Display Driver",
         unless=r"cudaErrorStubLibrary. (?:undeclared|is undefined|was not declared)",
     ),
-    Sign(
-        r"(?P<library>/[\w./+-]{0,200}/stubs/libcuda\.so(?:\.1)?)",
+    likely(
         "This libcuda is the toolkit's stub.",
-        "likely",
+        r"(?P<library>/[\w./+-]{0,200}/stubs/libcuda\.so(?:\.1)?)",
         needs="<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>",
         odds=65,
     ),
-    Sign(
-        r"LD_LIBRARY_PATH.{0,400}?/stubs\b",
+    possible(
         "The loader's path holds the toolkit's stubs.",
-        "possible",
+        r"LD_LIBRARY_PATH.{0,400}?/stubs\b",
         needs="<FINDS_NO_GPU>|<INSUFFICIENT_DRIVER>",
         odds=76,
     ),
-    Sign(r"cuInit: UNKNOWN ERROR \(-1\)", "The stub of an old toolkit answers like this.", "possible", odds=70),
-    Sign("<INSUFFICIENT_DRIVER>", "An old CUDA says this of the toolkit's stub.", "possible", odds=22),
-    Sign(
-        r"(?:Mapped libcuda\.so paths|Error|libcuda\.so(?:\.1)? =>)\W{1,3}\S{0,200}/stubs/libcuda\.so",
+    possible("The stub of an old toolkit answers like this.", r"cuInit: UNKNOWN ERROR \(-1\)", odds=70),
+    possible("An old CUDA says this of the toolkit's stub.", "<INSUFFICIENT_DRIVER>", odds=22),
+    likely(
         "The libcuda that was loaded is the toolkit's stub.",
-        "likely",
+        r"(?:Mapped libcuda\.so paths|Error|libcuda\.so(?:\.1)? =>)\W{1,3}\S{0,200}/stubs/libcuda\.so",
     ),
 )
 

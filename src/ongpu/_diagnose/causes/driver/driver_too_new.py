@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -31,9 +31,9 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"supported through the NVIDIA .{0,24}?Legacy drivers|NVIDIA driver will ignore (?:NVRM: )?this GPU",
+    certain(
         "The installed driver ignores this GPU, which needs a legacy branch.",
+        r"supported through the NVIDIA .{0,24}?Legacy drivers|NVIDIA driver will ignore (?:NVRM: )?this GPU",
     ),
 )
 

@@ -8,7 +8,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
-from ongpu._packages.signs import Sign, any_of, bare_code, guess
+from ongpu._packages.signs import bare_code, certain, guess, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -37,98 +37,76 @@ def _older_driver(clue: Clue) -> ClueReading | None:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"(?:CUDA|NVIDIA|GPU) driver (?:version )?(?:is )?too old",
-            r"requires a newer (?:CUDA )?driver",
-            r"Driver does not support the required nvenc",
-            r"(?:requires|needs) (?:an? )?(?:NVIDIA |CUDA )driver (?:version )?(?:>=|of at least|\d{3}[.\d]{0,8}"
-            r" or)",
-            r"driver.{0,30}?(?:only supports|supports only) (?:up to )?CUDA",
-            r"CALL_REQUIRES_NEWER_DRIVER",
-            r"cudaErrorCallRequiresNewerDriver",
-            r"please update your driver to a newer version",
-            r"unsatisfied condition: (?:cuda|driver) ?>=",
-            r"unsupported CUDA version: driver [\d.]{1,6} < image",
-            r"minimum required Nvidia driver for nvenc",
-            r"old CUDA driver detected",
-            r"API call is not supported in the installed CUDA driver",
-            r"Insufficient CUDA driver version",
-        ),
+    certain(
         "The driver is older than this program needs.",
+        r"(?:CUDA|NVIDIA|GPU) driver (?:version )?(?:is )?too old",
+        r"requires a newer (?:CUDA )?driver",
+        r"Driver does not support the required nvenc",
+        r"(?:requires|needs) (?:an? )?(?:NVIDIA |CUDA )driver (?:version )?(?:>=|of at least|\d{3}[.\d]{0,8}"
+        r" or)",
+        r"driver.{0,30}?(?:only supports|supports only) (?:up to )?CUDA",
+        r"CALL_REQUIRES_NEWER_DRIVER",
+        r"cudaErrorCallRequiresNewerDriver",
+        r"please update your driver to a newer version",
+        r"unsatisfied condition: (?:cuda|driver) ?>=",
+        r"unsupported CUDA version: driver [\d.]{1,6} < image",
+        r"minimum required Nvidia driver for nvenc",
+        r"old CUDA driver detected",
+        r"API call is not supported in the installed CUDA driver",
+        r"Insufficient CUDA driver version",
         name="says-too-old",
     ),
-    Sign(
-        r"compiled with an unsupported toolchain|UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion",
+    certain(
         "The program's PTX comes from a newer CUDA than the driver can compile.",
+        r"compiled with an unsupported toolchain|UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion",
         odds=45,
     ),
-    Sign(
-        r"ptxas application ptx input.{0,40}?Unsupported \.version",
+    likely(
         "The PTX is newer than the driver's compiler.",
-        "likely",
+        r"ptxas application ptx input.{0,40}?Unsupported \.version",
         needs=r"cuLink|cuModuleLoad|LinkerError",
         odds=65,
     ),
-    Sign(
-        r"requirement error: unsatisfied condition|built for NVIDIA Driver Release .{0,20}?or later, but",
+    likely(
         "The image asks for a newer driver than the host has.",
-        "likely",
+        r"requirement error: unsatisfied condition|built for NVIDIA Driver Release .{0,20}?or later, but",
         odds=60,
     ),
-    Sign(
-        r"Driver Version / Runtime Version (?P<knows>\d{1,2}\.\d) / (?P<needed>\d{1,2}\.\d)",
+    certain(
         "The driver knows CUDA {knows}, and the program needs {needed}.",
+        r"Driver Version / Runtime Version (?P<knows>\d{1,2}\.\d) / (?P<needed>\d{1,2}\.\d)",
         reader="older_driver",
     ),
-    Sign(
-        r"\(PCI ID: 10de:\w{4}\).{0,60}?not supported by the",
+    likely(
         "The driver does not know this GPU.",
-        "likely",
+        r"\(PCI ID: 10de:\w{4}\).{0,60}?not supported by the",
         unless=r"Legacy drivers|GPU System Processor|open nvidia\.ko",
     ),
-    Sign(
-        "<INSUFFICIENT_DRIVER>",
-        "A driver is there, and it is older than the program's CUDA.",
-        "likely",
-        needs="<HAS_DRIVER>",
+    likely(
+        "A driver is there, and it is older than the program's CUDA.", "<INSUFFICIENT_DRIVER>", needs="<HAS_DRIVER>"
     ),
-    Sign("<INSUFFICIENT_DRIVER>", "The driver is older than the program's CUDA.", "possible", odds=80),
-    Sign(
-        r"device kernel image is invalid|CUDA_ERROR_INVALID_(?:IMAGE|PTX)|a PTX JIT compilation failed",
+    possible("The driver is older than the program's CUDA.", "<INSUFFICIENT_DRIVER>", odds=80),
+    possible(
         "A driver refuses code from a newer CUDA like this.",
-        "possible",
+        r"device kernel image is invalid|CUDA_ERROR_INVALID_(?:IMAGE|PTX)|a PTX JIT compilation failed",
     ),
-    Sign("<FORWARD_COMPATIBILITY>", "The host's driver is older than the image's CUDA.", "possible", odds=55),
-    Sign("<INIT_FAILED>", "CUDA does not start on a driver that is too old.", "possible", odds=47),
-    Sign("<NO_GPU_FOUND>", "A build for a newer CUDA than the driver's finds no GPU.", "possible", odds=42),
-    Sign(
-        any_of(
-            r"undefined symbol: nvml(?:Device|System|Gpm)",
-            r"libcuda\.so[.\d]{0,12}: undefined symbol: cu",
-            r"undefined symbol: cu(?:TensorMap|GetProcAddress|LaunchKernelEx|Library|GreenCtx|Multicast)",
-        ),
+    possible("The host's driver is older than the image's CUDA.", "<FORWARD_COMPATIBILITY>", odds=55),
+    possible("CUDA does not start on a driver that is too old.", "<INIT_FAILED>", odds=47),
+    possible("A build for a newer CUDA than the driver's finds no GPU.", "<NO_GPU_FOUND>", odds=42),
+    likely(
         "The program calls a function that this driver does not have.",
-        "likely",
+        r"undefined symbol: nvml(?:Device|System|Gpm)",
+        r"libcuda\.so[.\d]{0,12}: undefined symbol: cu",
+        r"undefined symbol: cu(?:TensorMap|GetProcAddress|LaunchKernelEx|Library|GreenCtx|Multicast)",
     ),
-    Sign("<SMI_NO_DEVICES>", "A driver lists no GPU that is newer than itself.", "possible", odds=45),
-    Sign(
-        r"DNN library initialization failed",
-        "cuDNN does not start on a driver that is older than its CUDA.",
-        "possible",
-        odds=46,
+    possible("A driver lists no GPU that is newer than itself.", "<SMI_NO_DEVICES>", odds=45),
+    possible(
+        "cuDNN does not start on a driver that is older than its CUDA.", r"DNN library initialization failed", odds=46
     ),
-    Sign(r"CUDA error: named symbol not found", "The driver lacks what the program looks up.", "possible", odds=45),
-    Sign(
-        bare_code(222),
-        "Error 222: the program's PTX comes from a newer CUDA than the driver can compile.",
-        "likely",
-    ),
-    Sign(
-        r"nothing provides __cuda ?>=",
-        "The build asks for a newer CUDA than this driver knows.",
-        "possible",
-        name="newer-cuda",
+    possible("The driver lacks what the program looks up.", r"CUDA error: named symbol not found", odds=45),
+    likely("Error 222: the program's PTX comes from a newer CUDA than the driver can compile.", bare_code(222)),
+    possible(
+        "The build asks for a newer CUDA than this driver knows.", r"nothing provides __cuda ?>=", name="newer-cuda"
     ),
     guess("<NVIDIA_DRIVER>", "<TOO_OLD>", "<MISMATCHED>", r"insufficient|or newer|or higher", odds=60),
 )

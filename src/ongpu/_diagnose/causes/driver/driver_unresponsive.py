@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import likely, possible
 
 _NAMES = {"cuda": "CUDA", "nvml": "NVML"}
 
@@ -32,29 +32,22 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"blocked for more than \d{1,5} seconds|soft lockup - CPU",
+    likely(
         "A task is stuck in the kernel, and the trace passes through NVIDIA's module.",
-        "likely",
+        r"blocked for more than \d{1,5} seconds|soft lockup - CPU",
         needs=r"\[nvidia(?:_uvm|_modeset)?\]|task nvidia",
     ),
-    Sign(
-        r"nvidia-smi.{0,80}?timed out after|nvidia-container-cli: .{0,60}?timed out|NVMLError_Timeout",
+    likely(
         "A call into the driver did not return.",
-        "likely",
+        r"nvidia-smi.{0,80}?timed out after|nvidia-container-cli: .{0,60}?timed out|NVMLError_Timeout",
     ),
-    Sign(r"Timeout .{0,20}?waiting for RPC (?:response )?from", "The driver waits for the GPU in vain.", "likely"),
-    Sign(r"segfault at .{0,100}? in libcuda\.so", "The driver's library crashed.", "possible"),
-    Sign("<UNKNOWN_ERROR>", "A driver that is stuck fails like this.", "possible", odds=20),
-    Sign(
-        r"nvidia-smi\W{1,6}Segmentation fault",
-        "The driver crashed.",
-        "likely",
-    ),
-    Sign(
-        r"kernel NULL pointer dereference|unable to handle (?:kernel|page)|general protection fault",
+    likely("The driver waits for the GPU in vain.", r"Timeout .{0,20}?waiting for RPC (?:response )?from"),
+    possible("The driver's library crashed.", r"segfault at .{0,100}? in libcuda\.so"),
+    possible("A driver that is stuck fails like this.", "<UNKNOWN_ERROR>", odds=20),
+    likely("The driver crashed.", r"nvidia-smi\W{1,6}Segmentation fault"),
+    likely(
         "The kernel crashed in NVIDIA's module.",
-        "likely",
+        r"kernel NULL pointer dereference|unable to handle (?:kernel|page)|general protection fault",
         needs=r"\bRIP\W.{0,100}?\[nvidia(?:_uvm|_modeset)?\]",
     ),
 )

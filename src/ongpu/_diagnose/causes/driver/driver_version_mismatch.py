@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, on_host, restart, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -45,27 +45,23 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign("<NVML_MISMATCH>", "The driver's library and the running module are of different versions."),
-    Sign(
-        r"NVRM: API mismatch|API mismatch: the NVIDIA kernel module"
-        r"|Version mismatch: nvidia\.ko",
+    certain("The driver's library and the running module are of different versions.", "<NVML_MISMATCH>"),
+    certain(
         "The kernel module refused a library of another version.",
+        r"NVRM: API mismatch|API mismatch: the NVIDIA kernel module",
+        r"Version mismatch: nvidia\.ko",
     ),
-    Sign("<SYSTEM_MISMATCH>", "libcuda is not of the running module's version.", "likely", odds=55),
-    Sign(
-        "<FORWARD_COMPATIBILITY>",
-        "A driver upgrade with no restart leaves libcuda newer than the module.",
-        "possible",
-        odds=75,
+    likely("libcuda is not of the running module's version.", "<SYSTEM_MISMATCH>", odds=55),
+    possible(
+        "A driver upgrade with no restart leaves libcuda newer than the module.", "<FORWARD_COMPATIBILITY>", odds=75
     ),
-    Sign(
-        r"nvidia-container-cli: mount error: .{0,250}?lib(?:nvidia-ml|cuda)\.so\.1: file exists",
+    possible(
         "The image holds a driver's libraries, where the host's are to go.",
-        "possible",
+        r"nvidia-container-cli: mount error: .{0,250}?lib(?:nvidia-ml|cuda)\.so\.1: file exists",
     ),
-    Sign("<INIT_FAILED>", "CUDA does not start between a driver upgrade and a restart.", "possible", odds=46),
-    Sign("<UNKNOWN_ERROR>", "CUDA may fail like this between a driver upgrade and a restart.", "possible", odds=30),
-    Sign("<NO_DEVICE>", "An old libcuda lists no GPU over a module of another version.", "possible", odds=22),
+    possible("CUDA does not start between a driver upgrade and a restart.", "<INIT_FAILED>", odds=46),
+    possible("CUDA may fail like this between a driver upgrade and a restart.", "<UNKNOWN_ERROR>", odds=30),
+    possible("An old libcuda lists no GPU over a module of another version.", "<NO_DEVICE>", odds=22),
     guess("<NVIDIA_DRIVER>", "<MISMATCHED>", odds=58),
 )
 

@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, on_host
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, bare_code, guess
+from ongpu._packages.signs import bare_code, certain, guess, likely
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -31,33 +31,26 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"system not yet initialized",
-            r"CUDA_ERROR_SYSTEM_NOT_READY",
-            r"cudaErrorSystemNotReady",
-            bare_code(802),
-        ),
+    certain(
         "Error 802: CUDA waits for Fabric Manager to set up the NVSwitch fabric.",
+        r"system not yet initialized",
+        r"CUDA_ERROR_SYSTEM_NOT_READY",
+        r"cudaErrorSystemNotReady",
+        bare_code(802),
     ),
-    Sign(
-        r"fabric manager NVIDIA GPU driver interface version .{0,20}?match",
+    certain(
         "Fabric Manager is not of the driver's version, and does not start.",
+        r"fabric manager NVIDIA GPU driver interface version .{0,20}?match",
     ),
-    Sign(
-        r"Failed to start .{0,40}?fabric manager"
-        r"|nvidia-fabricmanager\.service:? (?:Failed|could not be found|Control process exited)"
-        r"|configuration error in the Fabric Manager|Failed to bind NVLink SHARP",
+    # On a machine without NVSwitch it has nothing to do, and says so.
+    likely(
         "Fabric Manager did not start.",
-        "likely",
-        unless=r"NV_WARN_NOTHING_TO_DO",  # It has no work on a machine without NVSwitch.
+        r"Failed to start .{0,40}?fabric manager",
+        r"nvidia-fabricmanager\.service:? (?:Failed|could not be found|Control process exited)",
+        r"configuration error in the Fabric Manager|Failed to bind NVLink SHARP",
+        unless=r"NV_WARN_NOTHING_TO_DO",
     ),
-    Sign(
-        r"Fabric State : (?:In Progress|Not Started)",
-        "The GPU has not joined the fabric.",
-        "likely",
-        needs="<FINDS_NO_GPU>",
-    ),
+    likely("The GPU has not joined the fabric.", r"Fabric State : (?:In Progress|Not Started)", needs="<FINDS_NO_GPU>"),
     guess(r"fabric.?manager", "<MISSING>", r"not running|inactive|failed"),
 )
 

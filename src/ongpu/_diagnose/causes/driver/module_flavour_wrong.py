@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -29,15 +29,15 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"requires use of the NVIDIA open kernel modules",
+    certain(
         "This GPU needs the open kernel module, and the proprietary one is installed.",
+        r"requires use of the NVIDIA open kernel modules",
     ),
-    Sign(
-        r"not supported by open (?:NVRM: )?nvidia\.ko|does not include the required GPU (?:NVRM: )?System Processor",
+    certain(
         "This GPU needs the proprietary kernel module, and the open one is installed.",
+        r"not supported by open (?:NVRM: )?nvidia\.ko|does not include the required GPU (?:NVRM: )?System Processor",
     ),
-    Sign("<SMI_NO_DEVICES>", "A module of the wrong flavour loads, and serves no GPU.", "possible", odds=55),
+    possible("A module of the wrong flavour loads, and serves no GPU.", "<SMI_NO_DEVICES>", odds=55),
 )
 
 CAUSE = Cause(

@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _BLOCK = r"printf 'blacklist nouveau\nblacklist nova_core\n' > /etc/modprobe.d/blacklist-nouveau.conf"
 
@@ -40,49 +40,42 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"Nouveau kernel driver is currently in use",
-            r"is already bound to nouveau",
-            r"Kernel driver in use: nouveau",
-            r"configuration: driver=nouveau",
-        ),
+    certain(
         "nouveau holds the card.",
+        r"Nouveau kernel driver is currently in use",
+        r"is already bound to nouveau",
+        r"Kernel driver in use: nouveau",
+        r"configuration: driver=nouveau",
     ),
-    Sign(
-        r"NVIDIA probe routine was not called|driver such as:? (?:NVRM: )?(?:rivafb, nvidiafb, or )?nouveau",
+    # The installer lists nouveau among its guesses whenever the module does not load.
+    likely(
         "Another driver, usually nouveau, took the card first.",
-        "likely",
-        # The installer lists nouveau among its guesses whenever the module does not load.
+        r"NVIDIA probe routine was not called|driver such as:? (?:NVRM: )?(?:rivafb, nvidiafb, or )?nouveau",
         unless=r"Unable to load the kernel module",
         odds=60,
     ),
-    Sign(r"Falling back to nouveau", "nouveau stands in for NVIDIA's module.", "possible"),
-    Sign(
-        r"nouveau \d{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\bnouveau \d{6,8} \d",
+    possible("nouveau stands in for NVIDIA's module.", r"Falling back to nouveau"),
+    likely(
         "nouveau is loaded.",
-        "likely",
+        r"nouveau \d{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\bnouveau \d{6,8} \d",
         needs="<SMI_CANNOT_TALK>|<NO_DEVICE>|could not insert .nvidia",
     ),
-    Sign(
-        r"could not insert .nvidia\w{0,12}.: No such device|Unable to load the kernel module .nvidia",
+    possible(
         "The module finds no free card when nouveau holds it.",
-        "possible",
+        r"could not insert .nvidia\w{0,12}.: No such device|Unable to load the kernel module .nvidia",
         odds=65,
     ),
-    Sign("<SMI_CANNOT_TALK>", "NVIDIA's module does not load while nouveau holds the card.", "possible", odds=42),
-    Sign(
-        r"nouveau \d{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d: (?:DRM|NVIDIA)",
+    possible("NVIDIA's module does not load while nouveau holds the card.", "<SMI_CANNOT_TALK>", odds=42),
+    possible(
         "nouveau took the GPU.",
-        "possible",
+        r"nouveau \d{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d: (?:DRM|NVIDIA)",
         severity="warning",
         is_fallback=True,
     ),
-    Sign(
-        r"\bnouveau \d{6,8} \d|configuration files to disable Nouveau are already present",
+    possible(
         "nouveau is loaded.",
-        "possible",
-        "warning",
+        r"\bnouveau \d{6,8} \d|configuration files to disable Nouveau are already present",
+        severity="warning",
         is_fallback=True,
     ),
     guess(r"nouveau", r"is loaded|conflict|must be disabled"),

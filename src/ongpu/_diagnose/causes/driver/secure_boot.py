@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, on_host, restart
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -47,45 +47,38 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"Key was rejected by service",
-            r"Required key not available",
-            r"Loading of (?:unsigned module|module with unavailable key) is rejected",
-            r"unsigned module loading is restricted",
-            r"Loading of unsigned modules? is restricted",
-        ),
+    certain(
         "The kernel refused a module that no trusted key has signed.",
+        r"Key was rejected by service",
+        r"Required key not available",
+        r"Loading of (?:unsigned module|module with unavailable key) is rejected",
+        r"unsigned module loading is restricted",
+        r"Loading of unsigned modules? is restricted",
         needs=r"nvidia|modprobe",
     ),
-    Sign(
-        r"not signed with a (?:trusted key|key that is trusted)|signed by a key that is not trusted",
+    likely(
         "The module's key is not one that the kernel trusts.",
-        "likely",
+        r"not signed with a (?:trusted key|key that is trusted)|signed by a key that is not trusted",
         needs="<SMI_CANNOT_TALK>|kernel module failed to load|Unable to load the kernel module",
     ),
-    Sign(
-        r"Secure Boot(?: is|:)? enabled|Kernel is locked down from EFI",
+    likely(
         "Secure Boot is on, and the driver's module does not run.",
-        "likely",
+        r"Secure Boot(?: is|:)? enabled|Kernel is locked down from EFI",
         needs="<SMI_CANNOT_TALK>|<NO_MODULE>|could not insert .nvidia",
         unless=r"Module nvidia\S{0,12} not found",
     ),
-    Sign(
-        r"could not insert .nvidia\w{0,12}.: Operation not permitted",
+    likely(
         "A kernel that Secure Boot has locked down refuses an unsigned module like this, even to root.",
-        "likely",
+        r"could not insert .nvidia\w{0,12}.: Operation not permitted",
     ),
-    Sign(
-        "<SMI_CANNOT_TALK>|Unable to load the kernel module .nvidia",
+    possible(
         "Secure Boot may have refused the module.",
-        "possible",
+        "<SMI_CANNOT_TALK>|Unable to load the kernel module .nvidia",
         odds=58,
     ),
-    Sign(
-        r"kernel module failed to load.{0,40}?Secure boot is enabled",
+    likely(
         "The installer could not load its module, and Secure Boot is on.",
-        "likely",
+        r"kernel module failed to load.{0,40}?Secure boot is enabled",
     ),
     guess(r"Secure Boot", r"is enabled|rejected|signature|signed"),
 )

@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, create_device_nodes, on_host
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, likely, possible
 
 _NODE = "/dev/nvidia-uvm"
 
@@ -46,41 +46,33 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"(?:could not insert|Module|module by name=) .?nvidia[\w-]{0,14}[-_]uvm\b(?:.:| not found|.\s)",
-            r"Could not load UVM kernel module",
-            r"/dev/nvidia-uvm\b.{0,60}?(?:No such (?:file|device)|Input/output error|does not exist)",
-            r"nvidia_uvm: (?:Unknown symbol|disagrees about version)",
-        ),
+    certain(
         "The nvidia_uvm module or its device is not there.",
+        r"(?:could not insert|Module|module by name=) .?nvidia[\w-]{0,14}[-_]uvm\b(?:.:| not found|.\s)",
+        r"Could not load UVM kernel module",
+        r"/dev/nvidia-uvm\b.{0,60}?(?:No such (?:file|device)|Input/output error|does not exist)",
+        r"nvidia_uvm: (?:Unknown symbol|disagrees about version)",
         state="missing",
     ),
-    Sign(
-        "<UNKNOWN_ERROR>",
+    likely(
         "CUDA fails after a suspend, which can leave nvidia_uvm stuck.",
-        "likely",
+        "<UNKNOWN_ERROR>",
         state="stuck",
         needs="<AFTER_SUSPEND>",
         odds=70,
     ),
-    Sign(
-        "<UNKNOWN_ERROR>",
+    likely(
         "CUDA fails although the driver runs, and only CUDA needs nvidia_uvm.",
-        "likely",
+        "<UNKNOWN_ERROR>",
         needs="<DRIVER_IS_SOUND>|<SMI_TABLE>|<NO_NODE>",
         odds=45,
     ),
-    Sign(
-        "<UNKNOWN_ERROR>",
-        "CUDA fails like this when nvidia_uvm is missing or stuck.",
-        "possible",
-        unless="<NO_MODULE>",
-        odds=80,
+    possible(
+        "CUDA fails like this when nvidia_uvm is missing or stuck.", "<UNKNOWN_ERROR>", unless="<NO_MODULE>", odds=80
     ),
-    Sign("<INIT_FAILED>", "CUDA does not start when nvidia_uvm is missing or stuck.", "possible", odds=55),
-    Sign("<NO_NODE>", "The driver's nodes were never created.", "possible", state="missing", odds=55),
-    Sign("<DEVICES_BUSY>", "CUDA can say this after a suspend.", "possible", state="stuck", odds=40),
+    possible("CUDA does not start when nvidia_uvm is missing or stuck.", "<INIT_FAILED>", odds=55),
+    possible("The driver's nodes were never created.", "<NO_NODE>", state="missing", odds=55),
+    possible("CUDA can say this after a suspend.", "<DEVICES_BUSY>", state="stuck", odds=40),
 )
 
 CAUSE = Cause(

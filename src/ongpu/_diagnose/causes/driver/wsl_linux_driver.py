@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, unload_library
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -35,10 +35,9 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        "<NO_DEVICE>|<SMI_CANNOT_TALK>",
+    possible(
         "Under WSL, a Linux driver's library looks for a module that is not there.",
-        "possible",
+        "<NO_DEVICE>|<SMI_CANNOT_TALK>",
         needs="<ON_WSL>",
         odds=72,
     ),

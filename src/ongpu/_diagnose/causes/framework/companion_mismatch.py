@@ -9,7 +9,7 @@ from ongpu._model.installation import Unmet
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import quirks_of
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import likely, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -81,46 +81,36 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"DLL load failed while importing (?:_C|_ext)\b.{0,30}?procedure could not",
-            r"MMCV==\S{1,16} is used but incompatible",
-            r"Cannot (?:find|load) (?:DGL )?C\+\+ (?:graphbolt|sparse) library",
-            r"HorovodVersionMismatch",
-            r"object has no attribute sparse_cs[cr]_tensor",
-        ),
+    likely(
         "A package was built for another release of its framework.",
-        "likely",
+        r"DLL load failed while importing (?:_C|_ext)\b.{0,30}?procedure could not",
+        r"MMCV==\S{1,16} is used but incompatible",
+        r"Cannot (?:find|load) (?:DGL )?C\+\+ (?:graphbolt|sparse) library",
+        r"HorovodVersionMismatch",
+        r"object has no attribute sparse_cs[cr]_tensor",
         state="extension",
         name="other-release",
     ),
-    Sign(
-        any_of(
-            r"No module named .(?:mmcv\._ext|amp_C|fused_layer_norm_cuda)\b",
-            r"cannot import name ._C. from",
-            r"Failed to load custom C\+\+ ops",
-            r"DLL load failed while importing (?:_C|_ext|\w{2,24}_cuda)\b",
-        ),
+    possible(
         "A package lacks a compiled part that fits its framework.",
-        "possible",
+        r"No module named .(?:mmcv\._ext|amp_C|fused_layer_norm_cuda)\b",
+        r"cannot import name ._C. from",
+        r"Failed to load custom C\+\+ ops",
+        r"DLL load failed while importing (?:_C|_ext|\w{2,24}_cuda)\b",
         odds=60,
         name="no-compiled-part",
     ),
-    Sign("", "One package calls what this release of another does not have.", "possible", name="missing-name"),
-    Sign(
-        any_of(
-            r"(?:ImportError|OSError): \S{1,300}\.so: undefined symbol",
-            r"DLL load failed.{0,80}?procedure could not",
-        ),
+    possible("One package calls what this release of another does not have.", name="missing-name"),
+    possible(
         "A compiled module was built against other releases than those installed.",
-        "possible",
+        r"(?:ImportError|OSError): \S{1,300}\.so: undefined symbol",
+        r"DLL load failed.{0,80}?procedure could not",
         is_fallback=True,
         name="module-does-not-load",
     ),
-    Sign(
-        r"packages[\\/]flax<FAILS_AT_IMPORT>",
+    possible(
         "A package fails as it is imported, as it does beside a release that it was not made for.",
-        "possible",
+        r"packages[\\/]flax<FAILS_AT_IMPORT>",
         is_fallback=True,
         name="fails-at-import",
     ),

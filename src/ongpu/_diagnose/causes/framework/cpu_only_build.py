@@ -6,7 +6,7 @@ from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -31,50 +31,43 @@ def fix(facts: Facts) -> list[Step]:
 
 _NO_CUDA = "This build has no CUDA support."
 SIGNS = (
-    Sign(
-        any_of(
-            r"package was not compiled with CUDA support",
-            r"Cannot use GPU in CPU-only Caffe",
-            r"Compile with USE_CUDA=1 to enable GPU",
-            r"XGBoost version not compiled with (?:GPU|CUDA)",
-            r"(?:GPU|CUDA) Tree Learner was not enabled in this build",
-            r"library is compiled without CUDA support",
-            r"DNN module was not built with CUDA backend",
-            r"Please (?:re)?compile with (?:CUDA|GPU)",
-            r"Device API (?:gpu|cuda) is not enabled",
-            r"module .faiss. has no attribute .(?:StandardGpuResources|Gpu)",
-            r"GPU is not enabled",
-        ),
+    certain(
         _NO_CUDA,
+        r"package was not compiled with CUDA support",
+        r"Cannot use GPU in CPU-only Caffe",
+        r"Compile with USE_CUDA=1 to enable GPU",
+        r"XGBoost version not compiled with (?:GPU|CUDA)",
+        r"(?:GPU|CUDA) Tree Learner was not enabled in this build",
+        r"library is compiled without CUDA support",
+        r"DNN module was not built with CUDA backend",
+        r"Please (?:re)?compile with (?:CUDA|GPU)",
+        r"Device API (?:gpu|cuda) is not enabled",
+        r"module .faiss. has no attribute .(?:StandardGpuResources|Gpu)",
+        r"GPU is not enabled",
         name="no-cuda",
     ),
-    Sign(
-        any_of(
-            r"(?:Not compiled with|not built with|compiled without) (?:GPU|CUDA) (?:support|enabled)",
-            r"(?:not|n.t) (?:been )?(?:compiled|built) (?:with|for) (?:GPU|CUDA|cuBLAS)\b(?! kernel)",
-            r"built without (?:GPU|CUDA)",
-            r"No CUDA support",
-            r"implementation for device cuda:\d not found",
-            r"CUDA environment is not correctly set up",
-            r"Could not find registered platform with name: .cuda",
-        ),
+    likely(
         _NO_CUDA,
-        "likely",
+        r"(?:Not compiled with|not built with|compiled without) (?:GPU|CUDA) (?:support|enabled)",
+        r"(?:not|n.t) (?:been )?(?:compiled|built) (?:with|for) (?:GPU|CUDA|cuBLAS)\b(?! kernel)",
+        r"built without (?:GPU|CUDA)",
+        r"No CUDA support",
+        r"implementation for device cuda:\d not found",
+        r"CUDA environment is not correctly set up",
+        r"Could not find registered platform with name: .cuda",
         unless="<HAS_CUDA_PART>",
         name="likely-no-cuda",
     ),
-    Sign(
-        "<NO_GPU_FOUND>",
+    possible(
         "The program sees no GPU, as happens with a build without CUDA.",
-        "possible",
+        "<NO_GPU_FOUND>",
         unless="<TRIED_CUDA>",
         odds=70,
         name="no-gpu-found",
     ),
-    Sign(
-        r"CUDA extension not installed",
+    possible(
         "The build that was loaded seems to have no GPU code.",
-        "possible",
+        r"CUDA extension not installed",
         severity="warning",
         odds=60,
         is_fallback=True,
@@ -85,7 +78,7 @@ SIGNS = (
         r"not (?:enabled|compiled|built|included)|without|recompile|rebuild|reinstall",
         odds=52,
     ),
-    Sign("", "The build has no back end for the GPU.", "possible", unless="<TRIED_CUDA>", odds=75, name="no-back-end"),
+    possible("The build has no back end for the GPU.", unless="<TRIED_CUDA>", odds=75, name="no-back-end"),
 )
 
 CAUSE = Cause(

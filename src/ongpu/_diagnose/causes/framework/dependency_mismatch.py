@@ -11,7 +11,7 @@ from ongpu._model.installation import Unmet
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import UndeclaredLimit, all_quirks, quirks_of
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _IMPORTED_AT_ONCE = ("numpy", "protobuf", "typing-extensions", "absl-py", "ml-dtypes", "opt-einsum", "llvmlite")
 _NVIDIA_WHEELS = ("nvidia-", "cuda-toolkit")
@@ -82,113 +82,93 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"compiled using NumPy 1\.x cannot be run",
-            r"_ARRAY_API not found",
-            r"numpy\.dtype size changed.{0,80}?Expected 96 from C header, got 88",
-            r"was removed in the NumPy 2\.0 release",
-        ),
+    certain(
         "The build was made for NumPy 1, and NumPy 2 is installed.",
+        r"compiled using NumPy 1\.x cannot be run",
+        r"_ARRAY_API not found",
+        r"numpy\.dtype size changed.{0,80}?Expected 96 from C header, got 88",
+        r"was removed in the NumPy 2\.0 release",
         odds=60,
         requirement="numpy<2",
     ),
-    Sign(
-        r"module .numpy. has no attribute .(?:object|bool|int|float|str|complex|typeDict)\b",
+    certain(
         "The build uses a name that NumPy 1.24 removed.",
+        r"module .numpy. has no attribute .(?:object|bool|int|float|str|complex|typeDict)\b",
         odds=60,
         requirement="numpy<1.24",
     ),
-    Sign(
-        any_of(
-            r"Descriptors can ?not (?:not )?be created directly",
-            r"Downgrade the protobuf package to 3\.20",
-        ),
+    certain(
         "protobuf is too new for the build.",
+        r"Descriptors can ?not (?:not )?be created directly",
+        r"Downgrade the protobuf package to 3\.20",
         odds=60,
         requirement="protobuf<3.21",
     ),
-    Sign(
-        any_of(
-            r"ValueError: numpy\.\w{1,12} (?:size changed|has the wrong size)",
-            r"module compiled against A[PB]I version",
-            r"numpy\.\w{1,5}\.(?:multiarray|umath|_multiarray_umath) failed to import",
-            r"site-packages\S{1,200}., line \d{1,6}, in (?:(?!File).){1,300}?module .numpy. has no attribute",
-            r"module .numpy. has no attribute .(?:dtypes|exceptions|row_stack|trapz|in1d|product|asscalar"
-            r"|bool8)\b",
-            r"No module named .numpy\._core",
-            r"Error: A NumPy version .{1,40}? is required",
-            r"Python integer \S{1,12} out of bounds for uint8",
-            r"numpy\.[\w.]{1,60}\W{0,4}AttributeError: .module. object has no attribute",
-        ),
+    likely(
         "NumPy is not of the release that a compiled module was built for.",
-        "likely",
+        r"ValueError: numpy\.\w{1,12} (?:size changed|has the wrong size)",
+        r"module compiled against A[PB]I version",
+        r"numpy\.\w{1,5}\.(?:multiarray|umath|_multiarray_umath) failed to import",
+        r"site-packages\S{1,200}., line \d{1,6}, in (?:(?!File).){1,300}?module .numpy. has no attribute",
+        r"module .numpy. has no attribute .(?:dtypes|exceptions|row_stack|trapz|in1d|product|asscalar"
+        r"|bool8)\b",
+        r"No module named .numpy\._core",
+        r"Error: A NumPy version .{1,40}? is required",
+        r"Python integer \S{1,12} out of bounds for uint8",
+        r"numpy\.[\w.]{1,60}\W{0,4}AttributeError: .module. object has no attribute",
         name="other-numpy",
     ),
-    Sign(
-        any_of(
-            r"cannot import name \S{1,40} from .google\.protobuf",
-            r"Protobuf Gencode/Runtime (?:major )?versions",
-            r"MessageFactory. object has no attribute .GetPrototype",
-            r"unexpected keyword argument .(?:serialized_options|syntax)\W",
-            r"module .google\.protobuf\S{0,30} has no attribute",
-            r"requires version \S{1,12} of the Protocol Buffer runtime",
-            r"Couldn.t build proto file into descriptor pool|No module named .?google\.protobuf",
-            r"compiled against version \S{1,12} of the Protocol Buffer runtime|cannot import name .?symbol_database",
-        ),
+    likely(
         "protobuf is not of the release that the build was made with.",
-        "likely",
+        r"cannot import name \S{1,40} from .google\.protobuf",
+        r"Protobuf Gencode/Runtime (?:major )?versions",
+        r"MessageFactory. object has no attribute .GetPrototype",
+        r"unexpected keyword argument .(?:serialized_options|syntax)\W",
+        r"module .google\.protobuf\S{0,30} has no attribute",
+        r"requires version \S{1,12} of the Protocol Buffer runtime",
+        r"Couldn.t build proto file into descriptor pool|No module named .?google\.protobuf",
+        r"compiled against version \S{1,12} of the Protocol Buffer runtime|cannot import name .?symbol_database",
     ),
-    Sign(
-        any_of(
-            r"module .(?:ml_dtypes|scipy\.linalg)\S{0,30} has no attribute",
-            r"cannot import name \S{1,40} from .(?:typing_extensions|ml_dtypes|scipy\.linalg)",
-            r"cannot import name .OrderedDict. from .typing",
-            r"h5py is running against HDF5",
-            r"module .gast. has no attribute",
-            r"cannot import name \S{1,40} from .numpy",
-            r"cannot import name \S{1,40} from .(?:huggingface_hub|pkg_resources)",
-            r"module .distutils. has no attribute .version",
-            r"libmkl_\w{1,20}\.so[.\d]{0,4}: cannot open",
-            r"module .(?:six\.moves|enum). has no attribute",
-            r"H5PYConfig. has no attribute",
-            r"name .PILLOW_VERSION",
-        ),
+    likely(
         "A package that the framework depends on is too new or too old for it.",
-        "likely",
+        r"module .(?:ml_dtypes|scipy\.linalg)\S{0,30} has no attribute",
+        r"cannot import name \S{1,40} from .(?:typing_extensions|ml_dtypes|scipy\.linalg)",
+        r"cannot import name .OrderedDict. from .typing",
+        r"h5py is running against HDF5",
+        r"module .gast. has no attribute",
+        r"cannot import name \S{1,40} from .numpy",
+        r"cannot import name \S{1,40} from .(?:huggingface_hub|pkg_resources)",
+        r"module .distutils. has no attribute .version",
+        r"libmkl_\w{1,20}\.so[.\d]{0,4}: cannot open",
+        r"module .(?:six\.moves|enum). has no attribute",
+        r"H5PYConfig. has no attribute",
+        r"name .PILLOW_VERSION",
         name="other-dependency",
     ),
-    Sign(
-        r"onnx\S{0,12} \S{1,20} requires \S{1,120} but you have \S{1,40} \S{1,20} which",
+    likely(
         "pip installed a release that the framework does not accept.",
-        "likely",
-        "warning",
+        r"onnx\S{0,12} \S{1,20} requires \S{1,120} but you have \S{1,40} \S{1,20} which",
+        severity="warning",
         name="pip-conflict",
     ),
-    Sign(
-        r"packages[\\/](?:mxnet|scipy|h5py|onnx|cudf)<FAILS_AT_IMPORT>",
+    possible(
         "A package fails as it is imported, most often because one that it uses is too new or too old.",
-        "possible",
+        r"packages[\\/](?:mxnet|scipy|h5py|onnx|cudf)<FAILS_AT_IMPORT>",
         odds=55,
         is_fallback=True,
         name="fails-at-import",
     ),
-    Sign(
-        any_of(
-            r"module .(?:numpy|scipy|h5py)(?:\.\w{1,30}){0,3}. has no attribute",
-            r"(?:requires|needs) (?:NumPy|SciPy|protobuf|h5py|llvmlite)\W{0,4}(?:version )?[<>=\d]",
-            r"No module named .(?:numpy|google\.protobuf)\.\w",
-        ),
+    possible(
         "A package needs another release of one that it uses.",
-        "possible",
+        r"module .(?:numpy|scipy|h5py)(?:\.\w{1,30}){0,3}. has no attribute",
+        r"(?:requires|needs) (?:NumPy|SciPy|protobuf|h5py|llvmlite)\W{0,4}(?:version )?[<>=\d]",
+        r"No module named .(?:numpy|google\.protobuf)\.\w",
         is_fallback=True,
         name="needs-other-release",
     ),
-    Sign(
-        "",
+    possible(
         "The program was written for an older release of the framework.",
-        "possible",
-        "warning",
+        severity="warning",
         is_fallback=True,
         name="older-program",
     ),

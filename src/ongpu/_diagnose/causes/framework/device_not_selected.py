@@ -8,7 +8,7 @@ from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Setting
 from ongpu._model.step import Step
 from ongpu._packages.quirks import GpuSetting, advice_for, quirks_of
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -60,40 +60,33 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"GPU available but not used",
-            r"GPU available: True(?: \(cuda\))?, used: False",
-            r"accelerator e\.g\. GPU is available in the environment, but no .device. argument",
-        ),
+    certain(
         "A GPU is available, and the program does not ask for it.",
+        r"GPU available but not used",
+        r"GPU available: True(?: \(cuda\))?, used: False",
+        r"accelerator e\.g\. GPU is available in the environment, but no .device. argument",
         severity="warning",
     ),
-    Sign(
-        any_of(
-            r"Flash Attention 2(?:\.0)? with a model not initialized on GPU",
-            r"FP16 is not supported on CPU; using FP32",
-        ),
+    possible(
         "The work is on the CPU, and nothing says that the GPU failed.",
-        "possible",
-        "warning",
+        r"Flash Attention 2(?:\.0)? with a model not initialized on GPU",
+        r"FP16 is not supported on CPU; using FP32",
+        severity="warning",
         unless="<NO_USABLE_GPU>",
         name="work-on-cpu",
     ),
-    Sign(
-        r"Device set to use cpu|(?:Using|Selected) device\W{1,3}cpu\b|Solver mode: CPU",
+    possible(
         "The program runs on the CPU.",
-        "possible",
+        r"Device set to use cpu|(?:Using|Selected) device\W{1,3}cpu\b|Solver mode: CPU",
         severity="warning",
         odds=55,
         is_fallback=True,
         name="runs-on-cpu",
     ),
-    Sign(
-        r"To switch to GPU \d, use the option",
+    possible(
         "The program has left its data on the CPU.",
-        "possible",
-        "warning",
+        r"To switch to GPU \d, use the option",
+        severity="warning",
         is_fallback=True,
         name="data-on-cpu",
     ),

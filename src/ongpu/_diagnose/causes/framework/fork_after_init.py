@@ -2,7 +2,7 @@ from ongpu._diagnose.cause import Cause
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -14,13 +14,12 @@ def fix(facts: Facts) -> list[Step]:
 
 _IN_A_CHILD = r"multiprocessing|DataLoader worker|ForkPoolWorker|Process Process-\d|\bcelery|\bgunicorn|os\.fork"
 SIGNS = (
-    Sign("", "A child that was forked after CUDA had started tried to use it.", odds=70, name="forked"),
-    Sign("<INIT_ERROR>", "CUDA could not start in a worker process.", "likely", needs=_IN_A_CHILD),
-    Sign("<INIT_ERROR>", "CUDA could not start, as happens in a forked child.", "possible", odds=60),
-    Sign(
-        "<INIT_FAILED>",
+    certain("A child that was forked after CUDA had started tried to use it.", odds=70, name="forked"),
+    likely("CUDA could not start in a worker process.", "<INIT_ERROR>", needs=_IN_A_CHILD),
+    possible("CUDA could not start, as happens in a forked child.", "<INIT_ERROR>", odds=60),
+    possible(
         "CUDA did not start, as happens in a child forked after its parent used it.",
-        "possible",
+        "<INIT_FAILED>",
         needs=_IN_A_CHILD,
         odds=60,
     ),

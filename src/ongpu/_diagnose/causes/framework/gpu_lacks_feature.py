@@ -10,7 +10,7 @@ from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
 from ongpu._packages.quirks import advice_for, quirks_of
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def _refused_gpus(subject: Subject) -> Iterator[Fault]:
@@ -47,46 +47,36 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"setup doesn.t support bf16",
-            r"bf16 (?:mixed precision requires|is only supported on)",
-            r"Feature .{1,60}? requires \.target sm_\d",
-        ),
+    certain(
         "The program asks for a number type or instruction that only newer GPUs have.",
+        r"setup doesn.t support bf16",
+        r"bf16 (?:mixed precision requires|is only supported on)",
+        r"Feature .{1,60}? requires \.target sm_\d",
         odds=60,
         name="number-type",
     ),
-    Sign("", "FlashAttention needs a newer GPU.", odds=60, name="attention"),
-    Sign(
-        any_of(
-            r"only supported on (?:CUDA devices|GPUs) with compute capability",
-            r"compute capability \S{1,6} or higher (?:is )?required for FP8",
-            r"Requested \w{4,16} compute type, but the target device or backend do",
-            r"not supported with Compute Capability < [7-9]",
-            r"Error: Unsupported CUDA architecture: sm[67]\d",
-        ),
+    certain("FlashAttention needs a newer GPU.", odds=60, name="attention"),
+    likely(
         "The operation needs a newer GPU than the framework does.",
-        "likely",
+        r"only supported on (?:CUDA devices|GPUs) with compute capability",
+        r"compute capability \S{1,6} or higher (?:is )?required for FP8",
+        r"Requested \w{4,16} compute type, but the target device or backend do",
+        r"not supported with Compute Capability < [7-9]",
+        r"Error: Unsupported CUDA architecture: sm[67]\d",
         name="operation",
     ),
-    Sign(
-        r"capability.{0,12}?\b(?:[7-9]|10)\.\d(?: \(\w{4,9}\))?\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)"
-        r"|(?:requires?|needs?|minimum).{0,40}?compute capability\D{0,16}(?:[7-9]|10)\.\d"
-        r"|(?:requires|only supported on|only supports) (?:an? )?(?:NVIDIA )?(?:Ampere|Hopper|sm_?[89]\d)"
-        r"|(?:bfloat16|bf16|fp8) (?:is )?not supported (?:on|by) (?:this|your|the current) (?:GPU|device)",
+    possible(
         "The program uses a feature of newer GPUs.",
-        "possible",
+        r"capability.{0,12}?\b(?:[7-9]|10)\.\d(?: \(\w{4,9}\))?\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)",
+        r"(?:requires?|needs?|minimum).{0,40}?compute capability\D{0,16}(?:[7-9]|10)\.\d",
+        r"(?:requires|only supported on|only supports) (?:an? )?(?:NVIDIA )?(?:Ampere|Hopper|sm_?[89]\d)",
+        r"(?:bfloat16|bf16|fp8) (?:is )?not supported (?:on|by) (?:this|your|the current) (?:GPU|device)",
         odds=74,
         is_fallback=True,
         unless=r"falling back",
     ),
-    Sign(
-        "",
-        "The kernel was written for a GPU with more than this one has.",
-        "possible",
-        is_fallback=True,
-        name="kernel-asks-too-much",
+    possible(
+        "The kernel was written for a GPU with more than this one has.", is_fallback=True, name="kernel-asks-too-much"
     ),
     guess(
         r"(?<!ScalarType )bfloat16|\bbf16|\bfp8|flash.?att(?:n|ention)|tensor cores|compute capabilit",

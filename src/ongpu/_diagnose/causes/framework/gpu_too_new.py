@@ -8,7 +8,7 @@ from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import unload_library
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import guess, likely, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -24,54 +24,44 @@ def fix(facts: Facts) -> list[Step]:
 
 SIGNS = (
     *NO_CODE_SIGNS,
-    Sign(
-        any_of(
-            r"nvrtc: error: invalid value for --gpu-architecture",
-            r"sm_\d{2,3}[af]?. is not a recognized processor",
-            r"Unknown compute capability.{0,60}?Defaulting to",
-            r"Value .sm_(?:8[69]|9\d|1\d\d)[af]?. is not defined for option .gpu-name",
-        ),
+    likely(
         "The build's compiler or code predates this GPU.",
-        "likely",
+        r"nvrtc: error: invalid value for --gpu-architecture",
+        r"sm_\d{2,3}[af]?. is not a recognized processor",
+        r"Unknown compute capability.{0,60}?Defaulting to",
+        r"Value .sm_(?:8[69]|9\d|1\d\d)[af]?. is not defined for option .gpu-name",
         name="predates-gpu",
     ),
-    Sign(
-        "<EXECUTION_FAILED>|<CUBLAS_FAILED>",
+    possible(
         "A library's kernel failed, as it does when its CUDA predates the GPU.",
-        "possible",
+        "<EXECUTION_FAILED>|<CUBLAS_FAILED>",
         unless="<VAGUE_IS_EXPLAINED>",
         odds=40,
     ),
-    Sign(
-        any_of(
-            r"ptxas.{0,80}?--gpu-name=sm_1\d\d.{0,300}?returned non-zero",
-            r"(?:Unsupported|Unknown) (?:CUDA |GPU )?(?:compute capability|SM|architecture)\W{1,4}(?:sm_"
-            r"|0x)?1[0-2]\.?\d\b",
-        ),
+    possible(
         "The build does not know a GPU as new as this one.",
-        "possible",
+        r"ptxas.{0,80}?--gpu-name=sm_1\d\d.{0,300}?returned non-zero",
+        r"(?:Unsupported|Unknown) (?:CUDA |GPU )?(?:compute capability|SM|architecture)\W{1,4}(?:sm_"
+        r"|0x)?1[0-2]\.?\d\b",
         odds=70,
         name="unknown-gpu",
     ),
-    Sign(
-        r"CUFFT_INTERNAL_ERROR|CUDNN_STATUS_MAPPING_ERROR|CURAND_STATUS_LAUNCH_FAILURE",
+    possible(
         "A CUDA library failed as it does on a GPU newer than itself.",
-        "possible",
+        r"CUFFT_INTERNAL_ERROR|CUDNN_STATUS_MAPPING_ERROR|CURAND_STATUS_LAUNCH_FAILURE",
         unless="<VAGUE_IS_EXPLAINED>",
         odds=45,
         is_fallback=True,
         name="library-failed",
     ),
-    Sign(
-        r"device kernel image is invalid",
+    possible(
         "The GPU could not load a kernel, as with a build that is older than the GPU.",
-        "possible",
+        r"device kernel image is invalid",
         odds=45,
     ),
-    Sign(
-        r"cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED",
+    possible(
         "CTranslate2 fails like this on a GPU that is newer than its kernels.",
-        "possible",
+        r"cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED",
     ),
     guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<MISMATCHED>", odds=54),
 )

@@ -11,7 +11,7 @@ from ongpu._fit.verdict import Gap
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
 from ongpu._system.words import with_version
 
@@ -57,44 +57,37 @@ _BELOW = "The GPU's capability is {capability}, and the build starts at {oldest}
 _OLDEST = r"(?P<oldest>\d{1,2}\.?\d)"
 SIGNS = (
     *NO_CODE_SIGNS,
-    Sign(
-        any_of(
-            r"CUDA GPU is too old",
-            r"requires a (?:GPU|device) with (?:CUDA )?compute capability (?:of )?(?:at least |>= )?[2-5]\.\d",
-            r"cuDNN.{0,60}?not (?:compatible with|supported on) devices with SM <",
-            r"Device not supported by cuDNN",
-            r"compute capability \S{3,8} is not supported.{0,60}?(?:too low|or (?:greater|higher))",
-        ),
+    certain(
         "The GPU is older than any that the build supports.",
+        r"CUDA GPU is too old",
+        r"requires a (?:GPU|device) with (?:CUDA )?compute capability (?:of )?(?:at least |>= )?[2-5]\.\d",
+        r"cuDNN.{0,60}?not (?:compatible with|supported on) devices with SM <",
+        r"Device not supported by cuDNN",
+        r"compute capability \S{3,8} is not supported.{0,60}?(?:too low|or (?:greater|higher))",
         odds=40,
         name="unsupported-gpu",
     ),
-    Sign(
-        r"CU(?:DNN|BLAS)_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH",
+    likely(
         "cuDNN or cuBLAS needs a GPU of a higher capability.",
-        "likely",
+        r"CU(?:DNN|BLAS)_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH",
         odds=60,
     ),
-    Sign(
-        r"Value .sm_[2-7]\d. is not defined for option .gpu-name",
-        "The run-time compiler no longer knows this GPU.",
-        "possible",
+    possible(
+        "The run-time compiler no longer knows this GPU.", r"Value .sm_[2-7]\d. is not defined for option .gpu-name"
     ),
-    Sign(rf"insufficient compute capability: {_OLDEST} required, device is <CAPABILITY>", _BELOW),
-    Sign(
-        r"capability.{0,12}?\b[2-6]\.\d\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)"
-        r"|(?:requires?|needs?|minimum).{0,40}?compute capability\D{0,16}[2-6]\.\d"
-        r"|(?:capability|\bCC|\bsm_) ?[1-6]\.?\d\W{0,2}is (?:not supported|unsupported|too low|no longer)"
-        r"|(?:GPU|graphics card) is too old",
+    certain(_BELOW, rf"insufficient compute capability: {_OLDEST} required, device is <CAPABILITY>"),
+    possible(
         "The program asks for a newer GPU than this one.",
-        "possible",
+        r"capability.{0,12}?\b[2-6]\.\d\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)",
+        r"(?:requires?|needs?|minimum).{0,40}?compute capability\D{0,16}[2-6]\.\d",
+        r"(?:capability|\bCC|\bsm_) ?[1-6]\.?\d\W{0,2}is (?:not supported|unsupported|too low|no longer)",
+        r"(?:GPU|graphics card) is too old",
         odds=75,
         is_fallback=True,
     ),
-    Sign(
-        r"compute capability not in compiled architectures|invalid value for --gpu-architecture",
+    possible(
         "The build, or its compiler, does not know this GPU.",
-        "possible",
+        r"compute capability not in compiled architectures|invalid value for --gpu-architecture",
     ),
     guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<TOO_OLD>", odds=57),
 )

@@ -6,7 +6,7 @@ from ongpu._diagnose.package_fix import cpu_build, fitting_build, pip_install
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._packages.registry import frameworks
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import likely
 
 
 def not_installed(name: str, facts: Facts) -> Finding:
@@ -27,11 +27,8 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"No module named ['\"](?P<framework><FRAMEWORK>)['\"]",
-        "This Python has no {framework}.",
-        "likely",
-        "warning",
+    likely(
+        "This Python has no {framework}.", r"No module named ['\"](?P<framework><FRAMEWORK>)['\"]", severity="warning"
     ),
 )
 

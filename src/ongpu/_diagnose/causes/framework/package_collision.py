@@ -9,7 +9,7 @@ from ongpu._model.installation import InstalledPackage
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.quirks import quirks_of
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -49,16 +49,13 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"nvidia[-_]cudnn[-_]cu13",
+    possible(
         "cuDNN is installed for two releases of CUDA, and both own the same files.",
-        "possible",
+        r"nvidia[-_]cudnn[-_]cu13",
         needs=r"nvidia[-_]cudnn[-_]cu1[12]",
     ),
-    Sign(
-        "",
+    possible(
         "The package is an empty shell, as after one of two that share its files was removed.",
-        "possible",
         odds=60,
         is_fallback=True,
         name="empty-shell",

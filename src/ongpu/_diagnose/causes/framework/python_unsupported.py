@@ -8,7 +8,7 @@ from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
 from ongpu._packages.registry import frameworks
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -36,48 +36,42 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"(?:has no|have no|doesn.t have a source distribution or) wheels? (?:are available )?(?:with a"
-            r" matching|for the current)",
-            r"requires a different Python",
-            r"Cannot install on Python version",
-            r"Python version mismatch: module was compiled for",
-            r"Module use of python\d{2,3}\.dll conflicts",
-            r"only has wheels (?:with the following Python|for the following platforms)",
-        ),
+    certain(
         "The package has no build for this Python or platform.",
+        r"(?:has no|have no|doesn.t have a source distribution or) wheels? (?:are available )?(?:with a"
+        r" matching|for the current)",
+        r"requires a different Python",
+        r"Cannot install on Python version",
+        r"Python version mismatch: module was compiled for",
+        r"Module use of python\d{2,3}\.dll conflicts",
+        r"only has wheels (?:with the following Python|for the following platforms)",
         name="no-build",
     ),
-    Sign(
-        any_of(
-            r"No matching distribution found for (?:<PACKAGE>)",
-            r"satisfies the requirement (?:<PACKAGE>)",
-            r"Unable to find installation candidates for (?:<PACKAGE>)",
-            r"incompatible with the existing python installation",
-            r"current Python version \S{1,12} does not satisfy",
-            r"(?:requires|only supports?) Python\W{0,4}3\.\d.{0,60}?(?:you are|but (?:you|the))",
-            r"INCOMPATIBLE PYTHON VERSION",
-            r"-> python\[version=.{0,400}?Your python: python",
-            r"python [<>=\d][\w.,<>=*]{1,30} , which conflicts with",
-            r"Didn.t find wheel for",
-            r"requested Python version \S{1,16} does not satisfy",
-            r"\(\w{1,20}, async\):.{0,80}?SyntaxError",
-        ),
+    likely(
         "The installer finds no build of that release for this Python and platform.",
-        "likely",
+        r"No matching distribution found for (?:<PACKAGE>)",
+        r"satisfies the requirement (?:<PACKAGE>)",
+        r"Unable to find installation candidates for (?:<PACKAGE>)",
+        r"incompatible with the existing python installation",
+        r"current Python version \S{1,12} does not satisfy",
+        r"(?:requires|only supports?) Python\W{0,4}3\.\d.{0,60}?(?:you are|but (?:you|the))",
+        r"INCOMPATIBLE PYTHON VERSION",
+        r"-> python\[version=.{0,400}?Your python: python",
+        r"python [<>=\d][\w.,<>=*]{1,30} , which conflicts with",
+        r"Didn.t find wheel for",
+        r"requested Python version \S{1,16} does not satisfy",
+        r"\(\w{1,20}, async\):.{0,80}?SyntaxError",
         unless=r"NewConnectionError|CERTIFICATE_VERIFY_FAILED|ProxyError|ConnectTimeoutError",
         name="installer-finds-none",
     ),
-    Sign(r"undefined symbol: _?Py[A-Z_]\w{3,60}", "A module was compiled for another Python.", "likely", odds=40),
-    Sign(r"is not a supported wheel on this platform", "The wheel is for another Python or platform.", "likely"),
-    Sign(
-        r"python\W{0,2}[23]\.\d{1,2}\S{0,3}\W{0,3}which conflicts with"
-        r"|PackagesNotFoundError.{0,200}?(?:<PACKAGE>)"
-        r"|packages[\\/](?:<PACKAGE>).{0,400}?(?:SyntaxError: |No module named .(?:imp|distutils)\b)"
-        r"|require a different python version",
+    likely("A module was compiled for another Python.", r"undefined symbol: _?Py[A-Z_]\w{3,60}", odds=40),
+    likely("The wheel is for another Python or platform.", r"is not a supported wheel on this platform"),
+    possible(
         "The package has no build for this Python or platform.",
-        "possible",
+        r"python\W{0,2}[23]\.\d{1,2}\S{0,3}\W{0,3}which conflicts with",
+        r"PackagesNotFoundError.{0,200}?(?:<PACKAGE>)",
+        r"packages[\\/](?:<PACKAGE>).{0,400}?(?:SyntaxError: |No module named .(?:imp|distutils)\b)",
+        r"require a different python version",
         is_fallback=True,
     ),
     guess(r"Python version|version of Python|Python 3\.\d{1,2}\b(?![/\\.])", "<UNSUPPORTED>", "<MISMATCHED>", odds=45),

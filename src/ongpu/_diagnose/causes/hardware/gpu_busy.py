@@ -7,7 +7,7 @@ from ongpu._diagnose.steps import as_root, by_hand, on_host
 from ongpu._model.finding import Confidence, Finding
 from ongpu._model.snapshot import NvmlDevice
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -45,37 +45,34 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign("<DEVICES_BUSY>", "CUDA sees the GPU, and may not start work on it.", "likely", odds=60),
-    Sign(
-        "<DEVICES_BUSY>",
+    likely("CUDA sees the GPU, and may not start work on it.", "<DEVICES_BUSY>", odds=60),
+    certain(
         "CUDA may not start work on the GPU, which is in exclusive or prohibited mode.",
+        "<DEVICES_BUSY>",
         needs=r"E\. Process|E\. Thread|Exclusive[_\s]Process|Exclusive[_\s]Thread|Compute Mode : Prohibited",
     ),
-    Sign(
-        r"exclusive-thread device already in use|cudaErrorDeviceAlreadyInUse|CUDA_ERROR_CONTEXT_ALREADY_IN_USE",
+    certain(
         "The GPU is in exclusive mode, and something else holds it.",
+        r"exclusive-thread device already in use|cudaErrorDeviceAlreadyInUse|CUDA_ERROR_CONTEXT_ALREADY_IN_USE",
         state="exclusive",
     ),
-    Sign(r"No MIG devices (?:were )?found", "MIG is on, and the GPU has no instance.", state="mig"),
-    Sign(
-        r"MIG mode is enabled.{0,80}?no (?:MIG |GPU |compute )?(?:instance|device)|MIG Mode Current : Enabled",
+    certain("MIG is on, and the GPU has no instance.", r"No MIG devices (?:were )?found", state="mig"),
+    likely(
         "MIG is on, so CUDA needs an instance.",
-        "likely",
+        r"MIG mode is enabled.{0,80}?no (?:MIG |GPU |compute )?(?:instance|device)|MIG Mode Current : Enabled",
         state="mig",
         needs="<FINDS_NO_GPU>",
     ),
-    Sign(
-        r"cuDevicePrimaryCtxRetain.{0,40}?INVALID_DEVICE\b",
+    likely(
         "An old driver says this of a GPU in exclusive mode that is taken.",
-        "likely",
+        r"cuDevicePrimaryCtxRetain.{0,40}?INVALID_DEVICE\b",
         odds=60,
     ),
-    Sign(
-        r"CUDA_ERROR_MPS_(?:CONNECTION_FAILED|SERVER_NOT_READY|MAX_C)|MPS client failed to connect",
+    likely(
         "The GPU is shared through MPS, whose server takes no client.",
-        "likely",
+        r"CUDA_ERROR_MPS_(?:CONNECTION_FAILED|SERVER_NOT_READY|MAX_C)|MPS client failed to connect",
     ),
-    Sign("<NO_DEVICE>", "A GPU with MIG on and no instance is not listed.", "possible", state="mig", odds=10),
+    possible("A GPU with MIG on and no instance is not listed.", "<NO_DEVICE>", state="mig", odds=10),
 )
 
 CAUSE = Cause(

@@ -7,7 +7,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import any_of, certain, likely, possible
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 
@@ -55,46 +55,39 @@ _HIDES_ALL = any_of(
 _IS_SET = r"CUDA_VISIBLE_DEVICES\W{0,2} (?:=|:|is set to) ['\"]?(?:\d|GPU-|MIG-)"
 
 SIGNS = (
-    Sign(_HIDES_ALL, "This value hides every GPU.", needs="<FINDS_NO_GPU>"),
-    Sign(
-        r"CUDA_VISIBLE_DEVICES is set to .{0,20}?this hides all GPUs|hides all GPUs from CUDA"
-        r"|set to empty string, which means GPU support is disabled",
+    certain("This value hides every GPU.", _HIDES_ALL, needs="<FINDS_NO_GPU>"),
+    certain(
         "The variable hides every GPU.",
+        r"CUDA_VISIBLE_DEVICES is set to .{0,20}?this hides all GPUs|hides all GPUs from CUDA",
+        r"set to empty string, which means GPU support is disabled",
     ),
-    Sign(_IS_SET, "The variable may name a GPU that is not there.", "likely", needs="<NO_DEVICE>", odds=45),
-    Sign(
-        "<NO_DEVICE>",
+    likely("The variable may name a GPU that is not there.", _IS_SET, needs="<NO_DEVICE>", odds=45),
+    likely(
         "CUDA lists no GPU in a scheduled job, which has none unless it asks for one.",
-        "likely",
+        "<NO_DEVICE>",
         state="scheduler",
         needs="<IN_SCHEDULER>",
         odds=55,
     ),
-    Sign(
-        "<NO_DEVICE>",
+    likely(
         "The driver runs and matches its library, yet CUDA lists no GPU.",
-        "likely",
+        "<NO_DEVICE>",
         needs="<DRIVER_IS_SOUND>|<SMI_TABLE>",
         odds=40,
     ),
-    Sign("<NO_DEVICE>", "CUDA lists no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "possible", odds=62),
-    Sign("<NO_GPU_FOUND>", "The program finds no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "possible", odds=40),
-    Sign("<NO_NODE>", "A scheduler can keep the GPU's node from a job.", "possible", state="scheduler", odds=30),
-    Sign(r"NoDevFiles", "Slurm sets this value for a job that asked for no GPU.", "likely", state="scheduler", odds=70),
-    Sign("<INVALID_AT_START>", "CUDA_VISIBLE_DEVICES may hold a value that CUDA refuses.", "possible", odds=52),
-    Sign(
-        r"invalid device ordinal",
+    possible("CUDA lists no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "<NO_DEVICE>", odds=62),
+    possible("The program finds no GPU, as when CUDA_VISIBLE_DEVICES hides them.", "<NO_GPU_FOUND>", odds=40),
+    possible("A scheduler can keep the GPU's node from a job.", "<NO_NODE>", state="scheduler", odds=30),
+    likely("Slurm sets this value for a job that asked for no GPU.", r"NoDevFiles", state="scheduler", odds=70),
+    possible("CUDA_VISIBLE_DEVICES may hold a value that CUDA refuses.", "<INVALID_AT_START>", odds=52),
+    possible(
         "CUDA_VISIBLE_DEVICES may leave fewer GPUs than the program counts on, numbered from 0.",
-        "possible",
+        r"invalid device ordinal",
         odds=30,
     ),
-    Sign(_IS_SET, "The variable may name a GPU that is not there.", "possible", needs="<NO_GPU_FOUND>", odds=72),
-    Sign(
-        "<SMI_NO_DEVICES>",
-        "A scheduler hides the GPUs from a job that asked for none.",
-        "possible",
-        state="scheduler",
-        odds=48,
+    possible("The variable may name a GPU that is not there.", _IS_SET, needs="<NO_GPU_FOUND>", odds=72),
+    possible(
+        "A scheduler hides the GPUs from a job that asked for none.", "<SMI_NO_DEVICES>", state="scheduler", odds=48
     ),
 )
 

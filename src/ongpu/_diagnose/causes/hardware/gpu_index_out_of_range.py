@@ -8,7 +8,7 @@ from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 
@@ -36,52 +36,40 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"invalid device ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b",
+    likely(
         "The program asked for a GPU number that CUDA does not have.",
-        "likely",
+        r"invalid device ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b",
         odds=55,
         unless="<INVALID_AT_START>",
     ),
-    Sign(
-        "<INVALID_AT_START>",
-        "CUDA_VISIBLE_DEVICES may name a GPU twice, or one that is not there.",
-        "possible",
-        odds=60,
-    ),
-    Sign(r"Duplicate GPU detected", "Two ranks were given one GPU, as when there are more ranks than GPUs.", "likely"),
-    Sign(
-        any_of(
-            r"is larger than the number of available GPUs",
-            r"You requested gpus?: \[.{0,80}?But your machine only has:? \[\d",
-            r"local rank \d{1,3} is out of (?:bounds|range)",
-            r"Device \d{1,3} is not (?:recognized|available), available devices are",
-        ),
+    possible("CUDA_VISIBLE_DEVICES may name a GPU twice, or one that is not there.", "<INVALID_AT_START>", odds=60),
+    likely("Two ranks were given one GPU, as when there are more ranks than GPUs.", r"Duplicate GPU detected"),
+    certain(
         "The program asks for more GPUs than it can see.",
+        r"is larger than the number of available GPUs",
+        r"You requested gpus?: \[.{0,80}?But your machine only has:? \[\d",
+        r"local rank \d{1,3} is out of (?:bounds|range)",
+        r"Device \d{1,3} is not (?:recognized|available), available devices are",
         name="too-many-gpus",
     ),
-    Sign(
-        any_of(
-            r"Invalid device id\b",
-            r"Invalid CUDA device (?:id|index)",
-            r"Invalid CUDA .{0,40}?requested.{0,200}?is_available\(\): True",
-            r"Invalid (?:GPU|gpu_id|device) (?:id|index|ordinal)",
-            r"device_ids?.{0,40}?(?:exceeds|greater than) the number of (?:available )?(?:GPUs|devices)",
-            r"GPU id must be less than GPU count",
-            r"less than (?:than )?max local gpu count",
-            r"size \(\d{1,4}\) exceeds available GPUs",
-            r"requested \d{1,3} (?:GPUs|devices).{0,30}?(?:but )?only [1-9]",
-            r"but device is required to be within \[0, [1-9]",
-            r"this machine only has: \[.{0,80}?[/:]gpu:0",
-        ),
+    likely(
         "The program asked for a GPU number past the last one that it can see.",
-        "likely",
+        r"Invalid device id\b",
+        r"Invalid CUDA device (?:id|index)",
+        r"Invalid CUDA .{0,40}?requested.{0,200}?is_available\(\): True",
+        r"Invalid (?:GPU|gpu_id|device) (?:id|index|ordinal)",
+        r"device_ids?.{0,40}?(?:exceeds|greater than) the number of (?:available )?(?:GPUs|devices)",
+        r"GPU id must be less than GPU count",
+        r"less than (?:than )?max local gpu count",
+        r"size \(\d{1,4}\) exceeds available GPUs",
+        r"requested \d{1,3} (?:GPUs|devices).{0,30}?(?:but )?only [1-9]",
+        r"but device is required to be within \[0, [1-9]",
+        r"this machine only has: \[.{0,80}?[/:]gpu:0",
         name="bad-gpu-number",
     ),
-    Sign(
-        r"nvidia-container-cli: device error: .{0,80}?unknown device",
+    likely(
         "The container was to be given a GPU that the host does not have.",
-        "likely",
+        r"nvidia-container-cli: device error: .{0,80}?unknown device",
     ),
     guess(r"(?:device|GPU).(?:id|index|number)\b", r"invalid|out of range|does not exist"),
 )

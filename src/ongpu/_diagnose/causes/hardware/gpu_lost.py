@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, on_host, restart
 from ongpu._model.finding import Finding, Severity
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -45,51 +45,43 @@ def fix(facts: Facts) -> list[Step]:
 _XID = r"NVRM: Xid \(.{0,30}?\): "
 
 SIGNS = (
-    Sign(
-        rf"fallen off the bus|{_XID}79\b",
-        "The GPU no longer answers on the PCI bus.",
-        unless="<SWITCHED_OFF>",
-        odds=70,
+    certain(
+        "The GPU no longer answers on the PCI bus.", rf"fallen off the bus|{_XID}79\b", unless="<SWITCHED_OFF>", odds=70
     ),
-    Sign(rf"{_XID}(?P<xid>48|64|95|140)\b", "Xid {xid} is a memory error that the GPU could not correct."),
-    Sign(rf"{_XID}(?P<xid>119|120)\b", "Xid {xid} says that the GPU's own processor has stopped answering."),
-    Sign(rf"{_XID}(?P<xid>61|62|74|94|149|154)\b", "Xid {xid} is a fault in the GPU or its links.", "likely"),
-    Sign(
-        r"GPU is lost|GPU_IS_LOST|NVMLError_GpuIsLost|GPU requires reset|Reboot the system to recover this GPU"
-        r"|NV_ERR_RESET_REQUIRED",
+    certain("Xid {xid} is a memory error that the GPU could not correct.", rf"{_XID}(?P<xid>48|64|95|140)\b"),
+    certain("Xid {xid} says that the GPU's own processor has stopped answering.", rf"{_XID}(?P<xid>119|120)\b"),
+    likely("Xid {xid} is a fault in the GPU or its links.", rf"{_XID}(?P<xid>61|62|74|94|149|154)\b"),
+    certain(
         "The driver has lost the GPU.",
+        r"GPU is lost|GPU_IS_LOST|NVMLError_GpuIsLost|GPU requires reset|Reboot the system to recover this GPU",
+        r"NV_ERR_RESET_REQUIRED",
     ),
-    Sign(
-        r"Unable to (?:determine|detect) the device handle for.{0,40}?(?:Unknown Error|Not Found)",
+    likely(
         "The driver knows of the GPU, and cannot reach it.",
-        "likely",
+        r"Unable to (?:determine|detect) the device handle for.{0,40}?(?:Unknown Error|Not Found)",
         odds=70,
     ),
-    Sign(
-        r"uncorrectable (?:ECC|NVLink) error (?:encountered|detected)|_ECC_UNCORRECTABLE|cudaErrorECCUncorrectable",
+    certain(
         "The GPU met an error that it could not correct.",
+        r"uncorrectable (?:ECC|NVLink) error (?:encountered|detected)|_ECC_UNCORRECTABLE|cudaErrorECCUncorrectable",
     ),
-    Sign(r"RmInitAdapter failed|rm_init_adapter failed", "The driver could not start the GPU.", "likely", odds=40),
-    Sign(r"NVIDIA Corporation .{0,90}?\(rev ff\)", "The card does not answer on the PCI bus.", "possible", odds=70),
-    Sign("<SMI_NO_DEVICES>", "The driver runs, and could start no GPU.", "possible", odds=70),
-    Sign("<NVML_UNKNOWN>", "NVML fails like this when a GPU has failed.", "possible", odds=30),
-    Sign("<UNKNOWN_ERROR>", "CUDA fails like this when a GPU has failed.", "possible", odds=40),
-    Sign("<DEVICES_BUSY>", "A GPU that has failed is unavailable too.", "possible", odds=30),
-    Sign("<NO_DEVICE>", "A GPU that has failed is not listed.", "possible", odds=18),
-    Sign(
-        r"nvidia-container-cli: .{0,20}?nvml error: unknown error",
-        "NVML cannot read one of the host's GPUs.",
-        "possible",
-        odds=70,
+    likely("The driver could not start the GPU.", r"RmInitAdapter failed|rm_init_adapter failed", odds=40),
+    possible("The card does not answer on the PCI bus.", r"NVIDIA Corporation .{0,90}?\(rev ff\)", odds=70),
+    possible("The driver runs, and could start no GPU.", "<SMI_NO_DEVICES>", odds=70),
+    possible("NVML fails like this when a GPU has failed.", "<NVML_UNKNOWN>", odds=30),
+    possible("CUDA fails like this when a GPU has failed.", "<UNKNOWN_ERROR>", odds=40),
+    possible("A GPU that has failed is unavailable too.", "<DEVICES_BUSY>", odds=30),
+    possible("A GPU that has failed is not listed.", "<NO_DEVICE>", odds=18),
+    possible(
+        "NVML cannot read one of the host's GPUs.", r"nvidia-container-cli: .{0,20}?nvml error: unknown error", odds=70
     ),
-    Sign("<INVALID_AT_START>", "CUDA does not start when one of several GPUs has failed.", "possible", odds=55),
-    Sign(
-        r"XidCriticalError: Xid=(?:48|6[1-4]|7[49]|9[45]|119|120)\b"
-        r"|(?:double bit|uncorrectable) (?:ECC )?errors? (?:\(DBE\)|has been|occurred)"
-        r"|Row Remapper: New row marked for remapping|Remapping Failure Occurred : Yes"
-        r"|Error while waiting for GPU progress|ERR! ERR! ERR!",
+    possible("CUDA does not start when one of several GPUs has failed.", "<INVALID_AT_START>", odds=55),
+    likely(
         "The GPU reports a hardware fault.",
-        "likely",
+        r"XidCriticalError: Xid=(?:48|6[1-4]|7[49]|9[45]|119|120)\b",
+        r"(?:double bit|uncorrectable) (?:ECC )?errors? (?:\(DBE\)|has been|occurred)",
+        r"Row Remapper: New row marked for remapping|Remapping Failure Occurred : Yes",
+        r"Error while waiting for GPU progress|ERR! ERR! ERR!",
     ),
 )
 

@@ -7,7 +7,7 @@ from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.snapshot import NvmlDevice
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, bare_code, guess
+from ongpu._packages.signs import bare_code, certain, guess, likely, possible
 
 _MIB = 1 << 20
 _ROOM_TO_START = 128 * _MIB
@@ -48,98 +48,81 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"(?:CUDA\w{0,20}|\bcu(?:Init|Ctx|Device|Mem)\w{0,20}|gpuAssert|Gpu API call|thrust::[\w:]{1,30}|on"
-            r" GPU:\d)(?:\W{1,4}(?:runtime|driver|error|failure|failed|with|status|\d{1,3})){0,4}\W{1,4}out of"
-            r" memory(?!Error)",
-            r"CUDA error 2 at .{0,160}?out of memory",
-            r"cudaMalloc\w{0,8}.{0,40}?out of memory",
-            r"\(2 vs\. 0\) out of memory",
-            r"RESOURCE_EXHAUSTED: Out of memory",
-            r"Resource exhausted: Out of memory",
-            r"Allocation on device \d? would exceed",
-            r"Cuda Runtime \(out of memory\)",
-        ),
+    certain(
         "The GPU has no room for what the program asked.",
+        r"(?:CUDA\w{0,20}|\bcu(?:Init|Ctx|Device|Mem)\w{0,20}|gpuAssert|Gpu API call|thrust::[\w:]{1,30}|on"
+        r" GPU:\d)(?:\W{1,4}(?:runtime|driver|error|failure|failed|with|status|\d{1,3})){0,4}\W{1,4}out of"
+        r" memory(?!Error)",
+        r"CUDA error 2 at .{0,160}?out of memory",
+        r"cudaMalloc\w{0,8}.{0,40}?out of memory",
+        r"\(2 vs\. 0\) out of memory",
+        r"RESOURCE_EXHAUSTED: Out of memory",
+        r"Resource exhausted: Out of memory",
+        r"Allocation on device \d? would exceed",
+        r"Cuda Runtime \(out of memory\)",
         unless=r"from cudaGetDeviceCount.{0,250}?Error 2: out of memory",
         name="no-room",
     ),
-    Sign(
-        r"CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|Error 2: out of memory",
+    likely(
         "CUDA could not allocate memory.",
-        "likely",
+        r"CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|Error 2: out of memory",
         odds=70,
         name="cannot-allocate",
     ),
-    Sign(
-        any_of(
-            r"Make sure you have enough GPU RAM",
-            r"not enough (?:GPU |video )(?:video )?memory",
-            r"rmm.{0,80}?out_of_memory",
-            r"out_of_memory: CUDA error",
-            r"cuMem(?:Alloc|Create)\w{0,8}.{0,40}?out of memory",
-        ),
+    certain(
         "The model leaves too little of the GPU's memory to work in.",
+        r"Make sure you have enough GPU RAM",
+        r"not enough (?:GPU |video )(?:video )?memory",
+        r"rmm.{0,80}?out_of_memory",
+        r"out_of_memory: CUDA error",
+        r"cuMem(?:Alloc|Create)\w{0,8}.{0,40}?out of memory",
         name="model-too-large",
     ),
-    Sign(
-        r"Resource[_\s]?Exhausted(?:Error)?:.{0,200}?failed to allocate",
-        "The framework could not allocate memory.",
-        "likely",
+    likely(
+        "The framework could not allocate memory.", r"Resource[_\s]?Exhausted(?:Error)?:.{0,200}?failed to allocate"
     ),
-    Sign(
-        r"CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_ALLOC_FAILED|CUFFT_ALLOC_FAILED|CUSOLVER_STATUS_ALLOC_FAILED",
+    likely(
         "A CUDA library found no memory to start in.",
-        "likely",
+        r"CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_ALLOC_FAILED|CUFFT_ALLOC_FAILED|CUSOLVER_STATUS_ALLOC_FAILED",
         unless="<PROGRAM_BUG>",
     ),
-    Sign(
-        r"create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
+    likely(
         "cuDNN says this when the framework has left it no memory to start in.",
-        "likely",
+        r"create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
         odds=35,
     ),
-    Sign(
-        any_of(
-            r"create cublas handle: (?:CUBLAS_STATUS_NOT_INITIALIZED|cublas error|the library was not)",
-            r"CU(?:DNN|BLAS)_STATUS_EXECUTION_FAILED",
-        ),
+    possible(
         "A CUDA library fails like this when the GPU's memory is full.",
-        "possible",
+        r"create cublas handle: (?:CUBLAS_STATUS_NOT_INITIALIZED|cublas error|the library was not)",
+        r"CU(?:DNN|BLAS)_STATUS_EXECUTION_FAILED",
         unless="<PROGRAM_BUG>",
         odds=62,
         name="library-failed",
     ),
-    Sign(
-        r"CUDNN_STATUS_NOT_INITIALIZED|DNN library initialization failed|cuDNN error: CUDNN_STATUS_INTERNAL_ERROR",
+    possible(
         "cuDNN does not start when the GPU's memory is full.",
-        "possible",
+        r"CUDNN_STATUS_NOT_INITIALIZED|DNN library initialization failed|cuDNN error: CUDNN_STATUS_INTERNAL_ERROR",
         unless="<PROGRAM_BUG>",
         odds=48,
     ),
-    Sign("<DEVICES_BUSY>", "A GPU with no memory left is unavailable too.", "possible", state="held", odds=45),
-    Sign(
-        any_of(
-            r"\b(?:CUDA|GPU|VRAM)\b.{0,60}?(?<!running )out\s+of\s+memory",
-            r"Error Code 2: OutOfMemory",
-            r"Failed to allocate (?:\w{1,12} )?(?:GPU|device|CUDA) memory",
-            r"insufficient (?:VRAM|GPU memory|device memory)",
-        ),
+    possible("A GPU with no memory left is unavailable too.", "<DEVICES_BUSY>", state="held", odds=45),
+    possible(
         "An allocation on the GPU failed.",
-        "possible",
+        r"\b(?:CUDA|GPU|VRAM)\b.{0,60}?(?<!running )out\s+of\s+memory",
+        r"Error Code 2: OutOfMemory",
+        r"Failed to allocate (?:\w{1,12} )?(?:GPU|device|CUDA) memory",
+        r"insufficient (?:VRAM|GPU memory|device memory)",
         odds=72,
         is_fallback=True,
         unless=r"this is not a failure|Skipping tactic|Killed process",
         name="allocation-failed",
     ),
-    Sign(
-        r"Not enough memory\. Please try to increase --mem-fraction",
+    likely(
         "The GPU has no room for what the program asked.",
-        "likely",
+        r"Not enough memory\. Please try to increase --mem-fraction",
         name="likely-no-room",
     ),
-    Sign(bare_code(_CUDA_OUT_OF_MEMORY), "Error 2: CUDA could not allocate memory.", "possible", is_fallback=True),
+    possible("Error 2: CUDA could not allocate memory.", bare_code(_CUDA_OUT_OF_MEMORY), is_fallback=True),
     guess(
         r"(?:GPU|CUDA|device|video) memory|\bVRAM",
         r"insufficient|not enough|exhausted|(?:failed to|cannot|unable to) allocate",

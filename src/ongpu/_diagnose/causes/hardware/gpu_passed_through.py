@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, on_host, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -21,14 +21,13 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"NVRM: GPU .{0,20}?is already bound to (?:vfio-pci|pci-stub)",
+    certain(
         "The card is held for a virtual machine, so NVIDIA's module cannot take it.",
+        r"NVRM: GPU .{0,20}?is already bound to (?:vfio-pci|pci-stub)",
     ),
-    Sign(
-        r"Kernel driver in use: vfio-pci",
+    likely(
         "A card is held for a virtual machine.",
-        "likely",
+        r"Kernel driver in use: vfio-pci",
         needs="<SMI_CANNOT_TALK>|<NO_DEVICE>",
     ),
 )

@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, restart
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -37,50 +37,45 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        r"Cannot access secondary GPU|Could not enable discrete graphics|Bumblebee daemon has not been started"
-        r"|No discrete video card found",
+    likely(
         "Bumblebee could not switch the card on.",
-        "likely",
+        r"Cannot access secondary GPU|Could not enable discrete graphics|Bumblebee daemon has not been started",
+        r"No discrete video card found",
         state="bbswitch",
     ),
-    Sign(
-        r"/proc/acpi/bbswitch.{0,40}?\bOFF\b|Discrete (?:video )?card .{0,14}?is off",
+    likely(
         "bbswitch has the card off.",
-        "likely",
+        r"/proc/acpi/bbswitch.{0,40}?\bOFF\b|Discrete (?:video )?card .{0,14}?is off",
         state="bbswitch",
         odds=70,
     ),
-    Sign(
-        "<SWITCHED_OFF>",
+    likely(
         "bbswitch turned the card off.",
-        "likely",
+        "<SWITCHED_OFF>",
         state="bbswitch",
         needs="<NO_DEVICE>|<UNKNOWN_ERROR>|<SMI_CANNOT_TALK>|fallen off the bus",
     ),
-    Sign(
-        r"prime-select query intel\b|find module by name=.off.|could not insert .off.",
+    certain(
         "PRIME is in its intel mode, which blocks NVIDIA's module.",
+        r"prime-select query intel\b|find module by name=.off.|could not insert .off.",
         state="prime",
     ),
-    Sign(
-        r"change power state from D3(?:cold|hot) to D0|Refused to change power state, currently in D3",
+    likely(
         "A device does not wake from its power-saving state.",
-        "likely",
+        r"change power state from D3(?:cold|hot) to D0|Refused to change power state, currently in D3",
         needs="nvidia",
     ),
-    Sign(
-        "<NO_DEVICE>|<UNKNOWN_ERROR>|<SMI_CANNOT_TALK>|<NO_MODULE>",
+    possible(
         "This is a laptop, which may have its NVIDIA GPU switched off.",
-        "possible",
+        "<NO_DEVICE>|<UNKNOWN_ERROR>|<SMI_CANNOT_TALK>|<NO_MODULE>",
         needs="<ON_LAPTOP>",
         odds=78,
     ),
-    Sign(r"NVIDIA Corporation .{0,90}?\(rev ff\)", "A card that is off answers like this.", "possible", odds=65),
-    Sign("<NO_MODULE>", "A laptop that has the card off does not run its module.", "possible", odds=63),
-    Sign("<NO_DEVICE>", "A laptop's GPU is not listed while it is off.", "possible", odds=30),
-    Sign("<UNKNOWN_ERROR>", "CUDA fails like this while a laptop's GPU is off.", "possible", odds=38),
-    Sign("<SMI_CANNOT_TALK>", "A laptop that has the card off does not run its module.", "possible", odds=30),
+    possible("A card that is off answers like this.", r"NVIDIA Corporation .{0,90}?\(rev ff\)", odds=65),
+    possible("A laptop that has the card off does not run its module.", "<NO_MODULE>", odds=63),
+    possible("A laptop's GPU is not listed while it is off.", "<NO_DEVICE>", odds=30),
+    possible("CUDA fails like this while a laptop's GPU is off.", "<UNKNOWN_ERROR>", odds=38),
+    possible("A laptop that has the card off does not run its module.", "<SMI_CANNOT_TALK>", odds=30),
 )
 
 CAUSE = Cause(

@@ -6,7 +6,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import any_of, likely, possible
 
 _VENDORS = {"1002": "an AMD", "8086": "an Intel", "106b": "an Apple"}
 
@@ -56,47 +56,37 @@ def fix(facts: Facts) -> list[Step]:
 _NO_DRIVER = "<NO_DRIVER>|<NO_LIBCUDA>|<NO_SMI>|<SMI_CANNOT_TALK>|<NO_MODULE>"
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"do not appear to have an NVIDIA GPU",
-            r"NVRM: No NVIDIA (?:GPU|graphics adapter) found",
-            r"No NVIDIA(?:/AMD)? GPU (?:was )?(?:detected|found)",
-            r"WSL environment detected but no adapters were found",
-        ),
+    likely(
         "The system shows no NVIDIA GPU.",
-        "likely",
+        r"do not appear to have an NVIDIA GPU",
+        r"NVRM: No NVIDIA (?:GPU|graphics adapter) found",
+        r"No NVIDIA(?:/AMD)? GPU (?:was )?(?:detected|found)",
+        r"WSL environment detected but no adapters were found",
         odds=45,
     ),
-    Sign(
-        any_of(_NO_DRIVER, "<NO_DEVICE>"),
+    possible(
         "A hosted notebook has no GPU unless its runtime was set to have one.",
-        "possible",
+        _NO_DRIVER,
+        "<NO_DEVICE>",
         needs="<IN_NOTEBOOK_SERVICE>",
         odds=85,
     ),
-    Sign(
-        r"VGA compatible controller.{0,10}?(?:Advanced Micro|AMD|Intel|VMware|Cirrus|Red Hat|InnoTek)|AMD Radeon",
+    likely(
         "The only GPU that the log names is of another make.",
-        "likely",
+        r"VGA compatible controller.{0,10}?(?:Advanced Micro|AMD|Intel|VMware|Cirrus|Red Hat|InnoTek)|AMD Radeon",
         needs=any_of(_NO_DRIVER, "<NO_DEVICE>"),
         unless=r"controller.{0,10}?NVIDIA|GeForce|Quadro|\bTesla\b",
     ),
-    Sign("<NO_MODULE>", "No NVIDIA module runs, as on a machine with no such GPU.", "possible", odds=68),
-    Sign("<NO_DRIVER>|<NO_SMI>", "A machine with no NVIDIA GPU has no driver.", "possible", odds=66),
-    Sign(
-        "<NO_LIBCUDA>|<NO_NVML>",
-        "A machine with no NVIDIA GPU lacks the driver's libraries.",
-        "possible",
-        odds=58,
-    ),
-    Sign("<NO_DEVICE>", "CUDA lists no GPU, and there may be none.", "possible", unless="<SMI_TABLE>", odds=56),
-    Sign("<NO_GPU_FOUND>", "The program finds no GPU, and there may be none.", "possible", odds=52),
-    Sign("<SMI_CANNOT_TALK>", "The module does not load where there is no NVIDIA GPU.", "possible", odds=45),
-    Sign("<INSUFFICIENT_DRIVER>", "CUDA says this too where there is no GPU and no driver.", "possible", odds=46),
-    Sign(
-        r"could not insert .nvidia\w{0,12}.: No such device|nvml error: driver not loaded",
+    possible("No NVIDIA module runs, as on a machine with no such GPU.", "<NO_MODULE>", odds=68),
+    possible("A machine with no NVIDIA GPU has no driver.", "<NO_DRIVER>|<NO_SMI>", odds=66),
+    possible("A machine with no NVIDIA GPU lacks the driver's libraries.", "<NO_LIBCUDA>|<NO_NVML>", odds=58),
+    possible("CUDA lists no GPU, and there may be none.", "<NO_DEVICE>", unless="<SMI_TABLE>", odds=56),
+    possible("The program finds no GPU, and there may be none.", "<NO_GPU_FOUND>", odds=52),
+    possible("The module does not load where there is no NVIDIA GPU.", "<SMI_CANNOT_TALK>", odds=45),
+    possible("CUDA says this too where there is no GPU and no driver.", "<INSUFFICIENT_DRIVER>", odds=46),
+    possible(
         "The module does not load where there is no NVIDIA GPU.",
-        "possible",
+        r"could not insert .nvidia\w{0,12}.: No such device|nvml error: driver not loaded",
         odds=45,
     ),
 )

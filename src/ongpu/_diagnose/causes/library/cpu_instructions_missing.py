@@ -5,7 +5,7 @@ from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -28,29 +28,24 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    Sign(
-        any_of(
-            r"compiled to use \w{3,8}(?:\.\d)? instructions, but these aren.{1,2}t available",
-            r"built using \w{3,8} instructions, which your CPU",
-            r"CPU does not have (?:minimum )?vector extensions",
-            r"required CPU features were not detected",
-            r"CPU feature \w{3,10} was required",
-            r"(?:CPU|processor) (?:does not|doesn.t) (?:support|have) (?:the )?(?:AVX|SSE|FMA|F16C)",
-            r"built with baseline optimizations.{0,120}?machine doesn.t support",
-            r"CPU does not support x86-64-v\d",
-        ),
+    certain(
         "The build uses instructions that this processor lacks.",
+        r"compiled to use \w{3,8}(?:\.\d)? instructions, but these aren.{1,2}t available",
+        r"built using \w{3,8} instructions, which your CPU",
+        r"CPU does not have (?:minimum )?vector extensions",
+        r"required CPU features were not detected",
+        r"CPU feature \w{3,10} was required",
+        r"(?:CPU|processor) (?:does not|doesn.t) (?:support|have) (?:the )?(?:AVX|SSE|FMA|F16C)",
+        r"built with baseline optimizations.{0,120}?machine doesn.t support",
+        r"CPU does not support x86-64-v\d",
     ),
-    Sign(
-        any_of(
-            r"Illegal instruction|\bSIGILL\b|trap invalid opcode",
-            r"illegal hardware instruction|(?:EXCEPTION|STATUS)_ILLEGAL_INSTRUCTION",
-            r"Instrucci.n ilegal|Instruction non permise|Ung.ltiger Maschinenbefehl",
-            r"(?:exited with|exit) code:? 132\b",
-            r"(?:WinError|Windows Error|exit status|exit code)\W{1,4}(?:0xc000001d|1073741795|3221225501)",
-        ),
+    likely(
         "The processor met an instruction that it does not have, most often AVX.",
-        "likely",
+        r"Illegal instruction|\bSIGILL\b|trap invalid opcode",
+        r"illegal hardware instruction|(?:EXCEPTION|STATUS)_ILLEGAL_INSTRUCTION",
+        r"Instrucci.n ilegal|Instruction non permise|Ung.ltiger Maschinenbefehl",
+        r"(?:exited with|exit) code:? 132\b",
+        r"(?:WinError|Windows Error|exit status|exit code)\W{1,4}(?:0xc000001d|1073741795|3221225501)",
         unless=r"an illegal instruction was|ERROR_ILLEGAL_INSTRUCTION"
         r"|Warp Illegal Instruction|Illegal Instruction Encoding",
     ),

@@ -8,7 +8,7 @@ from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Effect, Fault, Subject, effect_of, is_older, shadowed_own
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
 
 _CUDNN_PART = "libcudnn_"
@@ -83,45 +83,35 @@ def _read_symbol(clue: Clue) -> ClueReading:
 _OWNERS = ("nvJitLink", "cublasLt", "cublas", "nccl", "cudnn", "cusparse", "cusolver", "cupti", "nvrtc", "nvshmem")
 _SYMBOL = rf"(?P<symbol>(?:_{{0,2}}|_ZN\d{{1,2}})(?:{'|'.join(_OWNERS)})\w{{0,200}})"
 SIGNS = (
-    Sign(
-        rf"undefined symbol:? {_SYMBOL}",
-        "A library lacks {symbol}.",
-        unless="in cudnn DSO",
-        odds=60,
-        reader="symbol",
+    certain(
+        "A library lacks {symbol}.", rf"undefined symbol:? {_SYMBOL}", unless="in cudnn DSO", odds=60, reader="symbol"
     ),
-    Sign(rf"procedure entry point {_SYMBOL}", "A library lacks {symbol}.", reader="symbol"),
-    Sign(
-        any_of(
-            r"symbol:? \w{1,300},? version lib(?:cu|nv)\w{3,32}\.so",
-            r"version .lib(?:cu|nv)\w{3,32}\.so[.\d]{0,8}. not found",
-            r"libcu(?:dnn|blas|sparse|solver|dart|fft|pti)\w{0,32}\.so[.\d]{0,12}: undefined symbol",
-            r"CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH",
-        ),
+    certain("A library lacks {symbol}.", rf"procedure entry point {_SYMBOL}", reader="symbol"),
+    certain(
         "NVIDIA's libraries were loaded from two different releases.",
+        r"symbol:? \w{1,300},? version lib(?:cu|nv)\w{3,32}\.so",
+        r"version .lib(?:cu|nv)\w{3,32}\.so[.\d]{0,8}. not found",
+        r"libcu(?:dnn|blas|sparse|solver|dart|fft|pti)\w{0,32}\.so[.\d]{0,12}: undefined symbol",
+        r"CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH",
         unless="in cudnn DSO",
     ),
-    Sign(
-        any_of(
-            r"undefined symbol:? _{0,2}cuda[A-Z]\w{3,60}",
-            r"WinError 127.{0,300}?Error loading .{0,200}?(?:cudnn|cublas|cusparse|nvJitLink)\w{0,32}\.dll",
-            r"Could not load symbol cu(?:dnn|blas)\w{1,60}. Error code 127",
-            r"Multiple libcudart libraries found|may need newer version of nvJitLink",
-            r"Mismatched NCCL version detected",
-        ),
+    likely(
         "The CUDA library that was loaded is older than the one that the build needs.",
-        "likely",
+        r"undefined symbol:? _{0,2}cuda[A-Z]\w{3,60}",
+        r"WinError 127.{0,300}?Error loading .{0,200}?(?:cudnn|cublas|cusparse|nvJitLink)\w{0,32}\.dll",
+        r"Could not load symbol cu(?:dnn|blas)\w{1,60}. Error code 127",
+        r"Multiple libcudart libraries found|may need newer version of nvJitLink",
+        r"Mismatched NCCL version detected",
         odds=60,
     ),
-    Sign(
-        r"CUBLAS_STATUS_(?:INVALID_VALUE|NOT_SUPPORTED) when calling",
+    possible(
         "cuBLAS refused a call, as it does when its two libraries are of different releases.",
-        "possible",
-        "warning",
+        r"CUBLAS_STATUS_(?:INVALID_VALUE|NOT_SUPPORTED) when calling",
+        severity="warning",
         unless="<VAGUE_IS_EXPLAINED>",
     ),
-    Sign("<CUDNN_FAILED>", "cuDNN could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=45),
-    Sign("<CUBLAS_FAILED>", "cuBLAS could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=45),
+    possible("cuDNN could not start.", "<CUDNN_FAILED>", unless="<VAGUE_IS_EXPLAINED>", odds=45),
+    possible("cuBLAS could not start.", "<CUBLAS_FAILED>", unless="<VAGUE_IS_EXPLAINED>", odds=45),
 )
 
 CAUSE = Cause(

@@ -13,7 +13,7 @@ from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._packages.quirks import quirks_of
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_for_gpu
 from ongpu._system.words import first_few
 
@@ -125,84 +125,70 @@ _FAILED_LOADS = (
     r"Failure finding ['\"]<CUDA_LIBRARY>",
 )
 SIGNS = (
-    *(Sign(pattern, _NOT_FOUND, unless="<LIBRARY_IS_THERE>", reader="name") for pattern in _FAILED_LOADS),
-    Sign(r"<CUDA_LIBRARY>['\"]?: cannot open shared", _NOT_FOUND, unless="<TRIED_LIBRARY>", reader="name"),
-    Sign(
-        r"<CUDA_LIBRARY>['\"]? (?:=>|is|was)? not found(?! in any environmental)",
+    *(certain(_NOT_FOUND, pattern, unless="<LIBRARY_IS_THERE>", reader="name") for pattern in _FAILED_LOADS),
+    certain(_NOT_FOUND, r"<CUDA_LIBRARY>['\"]?: cannot open shared", unless="<TRIED_LIBRARY>", reader="name"),
+    certain(
         _NOT_FOUND,
+        r"<CUDA_LIBRARY>['\"]? (?:=>|is|was)? not found(?! in any environmental)",
         unless="<TRIED_LIBRARY>",
         reader="name",
     ),
-    Sign(_TRIED, _NOT_FOUND, needs=_GAVE_UP, unless="<NO_USABLE_GPU>", odds=60, reader="name"),
-    Sign(_TRIED, _NOT_FOUND, "likely", unless="<NO_USABLE_GPU>", reader="attempt"),
-    Sign(_TRIED, _NOT_FOUND, "possible", "warning", needs="<NO_USABLE_GPU>", reader="name"),
-    Sign(
-        any_of(
-            r"Cannot load symbol cu(?:dnn|blas)",
-            r"Could not load cudnn library",
-            r"(?:Failed to|Cannot) (?:load|open|dlopen) (?:library )?.?(?:lib)?cu(?:dnn|blas|dart|fft|sparse)",
-            r"cudnn\w{0,12}\.dll.{0,30}?(?:is missing|not be found)",
-            r"CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED",
-            r"Library (?:cudart|cublasLt|cublas) is not initialized",
-            r"dlopen\(\S{0,100}?libcu(?:dart|dnn|blas).{0,60}?image not found",
-            r"could not find cudnnCreate in cudnn DSO",
-            r"ImportError: libnv(?:infer|onnxparser)\w{0,8}\.so[.\d]{0,8}: cannot",
-            r"libcu\w{3,16}\.so[.\d]{0,8}, needed by \S{1,200} not found",
-        ),
+    certain(_NOT_FOUND, _TRIED, needs=_GAVE_UP, unless="<NO_USABLE_GPU>", odds=60, reader="name"),
+    likely(_NOT_FOUND, _TRIED, unless="<NO_USABLE_GPU>", reader="attempt"),
+    possible(_NOT_FOUND, _TRIED, severity="warning", needs="<NO_USABLE_GPU>", reader="name"),
+    likely(
         "A CUDA library could not be loaded.",
-        "likely",
+        r"Cannot load symbol cu(?:dnn|blas)",
+        r"Could not load cudnn library",
+        r"(?:Failed to|Cannot) (?:load|open|dlopen) (?:library )?.?(?:lib)?cu(?:dnn|blas|dart|fft|sparse)",
+        r"cudnn\w{0,12}\.dll.{0,30}?(?:is missing|not be found)",
+        r"CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED",
+        r"Library (?:cudart|cublasLt|cublas) is not initialized",
+        r"dlopen\(\S{0,100}?libcu(?:dart|dnn|blas).{0,60}?image not found",
+        r"could not find cudnnCreate in cudnn DSO",
+        r"ImportError: libnv(?:infer|onnxparser)\w{0,8}\.so[.\d]{0,8}: cannot",
+        r"libcu\w{3,16}\.so[.\d]{0,8}, needed by \S{1,200} not found",
         unless="<LIBRARY_IS_THERE>",
         name="library-not-loaded",
     ),
-    Sign(
-        r"Unable to load CUDA\.|Error: cuDNN is not enabled",
+    possible(
         "The program could not start its CUDA part, most often for lack of a library.",
-        "possible",
+        r"Unable to load CUDA\.|Error: cuDNN is not enabled",
         odds=70,
         name="cuda-part-failed",
     ),
-    Sign(
-        r"DLL load failed(?!.{0,80}?(?:procedure|Win32|initialization routine|paging file))"
-        r"|Could not find module .{0,250}?or one of its dependencies",
+    possible(
         "Windows does not say which DLL is missing. For a GPU build it is often CUDA's or cuDNN's.",
-        "possible",
+        r"DLL load failed(?!.{0,80}?(?:procedure|Win32|initialization routine|paging file))",
+        r"Could not find module .{0,250}?or one of its dependencies",
         needs="<GPU_MODULE>",
     ),
-    Sign("<CUDNN_FAILED>", "cuDNN could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=35),
-    Sign(r"Could not locate zlibwapi\.dll", "cuDNN cannot load without zlibwapi.dll.", state="zlib"),
-    Sign(
-        "<NO_GPU_FOUND>",
+    possible("cuDNN could not start.", "<CUDNN_FAILED>", unless="<VAGUE_IS_EXPLAINED>", odds=35),
+    certain("cuDNN cannot load without zlibwapi.dll.", r"Could not locate zlibwapi\.dll", state="zlib"),
+    possible(
         "This framework leaves a GPU unused when it lacks a CUDA library.",
-        "possible",
+        "<NO_GPU_FOUND>",
         needs="<NEEDS_EVERY_LIBRARY>",
         unless="<NO_USABLE_GPU>",
         odds=60,
     ),
-    Sign(
-        any_of(
-            r"cannot find -l(?:cuda\b|cudnn|cublas|cufft|curand|cusparse|cusolver|nccl)",
-            r"(?<!-- )(?:Could not|Cannot|Unable to) find (?:any )?(?:lib)?cu(?:dnn|blas|dart)(?![\w.]{0,9}\.h)",
-            r"cuDNN (?:library )?(?:is |was )?not (?:found|installed|available)(?!\))",
-        ),
+    possible(
         "A CUDA library was not found.",
-        "possible",
+        r"cannot find -l(?:cuda\b|cudnn|cublas|cufft|curand|cusparse|cusolver|nccl)",
+        r"(?<!-- )(?:Could not|Cannot|Unable to) find (?:any )?(?:lib)?cu(?:dnn|blas|dart)(?![\w.]{0,9}\.h)",
+        r"cuDNN (?:library )?(?:is |was )?not (?:found|installed|available)(?!\))",
         needs="<WENT_WRONG>",
         odds=60,
         is_fallback=True,
         name="library-not-found",
     ),
-    Sign(
-        r"DNN library is not found",
-        "cuDNN did not load, or was refused.",
-        "possible",
-        unless="<VAGUE_IS_EXPLAINED>",
-        odds=60,
+    possible(
+        "cuDNN did not load, or was refused.", r"DNN library is not found", unless="<VAGUE_IS_EXPLAINED>", odds=60
     ),
-    Sign(
-        r"DLL load failed(?: while importing \w{1,40})?: The specified module",
+    possible(
         "Windows does not say which DLL is missing. For a GPU build it is often CUDA's.",
-        "possible",
-        "warning",
+        r"DLL load failed(?: while importing \w{1,40})?: The specified module",
+        severity="warning",
         is_fallback=True,
     ),
     guess(

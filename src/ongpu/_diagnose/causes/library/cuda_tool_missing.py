@@ -11,7 +11,7 @@ from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._packages.quirks import quirks_of
-from ongpu._packages.signs import Sign, any_of, guess
+from ongpu._packages.signs import any_of, certain, guess, likely
 
 _WHEEL_OF_TOOL = {"ptxas": "cuda-nvcc", "libdevice": "cuda-nvcc", "nvvm": "cuda-nvcc", "nvrtc": "cuda-nvrtc"}
 _CAUSES_OF_THEIR_OWN = ("nvcc", "cc", "c++", "Python.h")
@@ -110,53 +110,46 @@ _NO_PTXAS = any_of(
     r"No PTX compilation provider is available",
 )
 SIGNS = (
-    Sign(_NO_PTXAS, "ptxas, which compiles kernels, is not found.", state="no-ptxas", unless=_FALLS_BACK),
-    Sign(_NO_PTXAS, "ptxas is not found, so the driver compiles in its place.", "likely", "warning", "no-ptxas"),
-    Sign(
-        any_of(
-            r"ptxas.{0,120}?Unsupported \.version",
-            r"ptxas (?:is )?too old",
-            r"using ptxas \S{1,12} but \w{2,10} requires ptxas",
-            r"ptxas.{0,60}?has a bug that we think can affect XLA",
-            r"ptxas.{0,40}?is known to miscompile",
-            r"ptxas does not support CC",
-            r"ptxas fatal.{0,20}?Value .sm_\w{2,4}. is not defined for option",
-            r"nvlink fatal.{0,200}?newer than toolkit",
-        ),
+    certain("ptxas, which compiles kernels, is not found.", _NO_PTXAS, state="no-ptxas", unless=_FALLS_BACK),
+    likely("ptxas is not found, so the driver compiles in its place.", _NO_PTXAS, severity="warning", state="no-ptxas"),
+    likely(
         "This ptxas is too old for the code or the GPU.",
-        "likely",
+        r"ptxas.{0,120}?Unsupported \.version",
+        r"ptxas (?:is )?too old",
+        r"using ptxas \S{1,12} but \w{2,10} requires ptxas",
+        r"ptxas.{0,60}?has a bug that we think can affect XLA",
+        r"ptxas.{0,40}?is known to miscompile",
+        r"ptxas does not support CC",
+        r"ptxas fatal.{0,20}?Value .sm_\w{2,4}. is not defined for option",
+        r"nvlink fatal.{0,200}?newer than toolkit",
         state="no-ptxas",
         odds=40,
         name="old-ptxas",
     ),
-    Sign(
-        r"libdevice not found|Can(?:.t|not) find libdevice|libdevice is required by this HLO",
+    certain(
         "libdevice, the toolkit's library of math functions, is not found.",
+        r"libdevice not found|Can(?:.t|not) find libdevice|libdevice is required by this HLO",
         state="no-libdevice",
         name="no-libdevice",
     ),
-    Sign(
-        r"libnvvm\.so[.\d]{0,8}: cannot open|not find module .nvvm",
+    certain(
         "NVVM, which Numba compiles with, is not found.",
+        r"libnvvm\.so[.\d]{0,8}: cannot open|not find module .nvvm",
         state="no-nvvm",
         odds=60,
         name="no-nvvm",
     ),
-    Sign(
-        any_of(
-            r"libnvrtc[\w-]{0,10}\.so[.\d]{0,8}['\"]?: cannot open",
-            r"(?:failed to open|to load|not load|Error loading|Failure finding|not find module) "
-            r"(?:library )?['\"]?(?:lib)?nvrtc",
-            r"nvrtc[\w-]{0,20}\.dll['\"]? (?:was |is )?not found",
-        ),
+    certain(
         "NVRTC, which compiles kernels at run time, is not found.",
+        r"libnvrtc[\w-]{0,10}\.so[.\d]{0,8}['\"]?: cannot open",
+        r"(?:failed to open|to load|not load|Error loading|Failure finding|not find module) "
+        r"(?:library )?['\"]?(?:lib)?nvrtc",
+        r"nvrtc[\w-]{0,20}\.dll['\"]? (?:was |is )?not found",
         state="no-nvrtc",
         odds=60,
     ),
-    Sign(
-        "",
+    likely(
         "A part of the toolkit that the program needs at run time is not found.",
-        "likely",
         state="no-nvrtc",
         name="tool-not-found",
     ),

@@ -11,7 +11,7 @@ from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name
-from ongpu._packages.signs import Sign, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -73,27 +73,25 @@ def _read_versions(clue: Clue) -> ClueReading:
 _SHORTEST_NUMBER, _FIRST_LONG_NUMBER = 1000, 90000
 _DIFFERS = "The cuDNN that was loaded is not the one that the build was made with."
 SIGNS = (
-    Sign("<CUDNN_DIFFERS>", _DIFFERS),
-    Sign(r"compiled (?:against|with) cuDNN <VERSION>.{0,30}?(?:loaded|linked)", _DIFFERS, "likely", name="other-cudnn"),
-    Sign("<CUDNN_FAILED>", "cuDNN could not start.", "possible", unless="<VAGUE_IS_EXPLAINED>", odds=55),
-    Sign(
-        r"cuDNN compiled \(\d{1,6}\) and runtime"
-        r"|cuDNN (?:version|library) is too old"
-        r"|old release of cuDNN"
-        r"|(?:Unsupported|incompatible) cuDNN version"
-        r"|cuDNN lib mismatch"
-        r"|cuDNN.{0,30}?versions? (?:mismatch|do(?:es)? not match)"
-        r"|could not find cudnn(?!Create )\w{3,60} in cudnn DSO"
-        r"|Loaded cudnn library: \d{4} but source|CUDNN_VERSION == cudnnGetVersion"
-        r"|Error: cuDNN [\d.]{1,8}\+? is required",
+    certain(_DIFFERS, "<CUDNN_DIFFERS>"),
+    likely(_DIFFERS, r"compiled (?:against|with) cuDNN <VERSION>.{0,30}?(?:loaded|linked)", name="other-cudnn"),
+    possible("cuDNN could not start.", "<CUDNN_FAILED>", unless="<VAGUE_IS_EXPLAINED>", odds=55),
+    likely(
         "The cuDNN that was loaded is not one that the build can use.",
-        "likely",
+        r"cuDNN compiled \(\d{1,6}\) and runtime",
+        r"cuDNN (?:version|library) is too old",
+        r"old release of cuDNN",
+        r"(?:Unsupported|incompatible) cuDNN version",
+        r"cuDNN lib mismatch",
+        r"cuDNN.{0,30}?versions? (?:mismatch|do(?:es)? not match)",
+        r"could not find cudnn(?!Create )\w{3,60} in cudnn DSO",
+        r"Loaded cudnn library: \d{4} but source|CUDNN_VERSION == cudnnGetVersion",
+        r"Error: cuDNN [\d.]{1,8}\+? is required",
     ),
-    Sign(
-        r"error: (?:identifier )?.cudnn\w{3,80}. (?:is undefined|was not declared|undeclared)"
-        r"|too (?:few|many) arguments to function .cudnnStatus_t",
+    likely(
         "The source was written for another release of cuDNN.",
-        "likely",
+        r"error: (?:identifier )?.cudnn\w{3,80}. (?:is undefined|was not declared|undeclared)",
+        r"too (?:few|many) arguments to function .cudnnStatus_t",
     ),
     guess(r"cuDNN(?: version| library)?\b", "<MISMATCHED>", "<TOO_OLD>", odds=62),
 )

@@ -7,7 +7,7 @@ from ongpu._diagnose.steps import by_hand, unload_library
 from ongpu._diagnose.subject import Fault, Subject, effect_of, shadowed_own
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
-from ongpu._packages.signs import Sign, any_of
+from ongpu._packages.signs import certain, likely, possible
 
 
 def check(subject: Subject) -> Iterator[Fault]:
@@ -48,25 +48,21 @@ _TRIES_EVERY_COPY = (
     r"library to query for Nvidia GPUs|Unable to load cudart library"  # ollama, which meets the 32-bit ones too.
 )
 SIGNS = (
-    *(Sign(rf"<ANY_LIBRARY>['\"]?: {words}", _IS_DAMAGED, unless=_TRIES_EVERY_COPY) for words in _DAMAGE),
-    Sign(
-        any_of(
-            r"\.so[.\d]{0,16} is (?:empty, not checked|truncated|not an ELF file)",
-            r"is not a valid Win32 application",
-            r"Bad CRC-32 for file \S{1,120}\.(?:dll|so)\b",
-            r"WinError 193",
-            r"mach-o(?: file)?,? but (?:is an incompatible|wrong) architecture",
-            r"\.so[.\d]{0,16}: (?:file not recognized|ELF file.{1,40}? not|object file has no)",
-            r"skipping incompatible \S{0,200}libcu",
-            r"\.(?:so|dylib)\W{1,3}\(not a mach-o file",
-        ),
+    *(certain(_IS_DAMAGED, rf"<ANY_LIBRARY>['\"]?: {words}", unless=_TRIES_EVERY_COPY) for words in _DAMAGE),
+    likely(
         "A library is damaged, or built for another kind of processor.",
-        "likely",
+        r"\.so[.\d]{0,16} is (?:empty, not checked|truncated|not an ELF file)",
+        r"is not a valid Win32 application",
+        r"Bad CRC-32 for file \S{1,120}\.(?:dll|so)\b",
+        r"WinError 193",
+        r"mach-o(?: file)?,? but (?:is an incompatible|wrong) architecture",
+        r"\.so[.\d]{0,16}: (?:file not recognized|ELF file.{1,40}? not|object file has no)",
+        r"skipping incompatible \S{0,200}libcu",
+        r"\.(?:so|dylib)\W{1,3}\(not a mach-o file",
     ),
-    Sign(
-        r"\.so[.\d]{0,16}: failed to map segment from shared object",
+    possible(
         "A library could not be mapped: it is cut short, or memory or the mount forbids it.",
-        "possible",
+        r"\.so[.\d]{0,16}: failed to map segment from shared object",
     ),
 )
 

@@ -8,7 +8,7 @@ from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of
 from ongpu._model.step import Step
 from ongpu._packages.registry import frameworks
-from ongpu._packages.signs import Sign
+from ongpu._packages.signs import likely
 from ongpu._probe.cuda_libraries import is_for_gpu
 
 
@@ -44,11 +44,11 @@ def _read_name(clue: Clue) -> ClueReading | None:
 
 
 SIGNS = (
-    Sign(
-        r"(?:ImportError|OSError|shared libraries): <ANY_LIBRARY>: cannot open shared",
+    # It stops the program, and has nothing to do with the GPU.
+    likely(
         "{library}, which is not part of CUDA, is not found.",
-        "likely",
-        "warning",  # It stops the program, and has nothing to do with the GPU.
+        r"(?:ImportError|OSError|shared libraries): <ANY_LIBRARY>: cannot open shared",
+        severity="warning",
         odds=30,
         reader="name",
     ),

@@ -9,7 +9,7 @@ from ongpu._diagnose.subject import Fault, Subject, effect_of
 from ongpu._model.installation import Library
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
-from ongpu._packages.signs import Sign, guess
+from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
 
 
@@ -84,23 +84,21 @@ def _read_version(clue: Clue) -> ClueReading:
 _VERSION = r"(?P<version>(?:GLIBC|GLIBCXX|CXXABI|GCC|GOMP)_\d[\d.]{1,10})"
 _TOO_OLD = "A binary needs {version}, and the system library that was loaded is older."
 SIGNS = (
-    Sign(rf"version \W{{0,2}}{_VERSION}\W{{0,2}} not (?:found|defined)", _TOO_OLD, odds=70, reader="version"),
-    Sign(
-        r"undefined symbol: (?:_ZSt28__throw_bad_array_new_length|_ZNSt15__exception_ptr13exception_ptr)"
-        r"|undefined reference to .{1,200}?@GLIBC(?:XX)?_\d"
-        r"|(?:requires|nothing provides) _{0,2}glibc\W{0,4}2\.\d"
-        r"|cannot load any more object with static TLS|Error relocating \S{1,200} \w{1,40}: symbol not found",
+    certain(_TOO_OLD, rf"version \W{{0,2}}{_VERSION}\W{{0,2}} not (?:found|defined)", odds=70, reader="version"),
+    likely(
         "A binary needs a function that this libstdc++ predates.",
-        "likely",
+        r"undefined symbol: (?:_ZSt28__throw_bad_array_new_length|_ZNSt15__exception_ptr13exception_ptr)",
+        r"undefined reference to .{1,200}?@GLIBC(?:XX)?_\d",
+        r"(?:requires|nothing provides) _{0,2}glibc\W{0,4}2\.\d",
+        r"cannot load any more object with static TLS|Error relocating \S{1,200} \w{1,40}: symbol not found",
     ),
-    Sign(
-        r"manylinux_2_(?:2[4-9]|[3-9]\d)\w{1,10}\.whl is not a supported",
+    possible(
         "The wheel may need a newer glibc than this system has.",
-        "possible",
+        r"manylinux_2_(?:2[4-9]|[3-9]\d)\w{1,10}\.whl is not a supported",
     ),
-    Sign(
-        r"You.re on Linux \(.manylinux_2_\d\d_(?P<arch>\w{5,8}).{0,200}?platforms:.{0,200}?manylinux_2_\d\d_(?P=arch)",
+    certain(
         "The wheels for this processor need a newer glibc.",
+        r"You.re on Linux \(.manylinux_2_\d\d_(?P<arch>\w{5,8}).{0,200}?platforms:.{0,200}?manylinux_2_\d\d_(?P=arch)",
         odds=70,
     ),
     guess(r"\bglibc\b|libstdc\+\+", "<TOO_OLD>", "<MISMATCHED>", r"or newer|or later"),

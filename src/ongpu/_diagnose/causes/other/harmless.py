@@ -10,47 +10,47 @@ def fix(facts: Facts) -> list[Step]:
 
 
 SIGNS = (
-    noise(r"computation placer already registered", "XLA is linked in twice, and its first registration serves."),
-    noise(r"All log messages before absl::InitializeLog", "This says only where the first log lines go."),
-    noise(r"is not a recognized feature for this target", "LLVM ignores a PTX version that it does not know."),
+    noise("XLA is linked in twice, and its first registration serves.", r"computation placer already registered"),
+    noise("This says only where the first log lines go.", r"All log messages before absl::InitializeLog"),
+    noise("LLVM ignores a PTX version that it does not know.", r"is not a recognized feature for this target"),
     noise(
-        r"Skipping the delay kernel|Delay kernel timed out", "Only the timing with which XLA tunes kernels is coarser."
+        "Only the timing with which XLA tunes kernels is coarser.", r"Skipping the delay kernel|Delay kernel timed out"
     ),
-    noise(r"Registers are spilled to local memory", "A kernel that XLA tried while tuning uses many registers."),
+    noise("A kernel that XLA tried while tuning uses many registers.", r"Registers are spilled to local memory"),
     noise(
+        "NCCL looks for optional plugins, and uses its own code when there are none.",
         r"(?:NET|TUNER|PROFILER|ENV)/Plugin : (?:No plugin found|Could not find|Failed to find|Plugin load"
         r"|Using internal)",
-        "NCCL looks for optional plugins, and uses its own code when there are none.",
     ),
     noise(
-        r"NET/IB : No device found|Failed to open libibverbs\.so",
         "There is no InfiniBand, so NCCL uses sockets between machines.",
+        r"NET/IB : No device found|Failed to open libibverbs\.so",
     ),
-    noise(r"Skipping tactic \w{1,20} due to", "TensorRT passes over one algorithm, and builds with another."),
-    noise(r"CUDA-aware support is disabled", "Open MPI looks for CUDA on every machine, and runs without it."),
-    noise(r"TensorRT was linked against \S{1,20} [\d.]{3,12} but loaded", "TensorRT runs with another minor release."),
-    noise(r"CUDA lazy loading is not enabled", "TensorRT only starts more slowly, and takes more memory."),
+    noise("TensorRT passes over one algorithm, and builds with another.", r"Skipping tactic \w{1,20} due to"),
+    noise("Open MPI looks for CUDA on every machine, and runs without it.", r"CUDA-aware support is disabled"),
+    noise("TensorRT runs with another minor release.", r"TensorRT was linked against \S{1,20} [\d.]{3,12} but loaded"),
+    noise("TensorRT only starts more slowly, and takes more memory.", r"CUDA lazy loading is not enabled"),
     noise(
-        r"loading out-of-tree module taints kernel|module license 'NVIDIA' taints kernel|module license taints kernel"
-        r"|Disabling lock debugging due to kernel taint|uses symbols .{0,60}?from proprietary module nvidia"
-        r"|module verification failed: signature and/or required key missing - tainting kernel",
         "The kernel marks itself for loading a module from outside its tree, and the module did load.",
+        r"loading out-of-tree module taints kernel|module license 'NVIDIA' taints kernel|module license taints kernel",
+        r"Disabling lock debugging due to kernel taint|uses symbols .{0,60}?from proprietary module nvidia",
+        r"module verification failed: signature and/or required key missing - tainting kernel",
     ),
     noise(
-        r"libcuda\.so\.1 is not a symbolic link",
         "WSL mounts the driver's libraries as plain files, which ldconfig remarks on and the loader accepts.",
+        r"libcuda\.so\.1 is not a symbolic link",
     ),
     noise(
-        r"nvidia-gpu \S{1,16} i2c timeout error", "This is the card's USB-C controller, which computing does not use."
+        "This is the card's USB-C controller, which computing does not use.", r"nvidia-gpu \S{1,16} i2c timeout error"
     ),
-    noise(r"CUDA Forward Compatibility mode ENABLED", "The image's newer libcuda is in use, as it is meant to be."),
+    noise("The image's newer libcuda is in use, as it is meant to be.", r"CUDA Forward Compatibility mode ENABLED"),
     noise(
-        r"architectures are deprecated, and may be removed|Support for offline compilation for architectures prior to",
         "This nvcc still compiles for those GPUs, and a later one will not.",
+        r"architectures are deprecated, and may be removed|Support for offline compilation for architectures prior to",
     ),
     noise(
-        r"incompatible redefinition for option 'compiler-bindir'",
         "The host compiler is named twice, and the last counts.",
+        r"incompatible redefinition for option 'compiler-bindir'",
     ),
 )
 

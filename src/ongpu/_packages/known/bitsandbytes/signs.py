@@ -1,42 +1,38 @@
 """The log lines of bitsandbytes."""
 
-from ongpu._packages.signs import Sign, also
+from ongpu._packages.signs import any_of, likely, possible
 
-MESSAGES = {
+WORDINGS = {
     "HAS_CUDA_PART": r"bitsandbytes was compiled without",
     "GPU_MODULE": r"libbitsandbytes_cuda",
+    "companion-mismatch/module-does-not-load": any_of(
+        r"Could not find the bitsandbytes CUDA binary",
+        r"Required library version not found: libbitsandbytes",
+    ),
+    "cpu-only-build/no-gpu-found": r"bitsandbytes was compiled without GPU support",
+    "cpu-only-build/seems-cpu-only": r"libbitsandbytes_cpu\.so: undefined symbol",
+    "cuda-library-missing/library-not-loaded": any_of(
+        r"main CUDA runtime library was not detected",
+        r"No libcudart\.so found",
+    ),
+    "cuda-library-missing/cuda-part-failed": r"CUDA Setup failed despite",
+    "gpu-lacks-feature/kernel-asks-too-much": r"cublasLt ran into an error",
 }
 
 SIGNS = {
-    "companion-mismatch": (
-        also(
-            "module-does-not-load",
-            r"Could not find the bitsandbytes CUDA binary",
-            r"Required library version not found: libbitsandbytes",
-        ),
-    ),
-    "cpu-only-build": (
-        also("no-gpu-found", r"bitsandbytes was compiled without GPU support"),
-        also("seems-cpu-only", r"libbitsandbytes_cpu\.so: undefined symbol"),
-    ),
-    "cuda-library-conflict": (
-        Sign(
-            r"Found duplicate .{0,120}?libcudart",
+    "cuda-library-conflict": [
+        possible(
             "bitsandbytes finds several CUDA runtimes, and takes any one.",
-            "possible",
+            r"Found duplicate .{0,120}?libcudart",
             needs=r"CUDA Setup failed",
             odds=72,
-        ),
-    ),
-    "cuda-library-missing": (
-        also("library-not-loaded", r"main CUDA runtime library was not detected", r"No libcudart\.so found"),
-        also("cuda-part-failed", r"CUDA Setup failed despite"),
-        Sign(
-            r"libcudart\.so not found in any environmental path",
+        )
+    ],
+    "cuda-library-missing": [
+        likely(
             "bitsandbytes finds no CUDA runtime.",
-            "likely",
+            r"libcudart\.so not found in any environmental path",
             unless=r"CUDA runtime path found",
-        ),
-    ),
-    "gpu-lacks-feature": (also("kernel-asks-too-much", r"cublasLt ran into an error"),),
+        )
+    ],
 }

@@ -1,32 +1,31 @@
 """The log lines of CuPy."""
 
-from ongpu._packages.signs import Mention, Sign, also
+from ongpu._packages.signs import Mention, any_of, certain
 
 MENTION = Mention(r"packages[\\/]cupy|cupy_backends|cupy\.cuda|import cupy", rank=40)
 
-MESSAGES = {
+WORDINGS = {
     "GPU_MODULE": r"\bcupy",
     "COMPILE_CACHE": r"\.cupy.kernel_cache",
+    "cpu-only-build/likely-no-cuda": r"Cannot use GPU, CuPy is not installed",
+    "cuda-tool-missing/tool-not-found": r"Failed to auto-detect CUDA root directory",
+    "dependency-mismatch/pip-conflict": (
+        r"cupy\S{0,12} \S{1,20} requires \S{1,120} but you have \S{1,40} \S{1,20} which"
+    ),
+    "dependency-mismatch/fails-at-import": r"packages[\\/]cupy<FAILS_AT_IMPORT>",
+    "gpu-out-of-memory/no-room": any_of(
+        r"cuda\.memory\.OutOfMemoryError: Out of",
+        r"out of memory (?:to allocate|allocating) [\d,]{1,20} bytes \((?:total|allocated so far)",
+    ),
+    "gpu-out-of-memory/allocation-failed": r"\bcupy\b.{0,60}?(?<!running )out\s+of\s+memory",
+    "header-missing/no-cuda-header": r"Failed to find CUDA headers",
+    "package-collision/empty-shell": r"module .cupy. has no attribute .(?:int8|ndarray|array|cuda|__version__)\b",
 }
 
 SIGNS = {
-    "cpu-only-build": (also("likely-no-cuda", r"Cannot use GPU, CuPy is not installed"),),
-    "cuda-tool-missing": (also("tool-not-found", r"Failed to auto-detect CUDA root directory"),),
-    "dependency-mismatch": (
-        also("pip-conflict", r"cupy\S{0,12} \S{1,20} requires \S{1,120} but you have \S{1,40} \S{1,20} which"),
-        also("fails-at-import", r"packages[\\/]cupy<FAILS_AT_IMPORT>"),
-    ),
-    "gpu-out-of-memory": (
-        also(
-            "no-room",
-            r"cuda\.memory\.OutOfMemoryError: Out of",
-            r"out of memory (?:to allocate|allocating) [\d,]{1,20} bytes \((?:total|allocated so far)",
-        ),
-        also("allocation-failed", r"\bcupy\b.{0,60}?(?<!running )out\s+of\s+memory"),
-    ),
-    "header-missing": (also("no-cuda-header", r"Failed to find CUDA headers"),),
-    "package-collision": (
-        Sign(r"multiple CuPy packages are installed", "Several builds of CuPy are installed over each other.", odds=70),
-        also("empty-shell", r"module .cupy. has no attribute .(?:int8|ndarray|array|cuda|__version__)\b"),
-    ),
+    "package-collision": [
+        certain(
+            "Several builds of CuPy are installed over each other.", r"multiple CuPy packages are installed", odds=70
+        )
+    ],
 }

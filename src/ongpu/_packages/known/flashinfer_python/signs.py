@@ -1,5 +1,5 @@
 """The log lines of FlashInfer."""
 
-MESSAGES = {
+WORDINGS = {
     "COMPILE_CACHE": r"\.cache.flashinfer",
 }

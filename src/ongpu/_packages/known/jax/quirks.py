@@ -1,12 +1,7 @@
 """What is special to JAX in a diagnosis."""
 
 from ongpu._model.step import Step
-from ongpu._packages.quirks import (
-    NUMPY_1_ABI,
-    Lockstep,
-    Quirks,
-    UndeclaredLimit,
-)
+from ongpu._packages.quirks import NUMPY_1_ABI, Lockstep, Quirks, UndeclaredLimit
 
 _ANY_PLATFORM = Step(reason="For JAX, let it choose the GPU.", unset=["JAX_PLATFORMS", "JAX_PLATFORM_NAME"])
 

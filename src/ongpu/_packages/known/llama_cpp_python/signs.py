@@ -1,35 +1,34 @@
 """The log lines of llama.cpp."""
 
-from ongpu._packages.signs import Sign, also, noise
+from ongpu._packages.signs import certain, likely, noise
 
-MESSAGES = {
+WORDINGS = {
     "HAS_CUDA_PART": r"failed to initialize CUDA",
     "GPU_MODULE": r"llama_cpp|\bggml",
+    "cpu-only-build/seems-cpu-only": r"\bBLAS = 0",
+    "device-not-selected/work-on-cpu": r"offloaded 0/\d{1,3} layers to GPU",
+    "device-not-selected/runs-on-cpu": r"offloading 0 (?:repeating )?layers",
+    "gpu-index-out-of-range/too-many-gpus": r"invalid value for main_gpu",
+    "gpu-out-of-memory/no-room": r"(?:unable|failed) to allocate CUDA\d{1,2} buffer",
 }
 
 SIGNS = {
-    "cpu-only-build": (
-        Sign(
-            r"(?:not compiled|compiled without|not built) (?:with )?(?:support for )?GPU offload",
+    "cpu-only-build": [
+        certain(
             "This llama.cpp has no GPU code.",
+            r"(?:not compiled|compiled without|not built) (?:with )?(?:support for )?GPU offload",
             unless=r"failed to initialize CUDA",
-        ),
-        also("seems-cpu-only", r"\bBLAS = 0"),
-    ),
-    "device-not-selected": (
-        also("work-on-cpu", r"offloaded 0/\d{1,3} layers to GPU"),
-        Sign(
-            r"offloaded 0/\d{1,3} layers to GPU",
+        )
+    ],
+    "device-not-selected": [
+        likely(
             "llama.cpp has the GPU, and put no layer on it. Its option -ngl asks for them.",
-            "likely",
-            "warning",
+            r"offloaded 0/\d{1,3} layers to GPU",
+            severity="warning",
             needs=r"found [1-9] CUDA devices|CUDA0 compute buffer",
-        ),
-        also("runs-on-cpu", r"offloading 0 (?:repeating )?layers"),
-    ),
-    "gpu-index-out-of-range": (also("too-many-gpus", r"invalid value for main_gpu"),),
-    "gpu-out-of-memory": (also("no-room", r"(?:unable|failed) to allocate CUDA\d{1,2} buffer"),),
-    "harmless": (
-        noise(r"GGML_CUDA_FORCE_(?:MMQ|CUBLAS): no", "llama.cpp lists a build option that is off by default."),
-    ),
+        )
+    ],
+    "harmless": [
+        noise("llama.cpp lists a build option that is off by default.", r"GGML_CUDA_FORCE_(?:MMQ|CUBLAS): no")
+    ],
 }

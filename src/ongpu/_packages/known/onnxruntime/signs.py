@@ -1,72 +1,56 @@
 """The log lines of ONNX Runtime."""
 
-from ongpu._packages.signs import Mention, Sign, also, any_of, noise
+from ongpu._packages.signs import Mention, any_of, likely, noise
 
 MENTION = Mention(r"onnxruntime", rank=45)
 
-MESSAGES = {
+WORDINGS = {
     "GPU_MODULE": r"onnxruntime",
+    "cpu-only-build/no-cuda": any_of(
+        r"(?:CUDA execution provider|CUDAExecutionProvider) is not enabled in this build",
+        r"entry point named .OrtSessionOptionsAppendExecutionProvider_CUDA",
+    ),
+    "cpu-only-build/likely-no-cuda": any_of(
+        r"CUDAExecutionProvider. is not in available provider",
+        r"does not contain a subset of available providers",
+        r"Available providers\W{1,5}(?:AzureExecutionProvider\W{1,5})?CPUExecutionProvider",
+        r"(?:onnxruntime|\bort)\.get_device\(\)\W{1,8}CPU",
+    ),
+    "cuda-library-missing/library-not-loaded": any_of(
+        r"CUDA_PATH is set but CUDA wasn.{0,2}t able to be loaded",
+        r"LoadLibrary failed with error 126.{0,300}?providers_cuda",
+    ),
+    "cuda-library-missing/cuda-part-failed": r"Failed to create CUDAExecutionProvider",
+    "device-not-selected/runs-on-cpu": r"Applied providers: \[.CPUExecutionProvider",
+    "gpu-out-of-memory/library-failed": r"BFCArena::AllocateRawInternal",
+    "gpu-out-of-memory/allocation-failed": r"Failed to allocate memory for requested buffer",
 }
 
 SIGNS = {
-    "cpu-only-build": (
-        also(
-            "no-cuda",
-            r"(?:CUDA execution provider|CUDAExecutionProvider) is not enabled in this build",
-            r"entry point named .OrtSessionOptionsAppendExecutionProvider_CUDA",
-        ),
-        also(
-            "likely-no-cuda",
-            r"CUDAExecutionProvider. is not in available provider",
-            r"does not contain a subset of available providers",
-            r"Available providers\W{1,5}(?:AzureExecutionProvider\W{1,5})?CPUExecutionProvider",
-            r"(?:onnxruntime|\bort)\.get_device\(\)\W{1,8}CPU",
-        ),
-    ),
-    "cuda-library-missing": (
-        also(
-            "library-not-loaded",
-            r"CUDA_PATH is set but CUDA wasn.{0,2}t able to be loaded",
-            r"LoadLibrary failed with error 126.{0,300}?providers_cuda",
-        ),
-        also("cuda-part-failed", r"Failed to create CUDAExecutionProvider"),
-    ),
-    "device-not-selected": (
-        Sign(
-            r"required to explicitly set the providers parameter",
+    "device-not-selected": [
+        likely(
             "The ONNX Runtime session does not name CUDAExecutionProvider.",
-            "likely",
-        ),
-        also("runs-on-cpu", r"Applied providers: \[.CPUExecutionProvider"),
-    ),
-    "gpu-out-of-memory": (
-        also("library-failed", r"BFCArena::AllocateRawInternal"),
-        also("allocation-failed", r"Failed to allocate memory for requested buffer"),
-    ),
-    "harmless": (
+            r"required to explicitly set the providers parameter",
+        )
+    ],
+    "harmless": [
         noise(
-            any_of(
-                r"Some nodes were not assigned to the preferred execution providers",
-                r"Memcpy nodes are added to the graph",
-            ),
             "ONNX Runtime keeps a few small operations on the CPU, and runs the rest on the GPU.",
-        ),
-    ),
-    "package-collision": (
-        Sign(
-            r"onnxruntime(?:==|-|\s{1,40})\d\.\d{1,2}\.\d",
+            r"Some nodes were not assigned to the preferred execution providers",
+            r"Memcpy nodes are added to the graph",
+        )
+    ],
+    "package-collision": [
+        likely(
             "onnxruntime and onnxruntime-gpu are both installed, and own the same files.",
-            "likely",
+            r"onnxruntime(?:==|-|\s{1,40})\d\.\d{1,2}\.\d",
             needs=r"onnxruntime[-_]gpu(?:==|-|\s{1,40})\d\.\d",
             unless=r"uninstalled onnxruntime",
         ),
-        Sign(
-            any_of(
-                r"module .onnxruntime. has no attribute .(?:InferenceSession|SessionOptions|get_available_providers)",
-                r"from .onnxruntime. \(unknown location",
-            ),
+        likely(
             "ONNX Runtime's files are gone, as after one of its two distributions is uninstalled.",
-            "likely",
+            r"module .onnxruntime. has no attribute .(?:InferenceSession|SessionOptions|get_available_providers)",
+            r"from .onnxruntime. \(unknown location",
         ),
-    ),
+    ],
 }

@@ -1,10 +1,6 @@
 """What is special to TensorFlow in a diagnosis."""
 
-from ongpu._packages.quirks import (
-    NUMPY_1_ABI,
-    Quirks,
-    UndeclaredLimit,
-)
+from ongpu._packages.quirks import NUMPY_1_ABI, Quirks, UndeclaredLimit
 
 QUIRKS = Quirks(
     limits=(

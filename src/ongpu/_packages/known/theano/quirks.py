@@ -3,12 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ongpu._model.installation import Setting
-from ongpu._packages.quirks import (
-    GpuSetting,
-    Quirks,
-    SettingFault,
-    UndeclaredLimit,
-)
+from ongpu._packages.quirks import GpuSetting, Quirks, SettingFault, UndeclaredLimit
 
 CLANG = "/usr/bin/clang"
 KNOWN_CPU = "-march=corei7"

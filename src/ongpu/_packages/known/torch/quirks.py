@@ -1,10 +1,6 @@
 """What is special to PyTorch in a diagnosis."""
 
-from ongpu._packages.quirks import (
-    ExtensionBuilds,
-    Quirks,
-    UndeclaredLimit,
-)
+from ongpu._packages.quirks import ExtensionBuilds, Quirks, UndeclaredLimit
 
 QUIRKS = Quirks(
     limits=(UndeclaredLimit("2.3", "numpy", "2", None, "tensors cannot be turned into arrays, or made from them"),),

@@ -1,9 +1,7 @@
 """What is special to Triton in a diagnosis."""
 
 from ongpu._model.step import Step
-from ongpu._packages.quirks import (
-    Quirks,
-)
+from ongpu._packages.quirks import Quirks
 
 RUN_EAGERLY = Step(reason="Have torch.compile run the code as it is.", env={"TORCH_COMPILE_DISABLE": "1"}, manual=True)
 
