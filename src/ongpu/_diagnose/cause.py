@@ -2,13 +2,14 @@
 
 import importlib
 import os
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
+from types import ModuleType
 
 from msgspec import Struct
 
 from ongpu._diagnose.case import Case
-from ongpu._diagnose.clue import ClueReader
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.subject import Effect, Fault, Subject
 from ongpu._model.finding import Confidence, Finding, Severity
@@ -18,19 +19,60 @@ from ongpu._packages.signs import Sign
 _FOLDER = os.path.join(os.path.dirname(__file__), "causes")
 
 
-class Cause(Struct, frozen=True, kw_only=True):
-    name: str  # Its file's name, with hyphens.
+class Clue(Struct, frozen=True):
+    """One match of a sign, as a cause's reader is given it."""
+
+    groups: dict[str, str]  # The named groups that matched, with no line break in them.
+    facts: Facts  # What the whole log names: the system, capabilities, driver and framework.
+
+
+class ClueReading(Struct, frozen=True, kw_only=True):
+    """What a clue means. What is left as None stays as the sign has it."""
+
+    meaning: str | None = None
+    confidence: Confidence | None = None
+    severity: Severity | None = None
+    facts: Facts | None = None
+
+
+ClueReader = Callable[[Clue], ClueReading | None]  # None rejects the match.
+
+
+class Cause(Struct, frozen=True):
+    """A root cause. Its checks, fix, signs and readers are those of its file, as `causes` describes them."""
+
+    module: str  # That file's `__name__`.
     title: str
     explanation: str  # A short page for people.
-    check: Callable[[Case], Iterable[Finding]] = lambda _case: ()  # Some causes show only in a log or a proof.
-    check_framework: Callable[[Subject], Iterable[Fault]] = lambda _subject: ()  # Run on each installed one.
-    fix: Callable[[Facts], list[Step]]  # It must give useful steps for `Facts()` too.
-    signs: tuple[Sign, ...] = ()  # How it shows in a log. A known package's own lines lie in its folder.
-    readers: dict[str, ClueReader] = {}  # For the signs that name one, the packages' too.
     explains: tuple[str, ...] = ()  # The causes that are only its symptoms when both are found.
     is_aside: bool = False  # It bears on other work than what runs here, so `plan` and `verify` leave it out.
     is_linux_only: bool = False  # It is no candidate for a vague line from Windows or macOS.
     is_last_resort: bool = False  # Any other error explains it.
+
+    @property
+    def name(self) -> str:
+        return self.module.rpartition(".")[2].replace("_", "-")
+
+    @property
+    def signs(self) -> tuple[Sign, ...]:
+        return getattr(self._file, "SIGNS", ())
+
+    @property
+    def readers(self) -> dict[str, ClueReader]:
+        return {name.removeprefix("read_"): part for name, part in vars(self._file).items() if name.startswith("read_")}
+
+    @property
+    def _file(self) -> ModuleType:
+        return sys.modules[self.module]
+
+    def check(self, case: Case) -> list[Finding]:
+        return list(self._file.check(case)) if hasattr(self._file, "check") else []
+
+    def check_framework(self, subject: Subject) -> list[Fault]:
+        return list(self._file.check_framework(subject)) if hasattr(self._file, "check_framework") else []
+
+    def fix(self, facts: Facts) -> list[Step]:
+        return list(self._file.fix(facts))
 
     def found(
         self,

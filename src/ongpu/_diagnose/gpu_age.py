@@ -1,12 +1,11 @@
 """Whether the GPU that a log names is too old or too new for a build: the signs that both causes share."""
 
 import re
-from functools import partial
 from typing import Literal
 
 from ongpu._catalog import cuda
 from ongpu._catalog.architectures import architecture_of
-from ongpu._diagnose.clue import Clue, ClueReader, ClueReading
+from ongpu._diagnose.cause import Clue, ClueReading
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
@@ -19,8 +18,8 @@ _FIRST_OF_THE_NEW = Capability(8, 0)
 _NO_CODE = "The build has no code for this GPU."
 
 NO_CODE_SIGNS = (
-    possible(_NO_CODE, "<NO_KERNEL_IMAGE>", odds=80, reader="by_named_gpu"),
-    possible("A kernel was not compiled for this GPU.", "<INVALID_DEVICE_FUNCTION>", odds=70, reader="by_named_gpu"),
+    possible(_NO_CODE, "<NO_KERNEL_IMAGE>", odds=80, reader="named_gpu"),
+    possible("A kernel was not compiled for this GPU.", "<INVALID_DEVICE_FUNCTION>", odds=70, reader="named_gpu"),
     possible(
         _NO_CODE,
         r"is for sm\d{2,3}(?:-sm\d{2,3})?, but was built for",
@@ -28,14 +27,9 @@ NO_CODE_SIGNS = (
         r"GPU, which is not (?:yet )?supported (?:by|in) this",
         r"Mismatched GPU Architecture|without support for the current GPU arch",
         r"has no device code compatible with CUDA arch",
-        reader="by_named_gpu",
+        reader="named_gpu",
     ),
 )
-
-
-def age_readers(age: Age) -> dict[str, ClueReader]:
-    """The readers of a line that says the build has no code. They reject it when the GPU is on the other side."""
-    return {"by_list": partial(_by_list, age), "by_named_gpu": partial(_by_named_gpu, age)}
 
 
 def which_cuda(capabilities: tuple[str, ...], age: Age) -> list[Step]:
@@ -48,7 +42,8 @@ def which_cuda(capabilities: tuple[str, ...], age: Age) -> list[Step]:
     ]
 
 
-def _by_list(age: Age, clue: Clue) -> ClueReading | None:
+def by_list(age: Age, clue: Clue) -> ClueReading | None:
+    """Read a line that lists the build's code. Reject it when the GPU is on the other side than `age`."""
     have = Capability.parse(clue.groups["capability"])
     names = re.findall(r"(?:sm_|compute_|\(|- )([1-9]\d?\.?\d)(?!\d)", clue.groups["built"])
     built = sorted(map(Capability.parse, names))
@@ -62,7 +57,8 @@ def _by_list(age: Age, clue: Clue) -> ClueReading | None:
     return ClueReading(meaning=meaning, facts=clue.facts.about(capabilities=(str(have),))) if found == age else None
 
 
-def _by_named_gpu(age: Age, clue: Clue) -> ClueReading | None:
+def by_named_gpu(age: Age, clue: Clue) -> ClueReading | None:
+    """The same for a line that says only that there is no code, by the GPU that the log names."""
     named = [clue.groups["capability"]] if clue.groups.get("capability") else clue.facts.capabilities
     capabilities = sorted(map(Capability.parse, named))
     ages = set(map(_age_of, capabilities))

@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import pytest
@@ -142,9 +143,16 @@ def test_faults_together_are_never_met_with_silence(faults):
     assert has_error(diagnose_machine(healthy(**planted))) or planted.get("cuda", WORKING) is WORKING
 
 
+CHECKS = {"check": "case", "check_framework": "subject", "check_measured": "gpu"}
+
+
 @pytest.mark.parametrize("cause", causes().values(), ids=list(causes()))
 def test_every_cause_is_whole(cause):
-    assert cause.fix.__module__.endswith(cause.name.replace("-", "_"))
+    file = importlib.import_module(cause.module)
+    assert file.CAUSE is cause
+    for name, check in vars(file).items():
+        if name.startswith("check"):  # A misspelt one would never be run.
+            assert next(iter(check.__annotations__)) == CHECKS[name]
     assert cause.fix(Facts())
     assert set(cause.explains) <= set(causes())
     assert cause.name not in follows_from(cause.name, causes())

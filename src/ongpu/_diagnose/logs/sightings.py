@@ -6,8 +6,7 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from ongpu._diagnose.cause import Cause, causes
-from ongpu._diagnose.clue import Clue, ClueReading
+from ongpu._diagnose.cause import Cause, Clue, ClueReading, causes
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs.scan import Hit, Scan
 from ongpu._diagnose.logs.signs import signs_by_cause

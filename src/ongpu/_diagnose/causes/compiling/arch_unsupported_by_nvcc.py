@@ -1,19 +1,21 @@
-from collections.abc import Iterator
-
 from ongpu._catalog import cuda
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
+from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Facts, Findings, Step
 from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="nvcc does not know this GPU architecture",
+    explanation="""\
+Each nvcc compiles for a span of compute capabilities, which `nvcc --list-gpu-arch` prints. It knows no GPU that came
+after it, and old ones are dropped: CUDA 12 starts at 5.0 and CUDA 13 at 7.5. Often a build's own list of targets
+names one that no GPU of yours has. `ongpu build` names only yours, and gets an nvcc that knows them.""",
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     # The table cannot speak for a capability that it lacks.
     shown = [gpu.capability for gpu in case.snapshot.gpus if gpu.capability and (gpu.visible or not case.works)]
     capabilities = [capability for capability in dict.fromkeys(shown) if cuda.first_release_for(capability)]
@@ -51,7 +53,7 @@ def fix(facts: Facts) -> list[Step]:
     return [by_hand("Name only your own GPUs in TORCH_CUDA_ARCH_LIST, CMAKE_CUDA_ARCHITECTURES or -gencode."), *switch]
 
 
-def _too_old_or_new(clue: Clue) -> ClueReading:
+def read_target(clue: Clue) -> ClueReading:
     """Tell whether the target is too old or too new for nvcc, from the span of releases that know it."""
     try:
         capability = str(Capability.parse(clue.groups["arch"]))
@@ -80,10 +82,10 @@ SIGNS = (
         _REFUSED,
         rf"(?:cuda-|cuda.v)(?P<release>\d\d?\.\d).bin.nvcc.{{0,3000}}?{_UNSUPPORTED}",
         odds=70,
-        reader="too_old_or_new",
+        reader="target",
     ),
-    certain(_REFUSED, _UNSUPPORTED, odds=60, reader="too_old_or_new"),
-    certain(_REFUSED, rf"nvcc fatal : (?:Value {_ARCH}['\"]? is not defined for option)", reader="too_old_or_new"),
+    certain(_REFUSED, _UNSUPPORTED, odds=60, reader="target"),
+    certain(_REFUSED, rf"nvcc fatal : (?:Value {_ARCH}['\"]? is not defined for option)", reader="target"),
     certain(
         "This nvcc is older than that name for a target.",
         r"Unsupported gpu architecture ['\"`]?(?:compute_)?(?:native|all)",
@@ -91,31 +93,16 @@ SIGNS = (
     certain(
         "This nvcc is older than that target's name.", r"nvcc fatal : Value '(?:native|all[\w-]{0,6})' is not defined"
     ),
-    certain(_REFUSED, rf"Unsupported (?:CUDA gpu|HIP gpu|offload) architecture: {_ARCH}", reader="too_old_or_new"),
-    certain(
-        _REFUSED, r"GPU arch sm_(?P<arch>\d{2,3}[af]?) is supported by CUDA versions between", reader="too_old_or_new"
-    ),
+    certain(_REFUSED, rf"Unsupported (?:CUDA gpu|HIP gpu|offload) architecture: {_ARCH}", reader="target"),
+    certain(_REFUSED, r"GPU arch sm_(?P<arch>\d{2,3}[af]?) is supported by CUDA versions between", reader="target"),
     likely(
         "The build's own table of architectures lacks {arch}: it is older than the GPU, or the list is mistyped.",
         r"Unknown CUDA arch(?:itecture Name)? \(?(?P<arch>\d\d?\.\d)",
     ),
-    possible(_REFUSED, rf"ptxas.{{0,40}}?Value {_ARCH}['\"]? is not defined for option", reader="too_old_or_new"),
+    possible(_REFUSED, rf"ptxas.{{0,40}}?Value {_ARCH}['\"]? is not defined for option", reader="target"),
     certain(
         "The build needs the nvcc of CUDA {release} or later for this GPU.",
         r"CUDA (?P<release>[\d.]{2,6}) or higher is required for compute capability",
     ),
     likely(_REFUSED, r"Unsupported gpu architecture", odds=20),
-)
-
-CAUSE = Cause(
-    name="arch-unsupported-by-nvcc",
-    title="nvcc does not know this GPU architecture",
-    explanation="""\
-Each nvcc compiles for a span of compute capabilities, which `nvcc --list-gpu-arch` prints. It knows no GPU that came
-after it, and old ones are dropped: CUDA 12 starts at 5.0 and CUDA 13 at 7.5. Often a build's own list of targets
-names one that no GPU of yours has. `ongpu build` names only yours, and gets an nvcc that knows them.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"too_old_or_new": _too_old_or_new},
 )

@@ -1,9 +1,15 @@
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Step
 from ongpu._diagnose.steps import by_hand, is_plain_word
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The source does not accept this Bazel",
+    explanation="""\
+Each release of TensorFlow or JAX builds with one Bazel, or a narrow range of them, and a distribution's is seldom
+among those. Newer sources name it in .bazelversion. Older ones check it in configure.py, and the oldest fail on
+build rules that Bazel has since removed. `ongpu build` finds the right one for TensorFlow.""",
+)
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -16,7 +22,7 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _names_release(clue: Clue) -> ClueReading:
+def read_release(clue: Clue) -> ClueReading:
     """Take the release that the message names: of a range, that is the end nearest to what is installed."""
     wanted = clue.groups["wanted"]
     is_open_ended = ".99" in wanted  # As in "4.99.0 or lower", which is no release.
@@ -30,27 +36,27 @@ SIGNS = (
     certain(
         "This Bazel is too new: the source accepts up to {wanted}.",
         rf"downgrade your bazel installation to version {_WANTED}",
-        reader="names_release",
+        reader="release",
     ),
     certain(
         "This Bazel is too old: the source needs {wanted} or later.",
         rf"upgrade your bazel installation to version {_WANTED}",
-        reader="names_release",
+        reader="release",
     ),
     certain(
         "The source needs Bazel {wanted} or later, and takes this one for older.",
         rf"(?:Bazel version is .{{0,80}}?expected at least|requires Bazel >=) {_WANTED}",
-        reader="names_release",
+        reader="release",
     ),
     certain(
         "The source names Bazel {wanted}, which is not installed.",
         rf"trying to build requires Bazel {_WANTED}",
-        reader="names_release",
+        reader="release",
     ),
     certain(
         "This Bazel is too old: the source needs {wanted} or later.",
         rf"Outdated Bazel revision \(>= {_WANTED}",
-        reader="names_release",
+        reader="release",
     ),
     certain(
         "The source refuses this release of Bazel.",
@@ -80,16 +86,4 @@ SIGNS = (
         r"is not a valid cc_toolchain_suite rule|Config value .?\w{1,30}.? is not defined in any \.rc file",
     ),
     guess(r"Bazel version|version of Bazel", "<UNSUPPORTED>", "<MISMATCHED>", "<TOO_OLD>"),
-)
-
-CAUSE = Cause(
-    name="bazel-version",
-    title="The source does not accept this Bazel",
-    explanation="""\
-Each release of TensorFlow or JAX builds with one Bazel, or a narrow range of them, and a distribution's is seldom
-among those. Newer sources name it in .bazelversion. Older ones check it in configure.py, and the oldest fail on
-build rules that Bazel has since removed. `ongpu build` finds the right one for TensorFlow.""",
-    fix=fix,
-    signs=SIGNS,
-    readers={"names_release": _names_release},
 )

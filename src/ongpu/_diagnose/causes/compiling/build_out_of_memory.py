@@ -1,8 +1,15 @@
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The compiler ran out of memory",
+    explanation="""\
+Builds start a compiler on each core, and one CUDA or C++ file can take several GB. When the RAM is gone the machine
+swaps to a halt, or the kernel kills a compiler, which the log shows only as "Killed" or an internal compiler error.
+The GPU's memory plays no part. `ongpu build` watches the RAM, and resumes with fewer jobs.""",
+)
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -58,15 +65,4 @@ SIGNS = (
         odds=65,
         is_fallback=True,
     ),
-)
-
-CAUSE = Cause(
-    name="build-out-of-memory",
-    title="The compiler ran out of memory",
-    explanation="""\
-Builds start a compiler on each core, and one CUDA or C++ file can take several GB. When the RAM is gone the machine
-swaps to a halt, or the kernel kills a compiler, which the log shows only as "Killed" or an internal compiler error.
-The GPU's memory plays no part. `ongpu build` watches the RAM, and resumes with fewer jobs.""",
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,15 +1,17 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
+from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Facts, Findings, Step
 from ongpu._diagnose.compilers import concerning, missing_tools
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, install_packages
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
 from ongpu._packages.signs import certain, likely
+
+CAUSE = Cause(
+    __name__,
+    title="The compiler finds no such header",
+    explanation="""\
+Distributions ship a library's headers apart from it, in a package whose name ends in -dev or -devel. CUDA's headers
+come with the toolkit, and cuDNN's with cuDNN. Triton and Theano need Python.h as they run, which a system's Python
+often lacks.""",
+)
 
 # By how the header's name starts: the packages for apt, rpm and pacman.
 _PACKAGES = {
@@ -53,7 +55,7 @@ _SOURCES = {
 }
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     environment = case.snapshot.environment.value
     if environment is None:
         return
@@ -87,7 +89,7 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _is_known(clue: Clue) -> ClueReading:
+def read_header(clue: Clue) -> ClueReading:
     header = clue.groups["header"]
     facts = clue.facts.about(file=header, state=clue.groups.get("python"))
     if header == "Python.h" or _source(header) or _package(header):
@@ -98,41 +100,33 @@ def _is_known(clue: Clue) -> ClueReading:
 
 _HEADER = r"(?P<header>[\w./+-]{1,80})"
 _NOT_FOUND = "The compiler finds no {header}."
+_WITH_PYTHON = r"include/python(?P<python>[23]\.\d\d?).{0,1500}?error: (?P<header>Python\.h): No such file"
+_FAILED_INCLUDES = (
+    rf"error: {_HEADER}: No such file or directory(?:.{{0,300}}?compilation terminated)",
+    r"error: (?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh|hxx)): No such file",
+    rf"no include path in which to search for {_HEADER}",
+    rf"\berror: ['\"]{_HEADER}['\"] file not found(?!Error)",
+    rf"(?:cannot|could not) open (?:include|source) file:? ['\"]{_HEADER}['\"]",
+    # Compilers translate their words, and leave the code and the name.
+    r"(?:error C1083:.{0,80}?|fatal error: )\b(?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh))\W?:",
+    r"error: include file .(?P<header>[\w./+-]{1,80}\.h). not found",
+)
 
 SIGNS = (
-    certain(
-        _NOT_FOUND,
-        r"include/python(?P<python>[23]\.\d\d?).{0,1500}?error: (?P<header>Python\.h): No such file",
-        odds=60,
-        reader="is_known",
-    ),
-    certain(
-        _NOT_FOUND,
-        rf"error: {_HEADER}: No such file or directory(?:.{{0,300}}?compilation terminated)",
-        reader="is_known",
-    ),
-    certain(_NOT_FOUND, r"error: (?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh|hxx)): No such file", reader="is_known"),
-    certain(_NOT_FOUND, rf"no include path in which to search for {_HEADER}", reader="is_known"),
-    certain(_NOT_FOUND, rf"\berror: ['\"]{_HEADER}['\"] file not found(?!Error)", reader="is_known"),
-    certain(_NOT_FOUND, rf"(?:cannot|could not) open (?:include|source) file:? ['\"]{_HEADER}['\"]", reader="is_known"),
+    certain(_NOT_FOUND, _WITH_PYTHON, odds=60, reader="header"),
+    *(certain(_NOT_FOUND, pattern, reader="header") for pattern in _FAILED_INCLUDES),
     certain(
         "The build's configuration finds no {header}.",
         r"(?:Could not|Cannot|Failed to|Unable to) find (?:any )?(?:\w{1,12} header file "
         r")?['\"]?(?P<header>[\w/]{1,40}\.h)\b"
         r"(?:,| matching version| under| in | at )",
-        reader="is_known",
+        reader="header",
     ),
     likely(
         "CMake finds no headers of a library that it looks for.",
         r"(?:Could NOT find|missing:).{0,120}?\b(?:CUDNN|NCCL|ZLIB|Python3?|OPENSSL|CURL"
         r"|TENSORRT)_INCLUDE_(?:DIRS?|PATH)",
         needs=r"CMake Error|Configuring incomplete",
-    ),
-    # Compilers translate their words, and leave the code and the name.
-    certain(
-        _NOT_FOUND,
-        r"(?:error C1083:.{0,80}?|fatal error: )\b(?P<header>[\w./+-]{1,80}\.(?:h|hpp|cuh))\W?:",
-        reader="is_known",
     ),
     likely(
         "The build finds no header of a CUDA library.",
@@ -141,22 +135,4 @@ SIGNS = (
         r"decompress data; zlib not available",
         name="no-cuda-header",
     ),
-    certain(
-        "The compiler finds no {header}.",
-        r"error: include file .(?P<header>[\w./+-]{1,80}\.h). not found",
-        reader="is_known",
-    ),
-)
-
-CAUSE = Cause(
-    name="header-missing",
-    title="The compiler finds no such header",
-    explanation="""\
-Distributions ship a library's headers apart from it, in a package whose name ends in -dev or -devel. CUDA's headers
-come with the toolkit, and cuDNN's with cuDNN. Triton and Theano need Python.h as they run, which a system's Python
-often lacks.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"is_known": _is_known},
 )

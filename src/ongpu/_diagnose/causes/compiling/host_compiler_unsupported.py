@@ -1,26 +1,31 @@
 import posixpath
-from collections.abc import Iterator
 
 from ongpu._catalog import cuda
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
+from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Facts, Findings, Step
 from ongpu._diagnose.compilers import NvccUse, concerning, missing_tools, nvcc_uses
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, install_packages, is_plain_path, set_keys
-from ongpu._model.finding import Finding
 from ongpu._model.installation import Setting
 from ongpu._model.snapshot import Compiler
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The host compiler is missing, or nvcc refuses it",
+    explanation="""\
+nvcc hands the code for the CPU to gcc, clang or MSVC, and refuses one that is newer than it was tested with. An older
+compiler can be installed beside the system's. -allow-unsupported-compiler skips the check, and often only moves the
+failure into the C++ headers.
+
+Triton, and so torch.compile, needs a C compiler as it runs, and Theano a C++ one. Slim images have none.""",
+)
+
 _APPLE_CLANG = "/usr/bin/clang"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     for installation, tool, severity in missing_tools(case, "cc", "c++"):
         language, variable = ("C", "CC") if tool.name == "cc" else ("C++", "CXX")
         evidence = [f"{installation.name} compiles {language} code as it runs", f"neither {variable} nor PATH has one"]
@@ -52,7 +57,7 @@ def _facts(case: Case, use: NvccUse, **about: object) -> Facts:
     return case.facts.about(framework=use.installation.name, **about)
 
 
-def _named_but_missing(case: Case, use: NvccUse) -> Iterator[Finding]:
+def _named_but_missing(case: Case, use: NvccUse) -> Findings:
     setting = _compiler_setting(use)
     if setting is None or not setting.is_dangling:
         return
@@ -63,7 +68,7 @@ def _named_but_missing(case: Case, use: NvccUse) -> Iterator[Finding]:
     yield concerning(use.installation, CAUSE.found(facts, summary, evidence))
 
 
-def _macos_settings(case: Case, use: NvccUse) -> Iterator[Finding]:
+def _macos_settings(case: Case, use: NvccUse) -> Findings:
     faults_in = quirks_of(use.installation.name).macos_faults
     if faults_in is None or case.facts.os != "macos":
         return
@@ -73,7 +78,7 @@ def _macos_settings(case: Case, use: NvccUse) -> Iterator[Finding]:
         yield concerning(use.installation, found)
 
 
-def _too_new(case: Case, use: NvccUse) -> Iterator[Finding]:
+def _too_new(case: Case, use: NvccUse) -> Findings:
     toolkit, chosen = use.toolkit, _chosen(case, use)
     if not toolkit or not toolkit.version or not chosen:
         return
@@ -177,18 +182,18 @@ def fix(facts: Facts) -> list[Step]:
     return [_install_accepted(facts, "CC, CUDAHOSTCXX or nvcc's -ccbin")]
 
 
-def _below_gcc(clue: Clue) -> ClueReading:
+def read_refused_gcc(clue: Clue) -> ClueReading:
     """Name the release before the first that is refused: 4.8 for 4.9, and 5 for 6 or 6.0."""
     major, _, minor = clue.groups["first"].partition(".")
     most = f"{major}.{int(minor) - 1}" if int(minor or 0) else str(max(int(major) - 1, 0))
     return ClueReading(facts=clue.facts.about(state=f"gcc {most}"))
 
 
-def _below_clang(clue: Clue) -> ClueReading:
+def read_refused_clang(clue: Clue) -> ClueReading:
     return ClueReading(facts=clue.facts.about(state=f"clang {int(clue.groups['first']) - 1}"))
 
 
-def _for_cuda(clue: Clue) -> ClueReading:
+def read_cuda_release(clue: Clue) -> ClueReading:
     most = cuda.release(clue.groups["release"]).max_gcc
     return ClueReading(facts=clue.facts.about(state=most and f"gcc {most}"))
 
@@ -208,13 +213,13 @@ SIGNS = (
         "This nvcc refuses gcc {first} and later.",
         rf"unsupported GNU version! gcc (?P<first>{_NUMBER}) and up",
         odds=70,
-        reader="below_gcc",
+        reader="refused_gcc",
     ),
     certain(
         "This nvcc refuses clang {first} and later.",
         r"clang version must be less than (?P<first>\d\d?)",
         odds=70,
-        reader="below_clang",
+        reader="refused_clang",
     ),
     certain(
         "This nvcc and this Visual Studio do not work together.",
@@ -298,19 +303,4 @@ SIGNS = (
         "<TOO_OLD>",
         "<MISMATCHED>",
     ),
-)
-
-CAUSE = Cause(
-    name="host-compiler-unsupported",
-    title="The host compiler is missing, or nvcc refuses it",
-    explanation="""\
-nvcc hands the code for the CPU to gcc, clang or MSVC, and refuses one that is newer than it was tested with. An older
-compiler can be installed beside the system's. -allow-unsupported-compiler skips the check, and often only moves the
-failure into the C++ headers.
-
-Triton, and so torch.compile, needs a C compiler as it runs, and Theano a C++ one. Slim images have none.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"below_gcc": _below_gcc, "below_clang": _below_clang, "for_cuda": _for_cuda},
 )

@@ -1,16 +1,21 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
-from ongpu._diagnose.facts import Facts
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The build finds no nvcc",
+    explanation="""\
+Building CUDA code needs nvcc, which comes with the CUDA toolkit. The driver does not have it, and a framework's
+wheels bring only the libraries that they run with. Builds look under CUDA_HOME, then on PATH. In a container, take a
+devel image in place of a runtime one.
 
-def check(case: Case) -> Iterator[Finding]:
+To run a framework's own wheels, no nvcc is needed. `ongpu build` gets one that fits, without root.""",
+)
+
+
+def check(case: Case) -> Findings:
     for use in nvcc_uses(case):
         if use.toolkit:
             continue
@@ -102,18 +107,4 @@ SIGNS = (
         odds=70,
     ),
     guess(r"\bnvcc|CUDA (?:toolkit|compiler)|CUDA_(?:HOME|PATH|ROOT)", "<MISSING>", r"not (?:set|defined)", odds=56),
-)
-
-CAUSE = Cause(
-    name="nvcc-missing",
-    title="The build finds no nvcc",
-    explanation="""\
-Building CUDA code needs nvcc, which comes with the CUDA toolkit. The driver does not have it, and a framework's
-wheels bring only the libraries that they run with. Builds look under CUDA_HOME, then on PATH. In a container, take a
-devel image in place of a runtime one.
-
-To run a framework's own wheels, no nvcc is needed. `ongpu build` gets one that fits, without root.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,18 +1,22 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
+from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Facts, Findings, Step
 from ongpu._diagnose.compilers import concerning, installations
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, set_aside
-from ongpu._model.finding import Finding
-from ongpu._model.step import BACKUP_SUFFIX, Step
+from ongpu._model.step import BACKUP_SUFFIX
 from ongpu._packages.quirks import all_quirks
 from ongpu._packages.signs import likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="A cache holds code that was compiled for another set-up",
+    explanation="""\
+Theano, Triton and torch's extensions keep what they compile, and do not notice every change of CUDA, compiler or
+framework. The old result is then loaded and fails, or hides that a fix has worked. A build that was killed can also
+leave a lock for which the next one waits for ever.""",
+    explains=("companion-mismatch", "library-damaged"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     caches = {
         cache.path: (installation, cache) for installation in installations(case) for cache in installation.caches
     }
@@ -32,7 +36,7 @@ def fix(facts: Facts) -> list[Step]:
     return [by_hand(f"Run `ongpu doctor --set-aside FOLDER` on the cache, usually {usual}. {inductor}")]
 
 
-def _names_folder(clue: Clue) -> ClueReading:
+def read_folder(clue: Clue) -> ClueReading:
     """Name this user's own cache of that kind, since the path in a log is not to be trusted."""
     for quirks in all_quirks():
         for word, folder in quirks.cache_folders.items():
@@ -49,32 +53,18 @@ SIGNS = (
         rf"{_CACHE}\S{{0,250}}?\.so: (?:undefined symbol|file too short|invalid ELF header|cannot read file"
         r"|version .GLIBC)",
         odds=90,
-        reader="names_folder",
+        reader="folder",
     ),
     possible(
         "A compile cache lacks its module: an earlier build failed or was cut short.",
         rf"{_CACHE}\S{{0,250}}?\.so: cannot open shared object",
         odds=70,
-        reader="names_folder",
+        reader="folder",
     ),
     possible(
         "A file in a compile cache is gone or out of reach.",
         rf"(?:Stale file handle|No such file or directory|Permission denied): '[^']{{0,200}}?{_CACHE}",
         odds=60,
-        reader="names_folder",
+        reader="folder",
     ),
-)
-
-CAUSE = Cause(
-    name="stale-compile-cache",
-    title="A cache holds code that was compiled for another set-up",
-    explanation="""\
-Theano, Triton and torch's extensions keep what they compile, and do not notice every change of CUDA, compiler or
-framework. The old result is then loaded and fails, or hides that a fix has worked. A build that was killed can also
-leave a lock for which the next one waits for ever.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"names_folder": _names_folder},
-    explains=("companion-mismatch", "library-damaged"),
 )

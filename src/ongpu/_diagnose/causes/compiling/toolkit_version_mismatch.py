@@ -1,16 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
-from ongpu._diagnose.facts import Facts
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="nvcc is of another CUDA than the framework",
+    explanation="""\
+An extension shares the framework's CUDA runtime, so it must be compiled by the same major release of CUDA. torch
+refuses another major, and only warns of another minor. The version that nvidia-smi shows is the driver's, and plays
+no part. While nothing is compiled, the toolkit's version does not matter.""",
+    explains=("arch-unsupported-by-nvcc",),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     for use in nvcc_uses(case):
         name, cuda, toolkit = use.installation.name, use.installation.cuda, use.toolkit
         if not cuda or not toolkit or not toolkit.version or _major(toolkit.version) == _major(cuda):
@@ -80,17 +84,4 @@ SIGNS = (
         is_fallback=True,
     ),
     guess(r"\bnvcc|CUDA (?:toolkit|version)", "<MISMATCHED>", "<TOO_OLD>", odds=55),
-)
-
-CAUSE = Cause(
-    name="toolkit-version-mismatch",
-    title="nvcc is of another CUDA than the framework",
-    explanation="""\
-An extension shares the framework's CUDA runtime, so it must be compiled by the same major release of CUDA. torch
-refuses another major, and only warns of another minor. The version that nvidia-smi shows is the driver's, and plays
-no part. While nothing is compiled, the toolkit's version does not matter.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("arch-unsupported-by-nvcc",),
 )

@@ -1,15 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Nvml
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Nvml, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="A running container lost its GPU",
+    explanation="""\
+NVIDIA's older runtime hook grants the devices behind the engine's back. When systemd reloads on the host, it
+rewrites the container's cgroup and that grant is lost. The nodes are still there, but nvidia-smi says "Failed to
+initialize NVML: Unknown Error". Devices that are given through CDI are not affected.""",
+    is_linux_only=True,
+    explains=("uvm-unavailable", "device-permission"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     if not case.in_container or not case.fails_vaguely or not case.gpu_nodes or case.nvml_status != Nvml.UNKNOWN:
         return
     if all(node.accessible or node.mode.endswith("6") for node in case.gpu_nodes):
@@ -39,18 +44,4 @@ SIGNS = (
         odds=54,
     ),
     possible("CUDA lists no GPU in a container that had one.", "<NO_DEVICE>", needs="<IN_CONTAINER>", odds=55),
-)
-
-CAUSE = Cause(
-    name="container-lost-gpu",
-    title="A running container lost its GPU",
-    explanation="""\
-NVIDIA's older runtime hook grants the devices behind the engine's back. When systemd reloads on the host, it
-rewrites the container's cgroup and that grant is lost. The nodes are still there, but nvidia-smi says "Failed to
-initialize NVML: Unknown Error". Devices that are given through CDI are not affected.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
-    explains=("uvm-unavailable", "device-permission"),
 )

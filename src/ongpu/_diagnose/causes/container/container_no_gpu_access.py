@@ -1,17 +1,24 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Finding, Findings, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The container was started without the GPU",
+    explanation="""\
+A container has no GPU unless it is started with one. The engine then adds the device nodes and the host's driver
+libraries. No image can supply those itself. With NVIDIA's runtime, NVIDIA_DRIVER_CAPABILITIES must also include
+compute, or nvidia-smi works and CUDA does not.""",
+    is_linux_only=True,
+    explains=("driver-missing", "uvm-unavailable"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     if not case.in_container or not case.fails_vaguely or case.snapshot.driver.unresponsive:
         return
     driver, variables = case.snapshot.driver, case.snapshot.variables
@@ -104,18 +111,4 @@ SIGNS = (
         odds=44,
     ),
     possible("A container that was not granted the GPU is blocked like this.", "<NVML_BLOCKED>", odds=55),
-)
-
-CAUSE = Cause(
-    name="container-no-gpu-access",
-    title="The container was started without the GPU",
-    explanation="""\
-A container has no GPU unless it is started with one. The engine then adds the device nodes and the host's driver
-libraries. No image can supply those itself. With NVIDIA's runtime, NVIDIA_DRIVER_CAPABILITIES must also include
-compute, or nvidia-smi works and CUDA does not.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
-    explains=("driver-missing", "uvm-unavailable"),
 )

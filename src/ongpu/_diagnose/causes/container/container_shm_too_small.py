@@ -1,17 +1,19 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Severity, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The container has too little shared memory",
+    explanation="""\
+Docker and podman give a container 64 MiB of /dev/shm. PyTorch's data loaders pass batches through it, and NCCL uses
+it between GPUs. When it runs out, workers die with a bus error or NCCL reports a system error.""",
+)
 
 _ENGINE_DEFAULT = 64 << 20
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     size = case.snapshot.system.shared_memory.value
     if case.works and case.in_container and size is not None and size <= _ENGINE_DEFAULT:
         # One GPU and no loader workers get by, so that is only worth a note.
@@ -61,15 +63,4 @@ SIGNS = (
         odds=45,
     ),
     guess(r"shared memory|/dev/shm", r"insufficient|not enough|no space|too small"),
-)
-
-CAUSE = Cause(
-    name="container-shm-too-small",
-    title="The container has too little shared memory",
-    explanation="""\
-Docker and podman give a container 64 MiB of /dev/shm. PyTorch's data loaders pass batches through it, and NCCL uses
-it between GPUs. When it runs out, workers die with a bus error or NCCL reports a system error.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

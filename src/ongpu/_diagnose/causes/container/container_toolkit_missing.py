@@ -1,19 +1,26 @@
-from collections.abc import Iterator
-
 from ongpu._diagnose import cdi
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import as_root, by_hand, install_packages, is_plain_path
-from ongpu._model.finding import Finding
 from ongpu._model.snapshot import Engines
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The container engine cannot pass the GPU on",
+    explanation="""\
+An engine needs NVIDIA's Container Toolkit to put the GPU's devices and the driver's libraries into a container.
+Docker's --gpus uses the toolkit's hook. podman, and Docker's --device nvidia.com/gpu=all, read a CDI spec that the
+toolkit writes.
+
+A spec names the driver's files by version, so it must be written again after each driver upgrade. An engine passes
+in silence over a spec whose format is newer than it knows, and then calls the devices unresolvable.""",
+    is_aside=True,
+)
 
 _SPEC = "/etc/cdi/nvidia.yaml"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     engines = case.snapshot.engines.value
     if engines is None or not case.works:
         return
@@ -33,7 +40,7 @@ def check(case: Case) -> Iterator[Finding]:
         yield CAUSE.found(case.facts.about(state="podman"), "podman has no CDI spec for the GPU", [no_spec], "note")
 
 
-def _check_specs(case: Case, engines: Engines) -> Iterator[Finding]:
+def _check_specs(case: Case, engines: Engines) -> Findings:
     uses_docker = engines.docker and not case.in_container  # There, the daemon and its toolkit are the host's.
     in_use = [name for name, is_used in (("podman", engines.uses_podman), ("docker", uses_docker)) if is_used]
     for engine in in_use:
@@ -138,20 +145,4 @@ SIGNS = (
         r"not configured",
         odds=58,
     ),
-)
-
-CAUSE = Cause(
-    name="container-toolkit-missing",
-    title="The container engine cannot pass the GPU on",
-    explanation="""\
-An engine needs NVIDIA's Container Toolkit to put the GPU's devices and the driver's libraries into a container.
-Docker's --gpus uses the toolkit's hook. podman, and Docker's --device nvidia.com/gpu=all, read a CDI spec that the
-toolkit writes.
-
-A spec names the driver's files by version, so it must be written again after each driver upgrade. An engine passes
-in silence over a spec whose format is newer than it knows, and then calls the devices unresolvable.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_aside=True,
 )

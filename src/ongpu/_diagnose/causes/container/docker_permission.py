@@ -1,15 +1,21 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import as_root, by_hand, is_plain_path
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, possible
 
+CAUSE = Cause(
+    __name__,
+    title="This user may not reach Docker",
+    explanation="""\
+The docker command talks to a daemon through a socket that belongs to root and the docker group. Tools that call
+docker themselves, such as stack and Compose, need it to work without sudo.
 
-def check(case: Case) -> Iterator[Finding]:
+A new group counts only from the next login, and a desktop session may need a restart. Rootless Docker has a socket
+of its own, which DOCKER_HOST or the current context must name.""",
+    is_aside=True,
+)
+
+
+def check(case: Case) -> Findings:
     engines = case.snapshot.engines.value
     docker = engines.docker if engines else None
     if docker is None or docker.accessible or not case.snapshot.gpus:
@@ -61,19 +67,4 @@ SIGNS = (
         "Old clients say this both when the daemon is down and when its socket is denied.",
         r"Couldn.t connect to Docker daemon at http\+docker|Cannot connect to the Docker daemon\. Is",
     ),
-)
-
-CAUSE = Cause(
-    name="docker-permission",
-    title="This user may not reach Docker",
-    explanation="""\
-The docker command talks to a daemon through a socket that belongs to root and the docker group. Tools that call
-docker themselves, such as stack and Compose, need it to work without sudo.
-
-A new group counts only from the next login, and a desktop session may need a restart. Rootless Docker has a socket
-of its own, which DOCKER_HOST or the current context must name.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_aside=True,
 )

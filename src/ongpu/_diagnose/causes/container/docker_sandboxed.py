@@ -1,15 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="This Docker cannot see the host's driver",
+    explanation="""\
+Docker from the snap is confined, so the host's Container Toolkit cannot load libnvidia-ml.so.1 for it, although
+nvidia-smi works. Docker Desktop for Linux runs its containers in a virtual machine that has no GPU. On Windows,
+Docker Desktop does pass the GPU on, through WSL 2.""",
+    is_aside=True,
+    explains=("container-toolkit-missing", "driver-missing"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     engines = case.snapshot.engines.value
     docker = engines.docker if engines else None
     if docker is None or not case.works or case.in_container:
@@ -56,18 +61,4 @@ SIGNS = (
     ),
     likely("The host has a driver, and the engine cannot see its library.", _NO_LIBRARY, needs="<SMI_TABLE>"),
     possible("A confined Docker cannot see the driver's library.", _NO_LIBRARY, odds=80),
-)
-
-CAUSE = Cause(
-    name="docker-sandboxed",
-    title="This Docker cannot see the host's driver",
-    explanation="""\
-Docker from the snap is confined, so the host's Container Toolkit cannot load libnvidia-ml.so.1 for it, although
-nvidia-smi works. Docker Desktop for Linux runs its containers in a virtual machine that has no GPU. On Windows,
-Docker Desktop does pass the GPU on, through WSL 2.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_aside=True,
-    explains=("container-toolkit-missing", "driver-missing"),
 )

@@ -1,15 +1,21 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda, Nvml
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Nvml, Step
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="A forward-compatibility driver is loaded where it cannot work",
+    explanation="""\
+The cuda-compat package, which NVIDIA's container images include, holds a newer libcuda that runs over an older
+kernel module. It serves only data-centre GPUs, and fails with error 804 on others. Over a module newer than itself
+it fails with 803.
 
-def check(case: Case) -> Iterator[Finding]:
+On a GeForce card, 804 also follows a driver upgrade with no restart, as the new libcuda meets the old module.""",
+    explains=("driver-version-mismatch",),
+)
+
+
+def check(case: Case) -> Findings:
     library, running = case.library, case.snapshot.driver.running_module.value
     is_compat = library is not None and library.kind == "compat"
     is_refused = case.status == Cuda.COMPAT_NOT_SUPPORTED
@@ -61,19 +67,4 @@ SIGNS = (
         "The image tried its forward-compatibility driver, which cannot work here.",
         r"compatibility mode is UNAVAILABLE",
     ),
-)
-
-CAUSE = Cause(
-    name="compat-driver-unsupported",
-    title="A forward-compatibility driver is loaded where it cannot work",
-    explanation="""\
-The cuda-compat package, which NVIDIA's container images include, holds a newer libcuda that runs over an older
-kernel module. It serves only data-centre GPUs, and fails with error 804 on others. Over a module newer than itself
-it fails with 803.
-
-On a GeForce card, 804 also follows a driver upgrade with no restart, as the new libcuda meets the old module.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-version-mismatch",),
 )

@@ -1,14 +1,17 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
+
+CAUSE = Cause(
+    __name__,
+    title="The driver could not be asked",
+    explanation="""\
+Only the driver's own answer shows that a GPU can be used. This snapshot has none, so nothing is known to be wrong
+and nothing is known to work.""",
+    is_last_resort=True,
+)
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     driver = case.snapshot.driver
     if case.fails and case.status is None and not driver.cuda.is_absent and "cuda" not in driver.unresponsive:
         yield CAUSE.found(
@@ -23,15 +26,3 @@ def fix(facts: Facts) -> list[Step]:
     if facts.state == "capability":
         return [by_hand("Give the GPU's compute capability with --gpu.")]
     return [Step(reason="Ask the driver, on that machine.", argv=["ongpu", "verify"], manual=True)]
-
-
-CAUSE = Cause(
-    name="could-not-check",
-    title="The driver could not be asked",
-    explanation="""\
-Only the driver's own answer shows that a GPU can be used. This snapshot has none, so nothing is known to be wrong
-and nothing is known to work.""",
-    check=check,
-    fix=fix,
-    is_last_resort=True,
-)

@@ -1,16 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.device_nodes import node_fault
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, create_device_nodes
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import possible
 
+CAUSE = Cause(
+    __name__,
+    title="The driver's device nodes are missing or are something else",
+    explanation="""\
+Programs reach the driver through /dev/nvidiactl and one /dev/nvidiaN for each GPU. When one is missing, has another
+device mounted over it, or was made with the wrong number, CUDA finds no GPU although the driver runs.""",
+    is_linux_only=True,
+    explains=("uvm-unavailable", "container-lost-gpu", "device-permission"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     if not case.fails_vaguely:
         return
     control = [node for node in case.nodes if node.path == "/dev/nvidiactl"]
@@ -44,17 +48,4 @@ SIGNS = (
         "A device node of the driver is missing.", r"/dev/nvidia(?:ctl|0)\b.{0,40}?No such file or directory", odds=55
     ),
     possible("The module runs, and the GPU's node was never created.", "<NO_NODE>", odds=50),
-)
-
-CAUSE = Cause(
-    name="device-node-wrong",
-    title="The driver's device nodes are missing or are something else",
-    explanation="""\
-Programs reach the driver through /dev/nvidiactl and one /dev/nvidiaN for each GPU. When one is missing, has another
-device mounted over it, or was made with the wrong number, CUDA finds no GPU although the driver runs.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
-    explains=("uvm-unavailable", "container-lost-gpu", "device-permission"),
 )

@@ -1,18 +1,22 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Nvml
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Nvml, Step
 from ongpu._diagnose.steps import as_root, by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="This user may not open the GPU's device nodes",
+    explanation="""\
+Some systems keep /dev/nvidia* for a group, usually video. For other users nvidia-smi says "Insufficient
+Permissions" and CUDA finds no GPU, while both work for root. A new group counts only from the next login.""",
+    is_linux_only=True,
+    explains=("uvm-unavailable",),
+)
 
 _SHARED_NODES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/dxg", "/dev/nvmap")
 _GPU_GROUPS = ("video", "render", "vglusers", "bumblebee", "gpu", "nvidia")
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     if not case.fails_vaguely and not (case.fails and case.facts.is_jetson):  # A Jetson says "not supported".
         return
     needed = [node for node in case.nodes if node.path in _SHARED_NODES]
@@ -66,17 +70,4 @@ SIGNS = (
     possible("NVML fails like this when a sandbox denies it the nodes.", "<NVML_UNKNOWN>", odds=35),
     possible("The system denies this process the GPU.", "<NVML_BLOCKED>", odds=60),
     guess(r"/dev/nvidia|\bNVML", r"permission|not permitted|access denied"),
-)
-
-CAUSE = Cause(
-    name="device-permission",
-    title="This user may not open the GPU's device nodes",
-    explanation="""\
-Some systems keep /dev/nvidia* for a group, usually video. For other users nvidia-smi says "Insufficient
-Permissions" and CUDA finds no GPU, while both work for root. A new group counts only from the next login.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
-    explains=("uvm-unavailable",),
 )

@@ -1,15 +1,18 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, on_host, restart
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
+
+CAUSE = Cause(
+    __name__,
+    title="The driver does not start",
+    explanation="""\
+cuInit, the first call of every CUDA program, failed or listed no GPU, and nothing else on the machine shows why.
+The kernel's log usually has the driver's own reason, in lines that start with NVRM.""",
+    is_last_resort=True,
+)
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     if case.fails and case.status is not None:
         evidence = case.library_evidence() + case.logged("xid", "fail", "error", "mismatch", "not supported")
         answers = case.snapshot.driver.cuda_without
@@ -30,15 +33,3 @@ def fix(facts: Facts) -> list[Step]:
         restart("Restart the machine. If it stays so, reinstall the driver."),
     ]
     return on_host(facts, steps)
-
-
-CAUSE = Cause(
-    name="driver-failed",
-    title="The driver does not start",
-    explanation="""\
-cuInit, the first call of every CUDA program, failed or listed no GPU, and nothing else on the machine shows why.
-The kernel's log usually has the driver's own reason, in lines that start with NVRM.""",
-    check=check,
-    fix=fix,
-    is_last_resort=True,
-)

@@ -1,17 +1,22 @@
 import posixpath
-from collections.abc import Iterator
 
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, is_plain_path, unload_library
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import any_of, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="No NVIDIA driver is installed",
+    explanation="""\
+Every CUDA program loads libcuda.so.1, which comes with NVIDIA's driver. Neither pip, conda nor the CUDA toolkit
+supplies it. Without it, programs say that the driver is missing or too old, or run on the CPU.
 
-def check(case: Case) -> Iterator[Finding]:
+Under WSL the library comes from the Windows driver, in /usr/lib/wsl/lib. In a container it comes from the host.""",
+)
+
+
+def check(case: Case) -> Findings:
     cuda = case.snapshot.driver.cuda
     is_missing = cuda.is_absent or (cuda.is_unknown and case.snapshot.driver.libraries.value == [])
     if not case.fails or not is_missing:
@@ -87,17 +92,4 @@ SIGNS = (
     possible("The program finds no GPU, as when there is no driver.", "<NO_GPU_FOUND>", odds=45),
     possible("nvidia-smi may be installed without the rest of the driver.", "<SMI_CANNOT_TALK>", odds=35),
     guess("<NVIDIA_DRIVER>", "<MISSING>", odds=55),
-)
-
-CAUSE = Cause(
-    name="driver-missing",
-    title="No NVIDIA driver is installed",
-    explanation="""\
-Every CUDA program loads libcuda.so.1, which comes with NVIDIA's driver. Neither pip, conda nor the CUDA toolkit
-supplies it. Without it, programs say that the driver is missing or too old, or run on the CPU.
-
-Under WSL the library comes from the Windows driver, in /usr/lib/wsl/lib. In a container it comes from the host.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,16 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
 from ongpu._diagnose.driver_fix import driver_fix, kernel_headers
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, install_packages, on_host, restart
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The driver is installed, and its kernel module does not run",
+    explanation="""\
+The driver has two halves: libraries, and a kernel module that is built for one kernel. After a kernel update the
+module is missing until DKMS or akmods builds it again, which needs that kernel's headers. A modprobe file can also
+block it. nvidia-smi then says that it could not communicate with the driver.""",
+    explains=("uvm-unavailable", "container-no-gpu-access", "device-node-wrong"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     driver = case.snapshot.driver
     is_unseen = case.status == Cuda.NO_DEVICE and case.nvml_status is None and not driver.running_module.value
     if not (case.lacks_module or is_unseen) or case.snapshot.system.os != "linux":
@@ -116,17 +120,4 @@ SIGNS = (
     possible(
         "The persistence daemon finds no module to talk to.", r"Failed to query NVIDIA devices\. Please ensure", odds=80
     ),
-)
-
-CAUSE = Cause(
-    name="driver-not-loaded",
-    title="The driver is installed, and its kernel module does not run",
-    explanation="""\
-The driver has two halves: libraries, and a kernel module that is built for one kernel. After a kernel update the
-module is missing until DKMS or akmods builds it again, which needs that kernel's headers. A modprobe file can also
-block it. nvidia-smi then says that it could not communicate with the driver.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("uvm-unavailable", "container-no-gpu-access", "device-node-wrong"),
 )

@@ -1,15 +1,19 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import bare_code, certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The toolkit's stub is loaded in place of the driver",
+    explanation="""\
+The CUDA toolkit has a stubs folder with an empty libcuda, so that programs can be linked on a machine with no
+driver. Every call into it fails with error 34. It belongs on the linker's path (-L or LIBRARY_PATH), and never on
+the loader's.""",
+    is_linux_only=True,
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     library = case.library
     if case.status != Cuda.STUB_LIBRARY and not (case.fails and library and library.kind == "stub"):
         return
@@ -61,17 +65,4 @@ SIGNS = (
         "The libcuda that was loaded is the toolkit's stub.",
         r"(?:Mapped libcuda\.so paths|Error|libcuda\.so(?:\.1)? =>)\W{1,3}\S{0,200}/stubs/libcuda\.so",
     ),
-)
-
-CAUSE = Cause(
-    name="driver-stub",
-    title="The toolkit's stub is loaded in place of the driver",
-    explanation="""\
-The CUDA toolkit has a stubs folder with an empty libcuda, so that programs can be linked on a machine with no
-driver. Every call into it fails with error 34. It belongs on the linker's path (-L or LIBRARY_PATH), and never on
-the loader's.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
 )

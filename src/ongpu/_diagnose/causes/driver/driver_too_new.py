@@ -1,16 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Severity, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain
 
+CAUSE = Cause(
+    __name__,
+    title="The driver no longer supports this GPU",
+    explanation="""\
+NVIDIA drops old GPUs from new drivers. The last branch for Fermi is 390, for Kepler 470, and for Maxwell, Pascal
+and Volta 580. A later driver installs without complaint and then ignores the card, so a routine system upgrade can
+take the GPU away.""",
+    explains=("driver-not-loaded", "gpu-lost", "module-flavour-wrong", "nouveau-active", "secure-boot"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     driver = case.snapshot.driver.version.value
     if driver is None or not (case.is_described or case.works or case.fails_vaguely):
         return
@@ -35,17 +39,4 @@ SIGNS = (
         "The installed driver ignores this GPU, which needs a legacy branch.",
         r"supported through the NVIDIA .{0,24}?Legacy drivers|NVIDIA driver will ignore (?:NVRM: )?this GPU",
     ),
-)
-
-CAUSE = Cause(
-    name="driver-too-new",
-    title="The driver no longer supports this GPU",
-    explanation="""\
-NVIDIA drops old GPUs from new drivers. The last branch for Fermi is 390, for Kepler 470, and for Maxwell, Pascal
-and Volta 580. A later driver installs without complaint and then ignores the card, so a routine system upgrade can
-take the GPU away.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-not-loaded", "gpu-lost", "module-flavour-wrong", "nouveau-active", "secure-boot"),
 )

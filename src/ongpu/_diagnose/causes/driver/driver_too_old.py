@@ -1,17 +1,22 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
+from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Cuda, Facts, Findings, Severity, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import bare_code, certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The driver is too old",
+    explanation="""\
+A driver knows only the GPUs and the CUDA releases that came before it. CUDA 11 needs driver 450, CUDA 12 needs 525
+and CUDA 13 needs 580. Within one major version a newer minor runs on an older driver, unless it has to compile
+newer PTX.
 
-def check(case: Case) -> Iterator[Finding]:
+The "CUDA Version" that nvidia-smi shows is the newest that the driver knows, and not something that is installed.""",
+    explains=("driver-not-loaded", "gpu-lost", "module-flavour-wrong"),
+)
+
+
+def check(case: Case) -> Findings:
     driver = case.snapshot.driver.version.value
     if case.status == Cuda.INSUFFICIENT_DRIVER:
         yield CAUSE.found(case.facts, "The driver is older than its CUDA library needs", case.answer())
@@ -29,7 +34,7 @@ def fix(facts: Facts) -> list[Step]:
     return driver_fix(facts)
 
 
-def _older_driver(clue: Clue) -> ClueReading | None:
+def read_versions(clue: Clue) -> ClueReading | None:
     """A driver runs every minor release of the CUDA that it knows, from CUDA 11."""
     knows, needed = version_key(clue.groups["knows"]), version_key(clue.groups["needed"])
     is_older = knows < needed and (knows[0] < needed[0] or needed[0] < 11)
@@ -75,7 +80,7 @@ SIGNS = (
     certain(
         "The driver knows CUDA {knows}, and the program needs {needed}.",
         r"Driver Version / Runtime Version (?P<knows>\d{1,2}\.\d) / (?P<needed>\d{1,2}\.\d)",
-        reader="older_driver",
+        reader="versions",
     ),
     likely(
         "The driver does not know this GPU.",
@@ -109,20 +114,4 @@ SIGNS = (
         "The build asks for a newer CUDA than this driver knows.", r"nothing provides __cuda ?>=", name="newer-cuda"
     ),
     guess("<NVIDIA_DRIVER>", "<TOO_OLD>", "<MISMATCHED>", r"insufficient|or newer|or higher", odds=60),
-)
-
-CAUSE = Cause(
-    name="driver-too-old",
-    title="The driver is too old",
-    explanation="""\
-A driver knows only the GPUs and the CUDA releases that came before it. CUDA 11 needs driver 450, CUDA 12 needs 525
-and CUDA 13 needs 580. Within one major version a newer minor runs on an older driver, unless it has to compile
-newer PTX.
-
-The "CUDA Version" that nvidia-smi shows is the newest that the driver knows, and not something that is installed.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"older_driver": _older_driver},
-    explains=("driver-not-loaded", "gpu-lost", "module-flavour-wrong"),
 )

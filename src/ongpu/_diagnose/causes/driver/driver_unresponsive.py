@@ -1,17 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import as_root, by_hand, on_host, restart
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The driver hangs or crashes",
+    explanation="""\
+A call into the driver did not return in time, crashed, or gave an answer that makes no sense. The usual reasons are
+a GPU that is stuck after a fault or a suspend, and a half-finished driver upgrade. Every CUDA program will meet the
+same.""",
+)
 
 _NAMES = {"cuda": "CUDA", "nvml": "NVML"}
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     calls = case.snapshot.driver.unresponsive
     evidence = [f"{_NAMES.get(call, call)}: {what}" for call, what in calls.items()]
     if "cuda" in calls and not case.works:
@@ -50,16 +53,4 @@ SIGNS = (
         r"kernel NULL pointer dereference|unable to handle (?:kernel|page)|general protection fault",
         needs=r"\bRIP\W.{0,100}?\[nvidia(?:_uvm|_modeset)?\]",
     ),
-)
-
-CAUSE = Cause(
-    name="driver-unresponsive",
-    title="The driver hangs or crashes",
-    explanation="""\
-A call into the driver did not return in time, crashed, or gave an answer that makes no sense. The usual reasons are
-a GPU that is stuck after a fault or a suspend, and a half-finished driver upgrade. Every CUDA program will meet the
-same.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,16 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda, Nvml
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Nvml, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, on_host, restart, unload_library
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The kernel module and the driver's libraries differ",
+    explanation="""\
+The driver's libraries work only with the kernel module of the very same version. An upgrade replaces the files
+while the old module keeps running, until the next restart. A second copy of libcuda, from another installer or
+built into a container image, has the same effect.""",
+    explains=("uvm-unavailable",),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     driver, library = case.snapshot.driver, case.library
     running, installed = driver.running_module.value, driver.installed_module.value
     is_said = case.status == Cuda.SYSTEM_DRIVER_MISMATCH or case.nvml_status == Nvml.VERSION_MISMATCH
@@ -63,17 +67,4 @@ SIGNS = (
     possible("CUDA may fail like this between a driver upgrade and a restart.", "<UNKNOWN_ERROR>", odds=30),
     possible("An old libcuda lists no GPU over a module of another version.", "<NO_DEVICE>", odds=22),
     guess("<NVIDIA_DRIVER>", "<MISMATCHED>", odds=58),
-)
-
-CAUSE = Cause(
-    name="driver-version-mismatch",
-    title="The kernel module and the driver's libraries differ",
-    explanation="""\
-The driver's libraries work only with the kernel module of the very same version. An upgrade replaces the files
-while the old module keeps running, until the next restart. A second copy of libcuda, from another installer or
-built into a container image, has the same effect.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("uvm-unavailable",),
 )

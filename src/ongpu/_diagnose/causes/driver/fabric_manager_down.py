@@ -1,15 +1,18 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
 from ongpu._diagnose.steps import as_root, by_hand, on_host
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import bare_code, certain, guess, likely
 
+CAUSE = Cause(
+    __name__,
+    title="The NVSwitch fabric is not set up",
+    explanation="""\
+On machines whose GPUs are joined by NVSwitch, such as HGX and DGX, CUDA fails with error 802 until Fabric Manager
+has set up the switches. nvidia-smi works meanwhile. Fabric Manager must be of the very same version as the driver,
+so it often stops after a driver upgrade.""",
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     if case.status != Cuda.SYSTEM_NOT_READY:
         return
     evidence = case.answer()
@@ -52,16 +55,4 @@ SIGNS = (
     ),
     likely("The GPU has not joined the fabric.", r"Fabric State : (?:In Progress|Not Started)", needs="<FINDS_NO_GPU>"),
     guess(r"fabric.?manager", "<MISSING>", r"not running|inactive|failed"),
-)
-
-CAUSE = Cause(
-    name="fabric-manager-down",
-    title="The NVSwitch fabric is not set up",
-    explanation="""\
-On machines whose GPUs are joined by NVSwitch, such as HGX and DGX, CUDA fails with error 802 until Fabric Manager
-has set up the switches. nvidia-smi works meanwhile. Fabric Manager must be of the very same version as the driver,
-so it often stops after a driver upgrade.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

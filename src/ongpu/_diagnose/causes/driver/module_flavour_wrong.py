@@ -1,16 +1,19 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The kernel module is of the wrong flavour",
+    explanation="""\
+The driver's kernel module comes in two flavours. The open one serves Turing and later, and is the default since
+driver 560. Maxwell, Pascal and Volta need the proprietary one, and Blackwell and later the open one.""",
+    explains=("driver-not-loaded", "gpu-lost", "nouveau-active"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     module = case.snapshot.driver.running_module.value or case.snapshot.driver.installed_module.value
     if not case.fails_vaguely or module is None or module.flavour is None:
         return
@@ -38,16 +41,4 @@ SIGNS = (
         r"not supported by open (?:NVRM: )?nvidia\.ko|does not include the required GPU (?:NVRM: )?System Processor",
     ),
     possible("A module of the wrong flavour loads, and serves no GPU.", "<SMI_NO_DEVICES>", odds=55),
-)
-
-CAUSE = Cause(
-    name="module-flavour-wrong",
-    title="The kernel module is of the wrong flavour",
-    explanation="""\
-The driver's kernel module comes in two flavours. The open one serves Turing and later, and is the default since
-driver 560. Maxwell, Pascal and Volta need the proprietary one, and Blackwell and later the open one.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-not-loaded", "gpu-lost", "nouveau-active"),
 )

@@ -1,18 +1,23 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, on_host, restart
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="nouveau holds the GPU",
+    explanation="""\
+nouveau is the kernel's own driver for NVIDIA cards. It draws a desktop and does not run CUDA. While it holds a
+card, NVIDIA's module cannot take it. NVIDIA's packages block nouveau, which takes effect once the initramfs is
+rebuilt and the machine restarted.""",
+    is_linux_only=True,
+    explains=("driver-not-loaded", "driver-missing"),
+)
 
 _BLOCK = r"printf 'blacklist nouveau\nblacklist nova_core\n' > /etc/modprobe.d/blacklist-nouveau.conf"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     held = [card for card in case.cards if card.driver in ("nouveau", "NovaCore", "nova_core")]
     if not case.fails_vaguely or not held or len(held) < len(case.cards):
         return
@@ -79,18 +84,4 @@ SIGNS = (
         is_fallback=True,
     ),
     guess(r"nouveau", r"is loaded|conflict|must be disabled"),
-)
-
-CAUSE = Cause(
-    name="nouveau-active",
-    title="nouveau holds the GPU",
-    explanation="""\
-nouveau is the kernel's own driver for NVIDIA cards. It draws a desktop and does not run CUDA. While it holds a
-card, NVIDIA's module cannot take it. NVIDIA's packages block nouveau, which takes effect once the initramfs is
-rebuilt and the machine restarted.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
-    explains=("driver-not-loaded", "driver-missing"),
 )

@@ -1,15 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Severity, Step
 from ongpu._diagnose.steps import as_root, by_hand, on_host, restart
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="Secure Boot rejects the kernel module",
+    explanation="""\
+With Secure Boot on, the kernel loads only modules that are signed with a key that it trusts. A module that DKMS or
+akmods built is signed with the machine's own key, which must be enrolled once. Until then modprobe says "Key was
+rejected by service".""",
+    is_linux_only=True,
+    explains=("driver-not-loaded", "nouveau-active"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     module = case.snapshot.driver.installed_module.value
     if not case.lacks_module or not case.snapshot.system.secure_boot.value or module is None:
         return
@@ -81,18 +86,4 @@ SIGNS = (
         r"kernel module failed to load.{0,40}?Secure boot is enabled",
     ),
     guess(r"Secure Boot", r"is enabled|rejected|signature|signed"),
-)
-
-CAUSE = Cause(
-    name="secure-boot",
-    title="Secure Boot rejects the kernel module",
-    explanation="""\
-With Secure Boot on, the kernel loads only modules that are signed with a key that it trusts. A module that DKMS or
-akmods built is signed with the machine's own key, which must be enrolled once. Until then modprobe says "Key was
-rejected by service".""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
-    explains=("driver-not-loaded", "nouveau-active"),
 )

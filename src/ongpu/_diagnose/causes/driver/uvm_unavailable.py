@@ -1,18 +1,22 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
 from ongpu._diagnose.device_nodes import node_fault
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, create_device_nodes, on_host
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The nvidia_uvm module or its device is not usable",
+    explanation="""\
+CUDA needs the nvidia_uvm module and /dev/nvidia-uvm. nvidia-smi needs neither, so it looks healthy while CUDA fails
+with "unknown error". They are set up on first use by root or by nvidia-modprobe. A suspend while a program holds
+the GPU can leave the module stuck until it is reloaded.""",
+    is_linux_only=True,
+)
 
 _NODE = "/dev/nvidia-uvm"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     if not case.fails_vaguely or case.status is None or case.snapshot.system.os != "linux":
         return
     if case.facts.is_jetson:  # Most have no such module.
@@ -73,17 +77,4 @@ SIGNS = (
     possible("CUDA does not start when nvidia_uvm is missing or stuck.", "<INIT_FAILED>", odds=55),
     possible("The driver's nodes were never created.", "<NO_NODE>", state="missing", odds=55),
     possible("CUDA can say this after a suspend.", "<DEVICES_BUSY>", state="stuck", odds=40),
-)
-
-CAUSE = Cause(
-    name="uvm-unavailable",
-    title="The nvidia_uvm module or its device is not usable",
-    explanation="""\
-CUDA needs the nvidia_uvm module and /dev/nvidia-uvm. nvidia-smi needs neither, so it looks healthy while CUDA fails
-with "unknown error". They are set up on first use by root or by nvidia-modprobe. A suspend while a program holds
-the GPU can leave the module stuck until it is reloaded.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
 )

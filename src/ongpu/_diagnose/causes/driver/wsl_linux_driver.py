@@ -1,16 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.driver_fix import driver_fix
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import as_root, by_hand, unload_library
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import possible
 
+CAUSE = Cause(
+    __name__,
+    title="A Linux driver hides the Windows one under WSL",
+    explanation="""\
+Under WSL the only driver is the Windows one, whose libcuda is in /usr/lib/wsl/lib. A Linux driver package brings
+its own libcuda, which looks for a kernel module that WSL does not have and finds no GPU. Packages such as cuda and
+nvidia-cuda-toolkit pull one in.""",
+    explains=("driver-version-mismatch", "no-gpu"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     library = case.library
     if not case.fails_vaguely or library is None or library.kind != "driver" or case.snapshot.system.os != "wsl":
         return
@@ -41,17 +45,4 @@ SIGNS = (
         needs="<ON_WSL>",
         odds=72,
     ),
-)
-
-CAUSE = Cause(
-    name="wsl-linux-driver",
-    title="A Linux driver hides the Windows one under WSL",
-    explanation="""\
-Under WSL the only driver is the Windows one, whose libcuda is in /usr/lib/wsl/lib. A Linux driver package brings
-its own libcuda, which looks for a kernel module that WSL does not have and finds no GPU. Packages such as cuda and
-nvidia-cuda-toolkit pull one in.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-version-mismatch", "no-gpu"),
 )

@@ -1,18 +1,23 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build, pip_install
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Unmet
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="Packages that are built against each other differ",
+    explanation="""\
+torchvision, torchaudio and compiled extensions are built against one release of torch and one CUDA. JAX's CUDA
+plugin is built against one jaxlib. Upgrading one of them alone gives undefined symbols, "operator torchvision::nms
+does not exist", or a plugin that JAX ignores before it falls back to the CPU.""",
+    explains=("library-missing", "cuda-library-missing", "cpu-only-build"),
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     yield from _declared(subject)
     yield from _plugins(subject)
     yield from _other_cuda(subject)
@@ -27,7 +32,7 @@ def is_between_companions(subject: Subject, unmet: Unmet) -> bool:
     return unmet.name in (*family, subject.installation.runs_on)
 
 
-def _declared(subject: Subject) -> Iterator[Fault]:
+def _declared(subject: Subject) -> Faults:
     for unmet in subject.installation.unmet:
         is_base_absent = unmet.name == subject.installation.runs_on and subject.base is None  # That is not-installed.
         if is_between_companions(subject, unmet) and not is_base_absent:
@@ -37,7 +42,7 @@ def _declared(subject: Subject) -> Iterator[Fault]:
             yield CAUSE.fault(subject.facts(), summary, evidence, "import-fails", sure=False)
 
 
-def _plugins(subject: Subject) -> Iterator[Fault]:
+def _plugins(subject: Subject) -> Faults:
     """Plugins that do not declare their core's version, which the framework compares with theirs at start-up."""
     framework, lockstep = subject.framework, quirks_of(subject.name).lockstep
     if framework is None or lockstep is None:
@@ -59,7 +64,7 @@ def _plugins(subject: Subject) -> Iterator[Fault]:
         yield CAUSE.fault(facts, summary, evidence, "kernel-fails", sure=False)
 
 
-def _other_cuda(subject: Subject) -> Iterator[Fault]:
+def _other_cuda(subject: Subject) -> Faults:
     base, built = subject.base, subject.installation.cuda
     if base and base.cuda and built and not subject.framework and version_key(base.cuda)[0] != subject.cuda_major:
         summary = f"{subject.label} is built for CUDA {built}, and {base.name} for {base.cuda}"
@@ -114,17 +119,4 @@ SIGNS = (
         is_fallback=True,
         name="fails-at-import",
     ),
-)
-
-CAUSE = Cause(
-    name="companion-mismatch",
-    title="Packages that are built against each other differ",
-    explanation="""\
-torchvision, torchaudio and compiled extensions are built against one release of torch and one CUDA. JAX's CUDA
-plugin is built against one jaxlib. Upgrading one of them alone gives undefined symbols, "operator torchvision::nms
-does not exist", or a plugin that JAX ignores before it falls back to the CPU.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("library-missing", "cuda-library-missing", "cpu-only-build"),
 )

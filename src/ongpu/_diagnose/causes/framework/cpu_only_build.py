@@ -1,15 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The installed build has no CUDA support",
+    explanation="""\
+Most frameworks come in builds with and without CUDA, and the plain name often gives the one without: onnxruntime,
+jax with no CUDA plugin, and torch from a CPU index or on Windows. It imports without complaint and never uses the
+GPU, whatever driver or toolkit is installed.""",
+    explains=("cuda-library-missing", "cuda-tool-missing", "jit-only"),
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     installation, base = subject.installation, subject.base
     if installation.has_gpu_code is not False:
         return
@@ -79,17 +84,4 @@ SIGNS = (
         odds=52,
     ),
     possible("The build has no back end for the GPU.", unless="<TRIED_CUDA>", odds=75, name="no-back-end"),
-)
-
-CAUSE = Cause(
-    name="cpu-only-build",
-    title="The installed build has no CUDA support",
-    explanation="""\
-Most frameworks come in builds with and without CUDA, and the plain name often gives the one without: onnxruntime,
-jax with no CUDA plugin, and torch from a CPU index or on Windows. It imports without complaint and never uses the
-GPU, whatever driver or toolkit is installed.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("cuda-library-missing", "cuda-tool-missing", "jit-only"),
 )

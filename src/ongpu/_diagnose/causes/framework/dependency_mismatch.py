@@ -1,23 +1,28 @@
 import re
-from collections.abc import Iterator
 
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Step, Subject
 from ongpu._diagnose.causes.framework.companion_mismatch import is_between_companions
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.package_fix import fitting_build, pip_install
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Unmet
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import UndeclaredLimit, all_quirks, quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="A dependency is too new or too old for the build",
+    explanation="""\
+A build works with the NumPy, protobuf and h5py of its time, and older releases declare no upper limit. So a fresh
+install of one gets dependencies that it cannot use: NumPy 2 under a module compiled for NumPy 1, or protobuf 4 under
+an old TensorFlow. `ongpu up --as-of DATE` takes every package as it was on that day.""",
+)
 
 _IMPORTED_AT_ONCE = ("numpy", "protobuf", "typing-extensions", "absl-py", "ml-dtypes", "opt-einsum", "llvmlite")
 _NVIDIA_WHEELS = ("nvidia-", "cuda-toolkit")
 
 
-def check(subject: Subject) -> Iterator[Fault]:
+def check_framework(subject: Subject) -> Faults:
     reported = set()
     for limit in quirks_of(subject.name).limits:
         if limit.dependency not in reported and (fault := _beyond(subject, limit)):
@@ -173,16 +178,4 @@ SIGNS = (
         name="older-program",
     ),
     guess(r"numpy version|version of numpy|protobuf|scipy|llvmlite", "<MISMATCHED>", "<TOO_OLD>", r"downgrade"),
-)
-
-CAUSE = Cause(
-    name="dependency-mismatch",
-    title="A dependency is too new or too old for the build",
-    explanation="""\
-A build works with the NumPy, protobuf and h5py of its time, and older releases declare no upper limit. So a fresh
-install of one gets dependencies that it cannot use: NumPy 2 under a module compiled for NumPy 1, or protobuf 4 under
-an old TensorFlow. `ongpu up --as-of DATE` takes every package as it was on that day.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,17 +1,21 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, is_plain_word, set_keys
-from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import Setting
-from ongpu._model.step import Step
 from ongpu._packages.quirks import GpuSetting, advice_for, quirks_of
 from ongpu._packages.signs import certain, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The program or its settings ask for the CPU",
+    explanation="""\
+The GPU works, and nothing asks for it. JAX_PLATFORMS=cpu keeps JAX off it in silence. Theano needs device=cuda, and
+PyTensor needs mode=JAX. In PyTorch the program must move the model and its data with .to("cuda"), and an ONNX
+Runtime session must name CUDAExecutionProvider.""",
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     for setting in subject.installation.settings:
         wanted = _gpu_setting(subject, setting.name)
         facts = subject.facts(setting=setting, setting_value=wanted.value if wanted else None)
@@ -90,16 +94,4 @@ SIGNS = (
         is_fallback=True,
         name="data-on-cpu",
     ),
-)
-
-CAUSE = Cause(
-    name="device-not-selected",
-    title="The program or its settings ask for the CPU",
-    explanation="""\
-The GPU works, and nothing asks for it. JAX_PLATFORMS=cpu keeps JAX off it in silence. Theano needs device=cuda, and
-PyTensor needs mode=JAX. In PyTorch the program must move the model and its data with .to("cuda"), and an ONNX
-Runtime session must name CUDAExecutionProvider.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,8 +1,16 @@
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="CUDA was used in a forked child",
+    explanation="""\
+A process that has started CUDA cannot pass it on through fork, so every CUDA call in the child fails with an
+initialization error. Before Python 3.14, multiprocessing and data loaders fork by default on Linux. Even asking
+whether a GPU is available can start CUDA in the parent.""",
+    is_linux_only=True,
+)
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -23,16 +31,4 @@ SIGNS = (
         needs=_IN_A_CHILD,
         odds=60,
     ),
-)
-
-CAUSE = Cause(
-    name="fork-after-init",
-    title="CUDA was used in a forked child",
-    explanation="""\
-A process that has started CUDA cannot pass it on through fork, so every CUDA call in the child fails with an
-initialization error. Before Python 3.14, multiprocessing and data loaders fork by default on Linux. Even asking
-whether a GPU is available can start CUDA in the parent.""",
-    fix=fix,
-    signs=SIGNS,
-    is_linux_only=True,
 )

@@ -1,19 +1,21 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Finding, Step, Subject
 from ongpu._diagnose.code_gaps import gap_evidence
-from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
 from ongpu._fit.wording import reason
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._model.versions import Capability
 from ongpu._packages.quirks import advice_for, quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The GPU works, but a feature needs a newer one",
+    explanation="""\
+Some features need more than the framework does. Triton, and so torch.compile, needs compute capability 7.0.
+bfloat16 and FlashAttention 2 need 8.0, and FP8 needs 8.9. No driver or build changes that.""",
+)
 
-def _refused_gpus(subject: Subject) -> Iterator[Fault]:
+
+def _refused_gpus(subject: Subject) -> Faults:
     quirks = quirks_of(subject.name)
     if quirks.oldest_capability is None:
         return
@@ -24,7 +26,7 @@ def _refused_gpus(subject: Subject) -> Iterator[Fault]:
             yield CAUSE.fault(subject.facts(), summary, [f"the {gpu.name} is {gpu.capability}"], "kernel-fails")
 
 
-def check(subject: Subject) -> Iterator[Fault]:
+def check_framework(subject: Subject) -> Faults:
     yield from _refused_gpus(subject)
     if any(gap.fails for gap in subject.fit.gaps):
         return
@@ -84,15 +86,4 @@ SIGNS = (
         r"only (?:supported|available) on",
         odds=55,
     ),
-)
-
-CAUSE = Cause(
-    name="gpu-lacks-feature",
-    title="The GPU works, but a feature needs a newer one",
-    explanation="""\
-Some features need more than the framework does. Triton, and so torch.compile, needs compute capability 7.0.
-bfloat16 and FlashAttention 2 need 8.0, and FP8 needs 8.9. No driver or build changes that.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,17 +1,26 @@
-from collections.abc import Iterator
+from functools import partial
 
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.code_gaps import gap_facts, gap_fault, gaps_of
-from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, age_readers, which_cuda
+from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, by_list, by_named_gpu, which_cuda
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import unload_library
-from ongpu._diagnose.subject import Fault, Subject
-from ongpu._model.step import Step
 from ongpu._packages.signs import guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The build has no code for this newer GPU",
+    explanation="""\
+Compiled GPU code runs only within one major compute capability: code for 8.6 runs on 8.9, and not on 9.0. Beyond
+that a build needs PTX, which the driver compiles. Without it the first kernel fails with "no kernel image".
 
-def check(subject: Subject) -> Iterator[Fault]:
+With PTX from a CUDA that predates the GPU, such as CUDA 10 on an A100, it may run. The first start can then take
+many minutes, and the libraries can fail or compute wrong results.""",
+    explains=("jit-only", "cuda-tool-missing", "gpu-lacks-feature"),
+)
+
+
+def check_framework(subject: Subject) -> Faults:
     for gap in gaps_of(subject, CAUSE):
         yield gap_fault(CAUSE, subject, gap, gap_facts(subject, gap), "kernel-fails")
 
@@ -66,18 +75,5 @@ SIGNS = (
     guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<MISMATCHED>", odds=54),
 )
 
-CAUSE = Cause(
-    name="gpu-too-new",
-    title="The build has no code for this newer GPU",
-    explanation="""\
-Compiled GPU code runs only within one major compute capability: code for 8.6 runs on 8.9, and not on 9.0. Beyond
-that a build needs PTX, which the driver compiles. Without it the first kernel fails with "no kernel image".
-
-With PTX from a CUDA that predates the GPU, such as CUDA 10 on an A100, it may run. The first start can then take
-many minutes, and the libraries can fail or compute wrong results.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers=age_readers("new"),
-    explains=("jit-only", "cuda-tool-missing", "gpu-lacks-feature"),
-)
+read_list = partial(by_list, "new")
+read_named_gpu = partial(by_named_gpu, "new")

@@ -1,25 +1,35 @@
-from collections.abc import Iterator
+from functools import partial
 
-from ongpu._diagnose.cause import Cause
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.code_gaps import gap_facts, gap_fault, gap_libraries, gaps_of
-from ongpu._diagnose.facts import Facts
-from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, age_readers, which_cuda
+from ongpu._diagnose.gpu_age import NO_CODE_SIGNS, by_list, by_named_gpu, which_cuda
 from ongpu._diagnose.package_fix import fitting_build, pip_install
 from ongpu._diagnose.steps import unload_library
-from ongpu._diagnose.subject import Effect, Fault, Subject, is_older
+from ongpu._diagnose.subject import Effect, is_older
 from ongpu._fit.verdict import Gap
 from ongpu._model.installation import Library
-from ongpu._model.step import Step
 from ongpu._model.versions import Capability
 from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
 from ongpu._system.words import with_version
 
+CAUSE = Cause(
+    __name__,
+    title="The build has no code for this older GPU",
+    explanation="""\
+A build holds code for a list of compute capabilities, and none of it runs on a GPU below that list. CUDA 12 starts
+at 5.0, and CUDA 13 and cuDNN 9.11 start at 7.5. The GPU is still listed as available, and the first kernel fails
+with "no kernel image is available for execution on the device".
+
+A newer driver does not help. An older build does, or one for an older CUDA.""",
+    explains=("driver-too-old", "jit-only", "gpu-lacks-feature"),
+)
+
 _LAST_CUDNN_BEFORE_TURING = "9.10.2.21"
 _OLDEST_FOR_THAT_CUDNN = (5, 0)
 
 
-def check(subject: Subject) -> Iterator[Fault]:
+def check_framework(subject: Subject) -> Faults:
     for gap in gaps_of(subject, CAUSE):
         libraries, facts, what = gap_libraries(subject, gap), gap_facts(subject, gap), ""
         if libraries and all(library.name.startswith("libcudnn") for library in libraries):
@@ -92,18 +102,5 @@ SIGNS = (
     guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<TOO_OLD>", odds=57),
 )
 
-CAUSE = Cause(
-    name="gpu-too-old",
-    title="The build has no code for this older GPU",
-    explanation="""\
-A build holds code for a list of compute capabilities, and none of it runs on a GPU below that list. CUDA 12 starts
-at 5.0, and CUDA 13 and cuDNN 9.11 start at 7.5. The GPU is still listed as available, and the first kernel fails
-with "no kernel image is available for execution on the device".
-
-A newer driver does not help. An older build does, or one for an older CUDA.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers=age_readers("old"),
-    explains=("driver-too-old", "jit-only", "gpu-lacks-feature"),
-)
+read_list = partial(by_list, "old")
+read_named_gpu = partial(by_named_gpu, "old")

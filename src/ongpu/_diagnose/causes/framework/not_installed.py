@@ -1,12 +1,17 @@
 from msgspec.structs import replace
 
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Finding, Step
 from ongpu._diagnose.package_fix import cpu_build, fitting_build, pip_install
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import likely
+
+CAUSE = Cause(
+    __name__,
+    title="The framework is not installed",
+    explanation="""\
+The environment that was looked at does not have this framework. Often it is installed in another one: ongpu takes
+the active environment, then the project's .venv, and --python names any other.""",
+)
 
 
 def not_installed(name: str, facts: Facts) -> Finding:
@@ -30,14 +35,4 @@ SIGNS = (
     likely(
         "This Python has no {framework}.", r"No module named ['\"](?P<framework><FRAMEWORK>)['\"]", severity="warning"
     ),
-)
-
-CAUSE = Cause(
-    name="not-installed",
-    title="The framework is not installed",
-    explanation="""\
-The environment that was looked at does not have this framework. Often it is installed in another one: ongpu takes
-the active environment, then the project's .venv, and --python names any other.""",
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,18 +1,23 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import pip_uninstall, reinstall
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
 from ongpu._model.installation import InstalledPackage
-from ongpu._model.step import Step
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import possible
 
+CAUSE = Cause(
+    __name__,
+    title="Two distributions own the same files",
+    explanation="""\
+Installers let two distributions write the same files, and the last one wins. onnxruntime overwrites
+onnxruntime-gpu, and cuDNN for CUDA 12 and for CUDA 13 share one folder. Uninstalling either then removes the files
+of both, so the one that stays must be installed again.""",
+    explains=("cpu-only-build", "cudnn-version-mismatch", "cuda-library-missing", "gpu-too-old", "driver-too-old"),
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     for collision in subject.installation.collisions:
         kept = min(collision.packages, key=lambda package: _unfitness(subject, package))
         others = [package for package in collision.packages if package is not kept]
@@ -60,17 +65,4 @@ SIGNS = (
         is_fallback=True,
         name="empty-shell",
     ),
-)
-
-CAUSE = Cause(
-    name="package-collision",
-    title="Two distributions own the same files",
-    explanation="""\
-Installers let two distributions write the same files, and the last one wins. onnxruntime overwrites
-onnxruntime-gpu, and cuDNN for CUDA 12 and for CUDA 13 share one folder. Uninstalling either then removes the files
-of both, so the one that stays must be installed again.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("cpu-only-build", "cudnn-version-mismatch", "cuda-library-missing", "gpu-too-old", "driver-too-old"),
 )

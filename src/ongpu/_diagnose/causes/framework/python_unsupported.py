@@ -1,17 +1,22 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build, pins, reinstall
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
-from ongpu._model.step import Step
 from ongpu._model.versions import minor_version
 from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="There is no build for this Python or platform",
+    explanation="""\
+A build's compiled modules load in one minor version of Python, on one platform. A new Python has no builds for some
+months, and an old release of a framework has none for later Pythons: pip then finds "no matching distribution".
+An environment whose interpreter was upgraded under it keeps modules that no longer load.""",
+    explains=("library-missing", "cpu-only-build"),
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     here, there = subject.environment.platform, subject.target.platform
     is_compiled = subject.installation.glibc or any(library.distribution for library in subject.libraries)
     if is_compiled and here not in (None, there):
@@ -75,17 +80,4 @@ SIGNS = (
         is_fallback=True,
     ),
     guess(r"Python version|version of Python|Python 3\.\d{1,2}\b(?![/\\.])", "<UNSUPPORTED>", "<MISMATCHED>", odds=45),
-)
-
-CAUSE = Cause(
-    name="python-unsupported",
-    title="There is no build for this Python or platform",
-    explanation="""\
-A build's compiled modules load in one minor version of Python, on one platform. A new Python has no builds for some
-months, and an old release of a framework has none for later Pythons: pip then finds "no matching distribution".
-An environment whose interpreter was upgraded under it keeps modules that no longer load.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("library-missing", "cpu-only-build"),
 )

@@ -1,7 +1,13 @@
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.step import Step
+
+CAUSE = Cause(
+    __name__,
+    title="No known release matches the request",
+    explanation="""\
+No release in ongpu's catalog meets the version, variant or date that was asked for. It may be newer than the
+catalog, mistyped, or only on its makers' own index.""",
+)
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -9,13 +15,3 @@ def fix(facts: Facts) -> list[Step]:
         Step(reason="Read the newer releases.", argv=["ongpu", "catalog", "refresh"]),
         by_hand("Or leave out the version, and let ongpu choose one."),
     ]
-
-
-CAUSE = Cause(
-    name="release-not-found",
-    title="No known release matches the request",
-    explanation="""\
-No release in ongpu's catalog meets the version, variant or date that was asked for. It may be newer than the
-catalog, mistyped, or only on its makers' own index.""",
-    fix=fix,
-)

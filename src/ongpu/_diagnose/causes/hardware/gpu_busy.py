@@ -1,16 +1,19 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
 from ongpu._diagnose.steps import as_root, by_hand, on_host
-from ongpu._model.finding import Confidence, Finding
+from ongpu._model.finding import Confidence
 from ongpu._model.snapshot import NvmlDevice
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The GPU takes no new work",
+    explanation="""\
+In exclusive compute mode a GPU serves one process at a time, and in prohibited mode none. With MIG turned on, CUDA
+can use only the GPU's instances, so a GPU that has none cannot be used.""",
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     devices = case.devices_in_use
     blocked = [(device, *block) for device in devices if (block := _block(device))]
     if blocked:
@@ -73,15 +76,4 @@ SIGNS = (
         r"CUDA_ERROR_MPS_(?:CONNECTION_FAILED|SERVER_NOT_READY|MAX_C)|MPS client failed to connect",
     ),
     possible("A GPU with MIG on and no instance is not listed.", "<NO_DEVICE>", state="mig", odds=10),
-)
-
-CAUSE = Cause(
-    name="gpu-busy",
-    title="The GPU takes no new work",
-    explanation="""\
-In exclusive compute mode a GPU serves one process at a time, and in prohibited mode none. With MIG turned on, CUDA
-can use only the GPU's instances, so a GPU that has none cannot be used.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,18 +1,24 @@
 import re
-from collections.abc import Iterator
 
-from ongpu._diagnose.case import Case, Cuda
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import any_of, certain, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="A variable or the scheduler hides the GPU",
+    explanation="""\
+CUDA_VISIBLE_DEVICES lists the GPUs that CUDA may use, by number from 0 or by UUID. The list ends at its first
+invalid entry, so an empty value, -1, "all" or a number past the last GPU hides every one. nvidia-smi ignores the
+variable and still shows them. Most frameworks then run on the CPU without a word.
+
+A scheduler such as Slurm hides the GPUs from a job that asked for none.""",
+)
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     if case.status not in (Cuda.NO_DEVICE, Cuda.INVALID_DEVICE):
         return
     value = case.snapshot.variables.get(_VARIABLE)
@@ -89,18 +95,4 @@ SIGNS = (
     possible(
         "A scheduler hides the GPUs from a job that asked for none.", "<SMI_NO_DEVICES>", state="scheduler", odds=48
     ),
-)
-
-CAUSE = Cause(
-    name="gpu-hidden",
-    title="A variable or the scheduler hides the GPU",
-    explanation="""\
-CUDA_VISIBLE_DEVICES lists the GPUs that CUDA may use, by number from 0 or by UUID. The list ends at its first
-invalid entry, so an empty value, -1, "all" or a number past the last GPU hides every one. nvidia-smi ignores the
-variable and still shows them. Most frameworks then run on the CPU without a word.
-
-A scheduler such as Slurm hides the GPUs from a job that asked for none.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,19 +1,22 @@
 import re
-from collections.abc import Iterator
 
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="A GPU is asked for that is not there",
+    explanation="""\
+CUDA numbers the visible GPUs from 0. After CUDA_VISIBLE_DEVICES=2,3 they are 0 and 1, and asking for 2 fails with
+"invalid device ordinal". The same happens when a launcher starts more ranks on a node than it has GPUs.""",
+)
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     value, answer = case.snapshot.variables.get(_VARIABLE, ""), case.snapshot.driver.cuda.value
     if not case.works or answer is None:
         return
@@ -72,15 +75,4 @@ SIGNS = (
         r"nvidia-container-cli: device error: .{0,80}?unknown device",
     ),
     guess(r"(?:device|GPU).(?:id|index|number)\b", r"invalid|out of range|does not exist"),
-)
-
-CAUSE = Cause(
-    name="gpu-index-out-of-range",
-    title="A GPU is asked for that is not there",
-    explanation="""\
-CUDA numbers the visible GPUs from 0. After CUDA_VISIBLE_DEVICES=2,3 they are 0 and 1, and asking for 2 fails with
-"invalid device ordinal". The same happens when a launcher starts more ranks on a node than it has GPUs.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

@@ -1,15 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda, Nvml
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Nvml, Severity, Step
 from ongpu._diagnose.steps import as_root, on_host, restart
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The GPU has failed or fallen off the bus",
+    explanation="""\
+The driver can no longer reach the GPU, or the GPU found memory errors that it could not correct. The kernel's log
+has an Xid line: 79 is a GPU that fell off the bus, and 48, 94 and 95 are ECC errors.
 
-def check(case: Case) -> Iterator[Finding]:
+A power cycle usually brings it back. If it returns, suspect the power supply, the cooling, the riser or the card.""",
+    explains=("driver-unresponsive", "uvm-unavailable", "driver-not-loaded", "container-lost-gpu"),
+)
+
+
+def check(case: Case) -> Findings:
     if case.is_described:
         return
     evidence = [
@@ -83,18 +88,4 @@ SIGNS = (
         r"Row Remapper: New row marked for remapping|Remapping Failure Occurred : Yes",
         r"Error while waiting for GPU progress|ERR! ERR! ERR!",
     ),
-)
-
-CAUSE = Cause(
-    name="gpu-lost",
-    title="The GPU has failed or fallen off the bus",
-    explanation="""\
-The driver can no longer reach the GPU, or the GPU found memory errors that it could not correct. The kernel's log
-has an Xid line: 79 is a GPU that fell off the bus, and 48, 94 and 95 are ECC errors.
-
-A power cycle usually brings it back. If it returns, suspect the power supply, the cooling, the riser or the card.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-unresponsive", "uvm-unavailable", "driver-not-loaded", "container-lost-gpu"),
 )

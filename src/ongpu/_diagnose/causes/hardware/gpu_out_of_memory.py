@@ -1,13 +1,19 @@
 from collections.abc import Iterator
 
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
 from ongpu._model.snapshot import NvmlDevice
-from ongpu._model.step import Step
 from ongpu._packages.signs import bare_code, certain, guess, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="The GPU's memory is full",
+    explanation="""\
+A process needs a few hundred MiB of GPU memory before it computes anything. Often another holds it all: a forgotten
+notebook, a job that hung, or TensorFlow or JAX, which take most of the memory as they start.
+
+When the program itself fills the memory, it needs a smaller batch or model, or a lower precision.""",
+)
 
 _MIB = 1 << 20
 _ROOM_TO_START = 128 * _MIB
@@ -15,7 +21,7 @@ _NEARLY_FULL = 0.9
 _CUDA_OUT_OF_MEMORY = 2
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     devices = case.devices_in_use
     full = [device for device in devices if device.memory and (device.memory_used or 0) >= _NEARLY_FULL * device.memory]
     if full:
@@ -128,17 +134,4 @@ SIGNS = (
         r"insufficient|not enough|exhausted|(?:failed to|cannot|unable to) allocate",
         odds=60,
     ),
-)
-
-CAUSE = Cause(
-    name="gpu-out-of-memory",
-    title="The GPU's memory is full",
-    explanation="""\
-A process needs a few hundred MiB of GPU memory before it computes anything. Often another holds it all: a forgotten
-notebook, a job that hung, or TensorFlow or JAX, which take most of the memory as they start.
-
-When the program itself fills the memory, it needs a smaller batch or model, or a lower precision.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
 )

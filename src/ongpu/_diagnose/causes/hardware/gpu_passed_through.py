@@ -1,15 +1,17 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand, on_host, restart
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely
 
+CAUSE = Cause(
+    __name__,
+    title="The GPU is set aside for a virtual machine",
+    explanation="""\
+vfio-pci holds a card so that a virtual machine can have it. NVIDIA's driver on the host cannot use it meanwhile.""",
+    explains=("driver-not-loaded", "driver-missing"),
+)
 
-def check(case: Case) -> Iterator[Finding]:
+
+def check(case: Case) -> Findings:
     if case.fails_vaguely and case.cards and all(card.driver in ("vfio-pci", "pci-stub") for card in case.cards):
         evidence = [f"{card.address} is bound to {card.driver}" for card in case.cards]
         yield CAUSE.found(case.facts, f"The {case.gpu_name} is set aside for a virtual machine", evidence)
@@ -30,15 +32,4 @@ SIGNS = (
         r"Kernel driver in use: vfio-pci",
         needs="<SMI_CANNOT_TALK>|<NO_DEVICE>",
     ),
-)
-
-CAUSE = Cause(
-    name="gpu-passed-through",
-    title="The GPU is set aside for a virtual machine",
-    explanation="""\
-vfio-pci holds a card so that a virtual machine can have it. NVIDIA's driver on the host cannot use it meanwhile.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-not-loaded", "driver-missing"),
 )

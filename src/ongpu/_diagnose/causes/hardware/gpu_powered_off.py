@@ -1,15 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import as_root, by_hand, restart
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="The laptop has its NVIDIA GPU switched off",
+    explanation="""\
+A hybrid laptop draws its screen with the integrated GPU and can cut the power to the NVIDIA one. Bumblebee keeps it
+off until optirun asks for it, and PRIME's intel mode blocks its driver.
 
-def check(case: Case) -> Iterator[Finding]:
+A card that is only suspended, as in PRIME's on-demand mode, wakes when CUDA is called. That is no fault.""",
+    explains=("no-gpu", "driver-not-loaded", "driver-missing", "gpu-lost", "uvm-unavailable"),
+)
+
+
+def check(case: Case) -> Findings:
     hybrid = case.snapshot.hybrid.value
     if not case.fails or hybrid is None or case.nvml_devices:
         return
@@ -76,18 +81,4 @@ SIGNS = (
     possible("A laptop's GPU is not listed while it is off.", "<NO_DEVICE>", odds=30),
     possible("CUDA fails like this while a laptop's GPU is off.", "<UNKNOWN_ERROR>", odds=38),
     possible("A laptop that has the card off does not run its module.", "<SMI_CANNOT_TALK>", odds=30),
-)
-
-CAUSE = Cause(
-    name="gpu-powered-off",
-    title="The laptop has its NVIDIA GPU switched off",
-    explanation="""\
-A hybrid laptop draws its screen with the integrated GPU and can cut the power to the NVIDIA one. Bumblebee keeps it
-off until optirun asks for it, and PRIME's intel mode blocks its driver.
-
-A card that is only suspended, as in PRIME's on-demand mode, wakes when CUDA is called. That is no fault.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("no-gpu", "driver-not-loaded", "driver-missing", "gpu-lost", "uvm-unavailable"),
 )

@@ -1,16 +1,19 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.bench import GpuBench
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
+
+CAUSE = Cause(
+    __name__,
+    title="Other work runs on the GPU",
+    explanation="""\
+Processes take turns on a GPU, so each gets only a part of its speed. `ongpu bench` looks before it starts. In a
+container the other processes can be invisible, and then only the GPU's use shows them.""",
+)
 
 _BUSY_PERCENT = 20  # A desktop takes less.
 
 
-def check_measured(gpu: GpuBench, facts: Facts) -> Iterator[Finding]:
+def check_measured(gpu: GpuBench, facts: Facts) -> Findings:
     percent, pids = gpu.others.percent, gpu.others.pids
     evidence = [f"it was {percent}% busy before the measurement began"] if percent is not None else []
     if pids:
@@ -27,13 +30,3 @@ def fix(_facts: Facts) -> list[Step]:
         Step(reason="See what runs on each GPU.", argv=["nvidia-smi"]),
         by_hand("Measure again once that has ended, or choose another GPU with --devices."),
     ]
-
-
-CAUSE = Cause(
-    name="gpu-shared",
-    title="Other work runs on the GPU",
-    explanation="""\
-Processes take turns on a GPU, so each gets only a part of its speed. `ongpu bench` looks before it starts. In a
-container the other processes can be invisible, and then only the GPU's use shows them.""",
-    fix=fix,
-)

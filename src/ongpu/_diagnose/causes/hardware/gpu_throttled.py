@@ -1,11 +1,14 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.bench import GpuBench
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
+
+CAUSE = Cause(
+    __name__,
+    title="The GPU lowers its clocks",
+    explanation="""\
+A GPU slows down when it is too hot or short of power, or when its clocks or its power limit were set low.
+`ongpu bench` reads the reasons while the GPU is under load.""",
+)
 
 _WORDS = {
     "heat": "it is too hot",
@@ -18,7 +21,7 @@ _ROUTINE = ("power-cap", "clock-setting")  # A healthy GPU under load meets thes
 _LOW_CLOCK = 2 / 3
 
 
-def check_measured(gpu: GpuBench, facts: Facts) -> Iterator[Finding]:
+def check_measured(gpu: GpuBench, facts: Facts) -> Findings:
     state = gpu.under_load
     clock, most = state.clock_mhz, state.clock_mhz_max
     is_low = bool(clock and most and clock < _LOW_CLOCK * most)
@@ -39,13 +42,3 @@ def fix(facts: Facts) -> list[Step]:
         else "Check the fans, the airflow, the power cables and the power supply."
     )
     return [Step(reason="See its limits, and what holds it back.", argv=argv), by_hand(cure)]
-
-
-CAUSE = Cause(
-    name="gpu-throttled",
-    title="The GPU lowers its clocks",
-    explanation="""\
-A GPU slows down when it is too hot or short of power, or when its clocks or its power limit were set low.
-`ongpu bench` reads the reasons while the GPU is under load.""",
-    fix=fix,
-)

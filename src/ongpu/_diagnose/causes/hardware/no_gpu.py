@@ -1,17 +1,23 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case, Cuda, Nvml
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Nvml, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding
-from ongpu._model.step import Step
 from ongpu._packages.signs import any_of, likely, possible
+
+CAUSE = Cause(
+    __name__,
+    title="There is no NVIDIA GPU",
+    explanation="""\
+CUDA runs only on NVIDIA GPUs, and this machine shows none. No driver or package changes that. Graphics from AMD,
+Intel or Apple need their own stacks.
+
+A virtual machine has a GPU only when it was created with one. A cluster's login node often has none, while its
+compute nodes do.""",
+    explains=("driver-missing", "gpu-hidden"),
+)
 
 _VENDORS = {"1002": "an AMD", "8086": "an Intel", "106b": "an Apple"}
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     snapshot = case.snapshot
     if case.works or snapshot.gpus or case.cards or case.gpu_nodes or snapshot.driver.unresponsive:
         return
@@ -89,19 +95,4 @@ SIGNS = (
         r"could not insert .nvidia\w{0,12}.: No such device|nvml error: driver not loaded",
         odds=45,
     ),
-)
-
-CAUSE = Cause(
-    name="no-gpu",
-    title="There is no NVIDIA GPU",
-    explanation="""\
-CUDA runs only on NVIDIA GPUs, and this machine shows none. No driver or package changes that. Graphics from AMD,
-Intel or Apple need their own stacks.
-
-A virtual machine has a GPU only when it was created with one. A cluster's login node often has none, while its
-compute nodes do.""",
-    check=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("driver-missing", "gpu-hidden"),
 )

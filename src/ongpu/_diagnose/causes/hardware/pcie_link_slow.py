@@ -1,14 +1,18 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Findings, Severity, Step
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.bench import GpuBench
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
+
+CAUSE = Cause(
+    __name__,
+    title="The PCIe link is narrower or slower than it could be",
+    explanation="""\
+A riser, a slot that shares its lanes or a badly seated card leaves the GPU with fewer lanes or an older generation.
+That slows copies to and from the GPU, and not the work on it. An idle link slows down by design, so `ongpu bench`
+reads it under load.""",
+)
 
 
-def check_measured(gpu: GpuBench, facts: Facts) -> Iterator[Finding]:
+def check_measured(gpu: GpuBench, facts: Facts) -> Findings:
     if gpu.link != "pcie":
         return
     state = gpu.under_load
@@ -29,14 +33,3 @@ def fix(facts: Facts) -> list[Step]:
     if facts.state == "generation":
         return [by_hand("Set the slot's speed to Auto in the firmware, and try without any riser.")]
     return [by_hand("Unless the card is built with fewer lanes, seat it firmly in a slot that has 16, with no riser.")]
-
-
-CAUSE = Cause(
-    name="pcie-link-slow",
-    title="The PCIe link is narrower or slower than it could be",
-    explanation="""\
-A riser, a slot that shares its lanes or a badly seated card leaves the GPU with fewer lanes or an older generation.
-That slows copies to and from the GPU, and not the work on it. An idle link slows down by design, so `ongpu bench`
-reads it under load.""",
-    fix=fix,
-)

@@ -1,17 +1,20 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Severity, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Finding, Severity
-from ongpu._model.step import Step
 from ongpu._model.versions import Capability
+
+CAUSE = Cause(
+    __name__,
+    title="This GPU is too old for WSL",
+    explanation="""\
+NVIDIA supports CUDA under WSL 2 on Pascal (the GTX 10 series) and later. Maxwell may work all the same. Older GPUs
+serve CUDA only in Windows itself, or in Linux that is installed on the machine.""",
+    explains=("driver-missing",),
+)
 
 _MAXWELL, _PASCAL = 5, 6
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: Case) -> Findings:
     if case.snapshot.system.os != "wsl" or not (case.is_described or case.fails_vaguely):
         return
     newest = max((Capability.parse(kind.capability).major for _, kind in case.architectures), default=_PASCAL)
@@ -25,15 +28,3 @@ def check(case: Case) -> Iterator[Finding]:
 
 def fix(facts: Facts) -> list[Step]:
     return [by_hand("Use this GPU from Windows itself, or from Linux that is installed on the machine.")]
-
-
-CAUSE = Cause(
-    name="wsl-gpu-unsupported",
-    title="This GPU is too old for WSL",
-    explanation="""\
-NVIDIA supports CUDA under WSL 2 on Pascal (the GTX 10 series) and later. Maxwell may work all the same. Older GPUs
-serve CUDA only in Windows itself, or in Linux that is installed on the machine.""",
-    check=check,
-    fix=fix,
-    explains=("driver-missing",),
-)

@@ -1,14 +1,17 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, guess, likely
 
+CAUSE = Cause(
+    __name__,
+    title="The build needs instructions that this processor lacks",
+    explanation="""\
+TensorFlow from 1.6 and jaxlib are compiled for AVX. Without it the import ends with "Illegal instruction", whatever
+the GPU. Old and low-end processors lack AVX, and so do virtual machines with a generic CPU model, and emulators.""",
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     cpu = subject.case.snapshot.system.cpu.value
     if cpu is None or subject.target.arch != "x86_64":
         return
@@ -50,15 +53,4 @@ SIGNS = (
         r"|Warp Illegal Instruction|Illegal Instruction Encoding",
     ),
     guess(r"\bAVX(?:2|512)?\b", "<UNSUPPORTED>", r"missing|required|lacks"),
-)
-
-CAUSE = Cause(
-    name="cpu-instructions-missing",
-    title="The build needs instructions that this processor lacks",
-    explanation="""\
-TensorFlow from 1.6 and jaxlib are compiled for AVX. Without it the import ends with "Illegal instruction", whatever
-the GPU. Old and low-end processors lack AVX, and so do virtual machines with a generic CPU model, and emulators.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
 )

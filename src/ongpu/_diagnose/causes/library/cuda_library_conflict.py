@@ -1,27 +1,34 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Effect, Fault, Subject, effect_of, is_older, shadowed_own
+from ongpu._diagnose.subject import Effect, effect_of, is_older, shadowed_own
 from ongpu._model.installation import Library
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
+
+CAUSE = Cause(
+    __name__,
+    title="Another copy of a CUDA library shadows the right one",
+    explanation="""\
+The loader takes the first file with the right name. LD_LIBRARY_PATH comes before the RUNPATH through which most
+wheels find their own libraries, so an older toolkit on that path replaces them. The usual signs are an undefined
+symbol in libnvJitLink or libcublasLt, and a complaint about cuDNN's version.
+
+Wheels need no toolkit on LD_LIBRARY_PATH.""",
+    explains=("cudnn-version-mismatch",),
+)
 
 _CUDNN_PART = "libcudnn_"
 
 
-def check(subject: Subject) -> Iterator[Fault]:
+def check_framework(subject: Subject) -> Faults:
     yield from _mixed_cudnn(subject)
     for library in subject.libraries:
         if library.path and is_cuda_library(library.name):
             yield from _too_old(subject, library)
 
 
-def _too_old(subject: Subject, library: Library) -> Iterator[Fault]:
+def _too_old(subject: Subject, library: Library) -> Faults:
     own = shadowed_own(library)
     facts = subject.facts(library=library.path, found_by=library.found_by, state=None if own else "alone")
     evidence = subject.copies(library)
@@ -34,7 +41,7 @@ def _too_old(subject: Subject, library: Library) -> Iterator[Fault]:
         yield CAUSE.fault(facts, summary, evidence, _effect(subject, library), sure=False)
 
 
-def _mixed_cudnn(subject: Subject) -> Iterator[Fault]:
+def _mixed_cudnn(subject: Subject) -> Faults:
     """Parts of two cuDNN releases, which its libraries refuse."""
     main = next(
         (library for library in subject.libraries if library.name.startswith("libcudnn.so") and library.distribution),
@@ -73,7 +80,7 @@ def fix(facts: Facts) -> list[Step]:
     return fitting_build(facts) if facts.state == "alone" else unload_library(facts, "the other CUDA toolkit")
 
 
-def _read_symbol(clue: Clue) -> ClueReading:
+def read_symbol(clue: Clue) -> ClueReading:
     symbol = clue.groups["symbol"]
     owner = next(name for name in _OWNERS if name.lower() in symbol.lower())
     meaning = f"The lib{owner} that was loaded lacks {symbol}, so it is not the copy that the build came with."
@@ -112,20 +119,4 @@ SIGNS = (
     ),
     possible("cuDNN could not start.", "<CUDNN_FAILED>", unless="<VAGUE_IS_EXPLAINED>", odds=45),
     possible("cuBLAS could not start.", "<CUBLAS_FAILED>", unless="<VAGUE_IS_EXPLAINED>", odds=45),
-)
-
-CAUSE = Cause(
-    name="cuda-library-conflict",
-    title="Another copy of a CUDA library shadows the right one",
-    explanation="""\
-The loader takes the first file with the right name. LD_LIBRARY_PATH comes before the RUNPATH through which most
-wheels find their own libraries, so an older toolkit on that path replaces them. The usual signs are an undefined
-symbol in libnvJitLink or libcublasLt, and a complaint about cuDNN's version.
-
-Wheels need no toolkit on LD_LIBRARY_PATH.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"symbol": _read_symbol},
-    explains=("cudnn-version-mismatch",),
 )

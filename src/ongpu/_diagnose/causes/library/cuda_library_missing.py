@@ -2,25 +2,33 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
 from ongpu._diagnose.library_names import WHEEL_OF_LIBRARY, supplier_of
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of
+from ongpu._diagnose.subject import effect_of, folders_of
 from ongpu._model.installation import Library
-from ongpu._model.step import Step
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_for_gpu
 from ongpu._system.words import first_few
 
+CAUSE = Cause(
+    __name__,
+    title="A CUDA library is missing",
+    explanation="""\
+A framework asks for each CUDA library by a name that holds its major version, such as libcudnn.so.9, and no other
+version will do. The driver brings none of these. They come from NVIDIA's wheels, from conda or from a toolkit.
+
+PyTorch then fails at import. TensorFlow, JAX and ONNX Runtime print a line at most, and compute on the CPU.""",
+    explains=("cuda-tool-missing",),
+)
+
 _MAX_LISTED = 3
 
 
-def check(subject: Subject) -> Iterator[Fault]:
+def check_framework(subject: Subject) -> Faults:
     missing = [library for library in subject.libraries if library.path is None and is_for_gpu(library.name)]
     effect = effect_of(library.need for library in missing)
     missing = [library for library in missing if library.need != "some" or not effect]
@@ -98,16 +106,16 @@ def _supply(facts: Facts, library: str) -> list[Step]:
     return [*steps, *(replace(step, reason=f"Or: {step.reason}") for step in fitting_build(facts))]
 
 
-def _read_name(clue: Clue) -> ClueReading:
+def read_name(clue: Clue) -> ClueReading:
     library = clue.groups["library"]
     meaning = f"{library}, which comes with {supplier_of(library).product}, is not found."
     return ClueReading(meaning=meaning, facts=clue.facts.about(library=library, state="named"))
 
 
-def _read_attempt(clue: Clue) -> ClueReading:
+def read_attempt(clue: Clue) -> ClueReading:
     """Only warn of the runtime, which is tried at import with or without a GPU, and of the profiler's CUPTI."""
     is_optional = any(part in clue.groups["library"].lower() for part in ("cudart", "cupti"))
-    return replace(_read_name(clue), severity="warning") if is_optional else _read_name(clue)
+    return replace(read_name(clue), severity="warning") if is_optional else read_name(clue)
 
 
 _NOT_FOUND = "{library} is not found."
@@ -196,19 +204,4 @@ SIGNS = (
         "<MISSING>",
         odds=60,
     ),
-)
-
-CAUSE = Cause(
-    name="cuda-library-missing",
-    title="A CUDA library is missing",
-    explanation="""\
-A framework asks for each CUDA library by a name that holds its major version, such as libcudnn.so.9, and no other
-version will do. The driver brings none of these. They come from NVIDIA's wheels, from conda or from a toolkit.
-
-PyTorch then fails at import. TensorFlow, JAX and ONNX Runtime print a line at most, and compute on the CPU.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"name": _read_name, "attempt": _read_attempt},
-    explains=("cuda-tool-missing",),
 )

@@ -1,23 +1,30 @@
-from collections.abc import Iterator
-
 from ongpu._catalog import cuda
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
 from ongpu._diagnose.steps import by_hand, is_plain_path
-from ongpu._diagnose.subject import Effect, Fault, Subject, folders_of
+from ongpu._diagnose.subject import Effect, folders_of
 from ongpu._model.installation import Tool
-from ongpu._model.step import Step
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import any_of, certain, guess, likely
 
+CAUSE = Cause(
+    __name__,
+    title="A tool that compiles kernels at run time is missing or too old",
+    explanation="""\
+Some frameworks compile kernels while they run. XLA, in TensorFlow and JAX, needs ptxas and libdevice. CuPy needs
+NVRTC, Numba needs NVVM, and Triton and Theano need a C compiler. Such a framework lists the GPU, and fails at the
+first operation that must be compiled. NVIDIA's tools must also be new enough to know the GPU.
+
+Wheels of PyTorch and ONNX Runtime need no nvcc.""",
+)
+
 _WHEEL_OF_TOOL = {"ptxas": "cuda-nvcc", "libdevice": "cuda-nvcc", "nvvm": "cuda-nvcc", "nvrtc": "cuda-nvrtc"}
 _CAUSES_OF_THEIR_OWN = ("nvcc", "cc", "c++", "Python.h")
 
 
-def check(subject: Subject) -> Iterator[Fault]:
+def check_framework(subject: Subject) -> Faults:
     for tool in subject.installation.tools:
         if tool.name in _CAUSES_OF_THEIR_OWN:
             continue
@@ -38,7 +45,7 @@ def _missing(subject: Subject, tool: Tool) -> Fault:
     return CAUSE.fault(facts, summary, evidence, effect, sure=False)
 
 
-def _too_old(subject: Subject, tool: Tool) -> Iterator[Fault]:
+def _too_old(subject: Subject, tool: Tool) -> Faults:
     """A compiler that predates the GPU. It can aim at an earlier one and leave the rest to the driver, at times."""
     for gpu in subject.target.gpus:
         generation = f"{Capability.parse(gpu.capability).major}.0"
@@ -154,18 +161,4 @@ SIGNS = (
         name="tool-not-found",
     ),
     guess(r"ptxas|libdevice|nvrtc|libnvvm|nvlink executable", "<MISSING>", "<TOO_OLD>", odds=62),
-)
-
-CAUSE = Cause(
-    name="cuda-tool-missing",
-    title="A tool that compiles kernels at run time is missing or too old",
-    explanation="""\
-Some frameworks compile kernels while they run. XLA, in TensorFlow and JAX, needs ptxas and libdevice. CuPy needs
-NVRTC, Numba needs NVVM, and Triton and Theano need a C compiler. Such a framework lists the GPU, and fails at the
-first operation that must be compiled. NVIDIA's tools must also be new enough to know the GPU.
-
-Wheels of PyTorch and ONNX Runtime need no nvcc.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
 )

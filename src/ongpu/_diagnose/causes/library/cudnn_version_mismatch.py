@@ -1,20 +1,25 @@
 import re
-from collections.abc import Iterator
 
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, reinstall
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Fault, Subject, is_older, shadowed_own
+from ongpu._diagnose.subject import is_older, shadowed_own
 from ongpu._model.installation import Library
-from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name
 from ongpu._packages.signs import certain, guess, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="cuDNN is not the version that the framework was built with",
+    explanation="""\
+A framework needs cuDNN of the major version that it was built with, and of that minor version or a later one.
+With an older one TensorFlow and JAX fail at their first use of cuDNN. PyTorch still runs convolutions, and raises
+an error where it checks the version, as its recurrent layers do.""",
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     built = subject.cudnn
     library = next(
         (library for library in subject.libraries if library.name.startswith("libcudnn.so") and library.version), None
@@ -64,7 +69,7 @@ def _dotted(version: str) -> str:
     return ".".join(map(str, numbers[:2]))
 
 
-def _read_versions(clue: Clue) -> ClueReading:
+def read_versions(clue: Clue) -> ClueReading:
     built, loaded = _dotted(clue.groups["built"]), _dotted(clue.groups["loaded"])
     meaning = f"The build needs cuDNN {built}, and loaded {loaded}."
     return ClueReading(meaning=meaning, facts=clue.facts.about(state=f"cuDNN {built}"))
@@ -94,17 +99,4 @@ SIGNS = (
         r"too (?:few|many) arguments to function .cudnnStatus_t",
     ),
     guess(r"cuDNN(?: version| library)?\b", "<MISMATCHED>", "<TOO_OLD>", odds=62),
-)
-
-CAUSE = Cause(
-    name="cudnn-version-mismatch",
-    title="cuDNN is not the version that the framework was built with",
-    explanation="""\
-A framework needs cuDNN of the major version that it was built with, and of that minor version or a later one.
-With an older one TensorFlow and JAX fail at their first use of cuDNN. PyTorch still runs convolutions, and raises
-an error where it checks the version, as its recurrent layers do.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"versions": _read_versions},
 )

@@ -1,16 +1,22 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Step, Subject
 from ongpu._diagnose.package_fix import pins, reinstall
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Fault, Subject, effect_of, shadowed_own
+from ongpu._diagnose.subject import effect_of, shadowed_own
 from ongpu._model.installation import Library
-from ongpu._model.step import Step
 from ongpu._packages.signs import certain, likely, possible
 
+CAUSE = Cause(
+    __name__,
+    title="A library is damaged",
+    explanation="""\
+A library is empty, cut short, or built for another kind of processor. A full disk or an interrupted install leaves
+such files, and the installer still lists the package as installed. Loading one gives "file too short", "invalid ELF
+header" or a bus error.""",
+    explains=("cuda-library-missing", "library-missing", "cpu-only-build", "cuda-tool-missing"),
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     damaged = [library for library in subject.libraries if library.path and library.damage]
     from_wheels = [library for library in damaged if library.distribution]
     from_elsewhere = [library for library in damaged if not library.distribution]
@@ -64,17 +70,4 @@ SIGNS = (
         "A library could not be mapped: it is cut short, or memory or the mount forbids it.",
         r"\.so[.\d]{0,16}: failed to map segment from shared object",
     ),
-)
-
-CAUSE = Cause(
-    name="library-damaged",
-    title="A library is damaged",
-    explanation="""\
-A library is empty, cut short, or built for another kind of processor. A full disk or an interrupted install leaves
-such files, and the installer still lists the package as installed. Loading one gives "file too short", "invalid ELF
-header" or a bus error.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    explains=("cuda-library-missing", "library-missing", "cpu-only-build", "cuda-tool-missing"),
 )

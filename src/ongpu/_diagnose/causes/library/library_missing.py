@@ -1,18 +1,21 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import put_on_path
 from ongpu._diagnose.steps import by_hand
-from ongpu._diagnose.subject import Fault, Subject, effect_of, folders_of
-from ongpu._model.step import Step
+from ongpu._diagnose.subject import effect_of, folders_of
 from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import likely
 from ongpu._probe.cuda_libraries import is_for_gpu
 
+CAUSE = Cause(
+    __name__,
+    title="A system library is missing",
+    explanation="""\
+A binary links to a library that is not part of CUDA, such as libgomp or libz, and the loader finds no copy of it.
+Small container images often leave these out.""",
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     missing = [library for library in subject.libraries if library.path is None and not is_for_gpu(library.name)]
     missing = [library for library in missing if library.need != "some"]
     if effect := effect_of(library.need for library in missing):
@@ -33,7 +36,7 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _read_name(clue: Clue) -> ClueReading | None:
+def read_name(clue: Clue) -> ClueReading | None:
     """Reject NVIDIA's libraries and a framework's own, which have other causes."""
     library = clue.groups["library"]
     if is_for_gpu(library) or library.startswith(("libcu", "libnv")):
@@ -52,16 +55,4 @@ SIGNS = (
         odds=30,
         reader="name",
     ),
-)
-
-CAUSE = Cause(
-    name="library-missing",
-    title="A system library is missing",
-    explanation="""\
-A binary links to a library that is not part of CUDA, such as libgomp or libz, and the loader finds no copy of it.
-Small container images often leave these out.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"name": _read_name},
 )

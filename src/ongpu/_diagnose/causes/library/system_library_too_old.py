@@ -1,24 +1,28 @@
-from collections.abc import Iterator
-
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.clue import Clue, ClueReading
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand, unload_library
-from ongpu._diagnose.subject import Fault, Subject, effect_of
+from ongpu._diagnose.subject import effect_of
 from ongpu._model.installation import Library
-from ongpu._model.step import Step
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
 
+CAUSE = Cause(
+    __name__,
+    title="glibc or libstdc++ is too old",
+    explanation="""\
+A binary names the versions of glibc and libstdc++ that it needs, such as GLIBC_2.28 or GLIBCXX_3.4.30, and does not
+load with older ones. glibc cannot be upgraded apart from the system. libstdc++ can, and an old copy in a conda
+environment or on LD_LIBRARY_PATH often hides a newer one.""",
+)
 
-def check(subject: Subject) -> Iterator[Fault]:
+
+def check_framework(subject: Subject) -> Faults:
     faults = list(_as_loaded(subject))
     yield from faults or _by_version(subject)
 
 
-def _by_version(subject: Subject) -> Iterator[Fault]:
+def _by_version(subject: Subject) -> Faults:
     """Compare with the target's glibc, as the loader model sees only this machine's."""
     target, needed = subject.target, subject.installation.glibc
     if needed is None or target.os not in ("linux", "wsl"):
@@ -31,7 +35,7 @@ def _by_version(subject: Subject) -> Iterator[Fault]:
         yield CAUSE.fault(subject.facts(state="glibc"), summary, evidence, "import-fails")
 
 
-def _as_loaded(subject: Subject) -> Iterator[Fault]:
+def _as_loaded(subject: Subject) -> Faults:
     for library in subject.libraries:
         effect = effect_of([library.need])
         lacking = [name for name in library.missing_versions if not _is_on_target(name, library, subject)]
@@ -75,7 +79,7 @@ def fix(facts: Facts) -> list[Step]:
     ]
 
 
-def _read_version(clue: Clue) -> ClueReading:
+def read_version(clue: Clue) -> ClueReading:
     version = clue.groups["version"]
     state = "named-glibc" if version.upper().startswith("GLIBC_") else "named-libstdc++"
     return ClueReading(facts=clue.facts.about(library=version, state=state))
@@ -102,17 +106,4 @@ SIGNS = (
         odds=70,
     ),
     guess(r"\bglibc\b|libstdc\+\+", "<TOO_OLD>", "<MISMATCHED>", r"or newer|or later"),
-)
-
-CAUSE = Cause(
-    name="system-library-too-old",
-    title="glibc or libstdc++ is too old",
-    explanation="""\
-A binary names the versions of glibc and libstdc++ that it needs, such as GLIBC_2.28 or GLIBCXX_3.4.30, and does not
-load with older ones. glibc cannot be upgraded apart from the system. libstdc++ can, and an old copy in a conda
-environment or on LD_LIBRARY_PATH often hides a newer one.""",
-    check_framework=check,
-    fix=fix,
-    signs=SIGNS,
-    readers={"version": _read_version},
 )

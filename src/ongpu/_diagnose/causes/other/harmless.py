@@ -1,8 +1,15 @@
-from ongpu._diagnose.cause import Cause
-from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.causes import Cause, Facts, Step
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.step import Step
 from ongpu._packages.signs import noise
+
+CAUSE = Cause(
+    __name__,
+    title="An alarming message that needs no action",
+    explanation="""\
+Frameworks print warnings on healthy machines too. TensorFlow says that a NUMA node had a negative value, that it is
+unable to register a cuDNN, cuFFT or cuBLAS factory, and that it could not find TensorRT. JAX says that it could not
+start a TPU or ROCm backend. None of these keeps work off the GPU.""",
+)
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -52,15 +59,4 @@ SIGNS = (
         "The host compiler is named twice, and the last counts.",
         r"incompatible redefinition for option 'compiler-bindir'",
     ),
-)
-
-CAUSE = Cause(
-    name="harmless",
-    title="An alarming message that needs no action",
-    explanation="""\
-Frameworks print warnings on healthy machines too. TensorFlow says that a NUMA node had a negative value, that it is
-unable to register a cuDNN, cuFFT or cuBLAS factory, and that it could not find TensorRT. JAX says that it could not
-start a TPU or ROCm backend. None of these keeps work off the GPU.""",
-    fix=fix,
-    signs=SIGNS,
 )

@@ -134,8 +134,8 @@ _AGAINST_A_LIST = (
 )
 # The readers tell whether the GPU is too old or too new.
 _WRONG_GPU = (
-    *(certain(_NO_CODE, pattern, reader="by_list") for pattern in _AGAINST_A_LIST),
-    likely(_NO_CODE, _NOT_COMPATIBLE, unless=_AGAINST_A_LIST[0], reader="by_named_gpu"),
+    *(certain(_NO_CODE, pattern, reader="list") for pattern in _AGAINST_A_LIST),
+    likely(_NO_CODE, _NOT_COMPATIBLE, unless=_AGAINST_A_LIST[0], reader="named_gpu"),
 )
 
 SIGNS = {
@@ -283,7 +283,7 @@ SIGNS = {
         certain(
             "The compiler is too new for CUDA {release}.",
             r"is greater than the maximum required version by CUDA (?P<release>\d\d?(?:\.\d)?)",
-            reader="for_cuda",
+            reader="cuda_release",
         ),
         certain(
             "The compiler is too old for this build.",
