@@ -11,12 +11,13 @@ from pathlib import Path
 import msgspec
 import pytest
 from support.cli import ongpu
+from support.logs import explain_text
 from support.places import ROOT
 from support.snapshots import healthy
 
 from ongpu._diagnose.logs.files import BLOCK
 from ongpu._diagnose.proofs import explain_attempts
-from ongpu._jobs.explain import explain_files, explain_text
+from ongpu._jobs.explain import explain_files
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.proof import Attempt, Proof

@@ -1,6 +1,11 @@
 """Explain a log in this process."""
 
-from ongpu._jobs.explain import explain_text
+from ongpu._diagnose.logs.explain import explain_logs
+from ongpu._diagnose.logs.files import blocks_of
+
+
+def explain_text(text, snapshot=None):
+    return explain_logs([("output", blocks_of(text))], snapshot)
 
 
 def findings(text):

@@ -6,13 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from ongpu._diagnose.before_job import blocking_faults
 from ongpu._diagnose.causes.framework.device_not_selected import CAUSE as NOT_SELECTED
 from ongpu._diagnose.environment import diagnose
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs.explain import explain_logs
 from ongpu._diagnose.logs.files import blocks_of
-from ongpu._diagnose.machine import diagnose_machine
+from ongpu._diagnose.machine import blocking_faults, diagnose_machine
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.run_report import RunReport, Verdict

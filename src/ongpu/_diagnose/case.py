@@ -11,6 +11,7 @@ from ongpu._model.snapshot import DeviceNode, DriverLibrary, Gpu, NvmlDevice, Pc
 from ongpu._model.target import Target
 
 NVIDIA = "10de"
+_MEMORY_DEVICES = 1  # The major number of /dev/null and /dev/zero.
 
 
 class Cuda(IntEnum):
@@ -168,3 +169,15 @@ class Case(Struct, kw_only=True):
             return []
         shadowed = [copy.path for copy in self.libraries if copy is not winner and copy.found_by != "disk"]
         return [f"the loader picks {winner.path}, through {winner.found_by}", *(f"it shadows {p}" for p in shadowed)]
+
+
+def node_fault(node: DeviceNode) -> str | None:
+    """How a node under /dev is not the device that its name promises."""
+    if node.major is None:
+        return f"{node.path} is not a device"
+    if node.major == _MEMORY_DEVICES:
+        remark = ", which is /dev/null" if node.minor == 3 else ""
+        return f"{node.path} is device {node.major}:{node.minor}{remark}"
+    if node.expected_major not in (None, node.major):
+        return f"{node.path} has the major number {node.major}, and the driver's is {node.expected_major}"
+    return None

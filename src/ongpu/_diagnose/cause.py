@@ -106,10 +106,6 @@ class Cause(Struct, frozen=True):
         return Fault(self.found(facts, summary, evidence, "warning", "likely"))
 
 
-def areas() -> list[str]:
-    return sorted(name for name in os.listdir(_FOLDER) if name.isidentifier() and name[0] != "_")
-
-
 @cache
 def causes_in(area: str) -> list[Cause]:
     files = sorted(name for name in os.listdir(os.path.join(_FOLDER, area)) if name.endswith(".py") and name[0] != "_")
@@ -118,4 +114,5 @@ def causes_in(area: str) -> list[Cause]:
 
 @cache
 def causes() -> dict[str, Cause]:
-    return {cause.name: cause for area in areas() for cause in causes_in(area)}
+    areas = sorted(name for name in os.listdir(_FOLDER) if name.isidentifier() and name[0] != "_")
+    return {cause.name: cause for area in areas for cause in causes_in(area)}

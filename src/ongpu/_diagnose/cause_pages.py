@@ -3,7 +3,7 @@
 import os
 import re
 
-from ongpu._diagnose.cause import areas, causes, causes_in
+from ongpu._diagnose.cause import causes
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs.signs import signs_by_cause
 from ongpu._model.errors import InputError
@@ -27,7 +27,7 @@ def _page(name: str) -> CausePage:
     meanings = (re.sub(r"\{(\w+)\}", lambda group: group[1].upper(), sign.meaning) for sign in signs_by_cause()[name])
     return CausePage(
         cause=name,
-        area=next(area for area in areas() if cause in causes_in(area)),
+        area=cause.module.split(".")[-2],
         title=cause.title,
         explanation=cause.explanation,
         in_a_log=list(dict.fromkeys(filter(None, meanings))),
@@ -43,9 +43,8 @@ def no_such_file_or_cause(word: str) -> InputError:
     import difflib
 
     name = _as_cause_name(word)[:100]
-    near = (
-        difflib.get_close_matches(name, causes(), n=1, cutoff=0.7) or [known for known in causes() if name in known][:3]
-    )
+    near = difflib.get_close_matches(name, causes(), n=1, cutoff=0.7)
+    near = near or [known for known in causes() if name in known][:3]
     if near:
         hint = f"Did you mean {' or '.join(near)}?"
     elif " " in word:

@@ -74,9 +74,8 @@ def _nvml(subject: Subject) -> Iterator[Fault]:
         yield Fault(finding, "no-device")
     elif case.nvml_status:
         cause = causes()["driver-version-mismatch" if case.nvml_status == Nvml.VERSION_MISMATCH else "driver-failed"]
-        yield cause.fault(
-            case.facts, f"{summary} does not start", [f"nvmlInit returned {case.nvml_status}"], "no-device"
-        )
+        evidence = [f"nvmlInit returned {case.nvml_status}"]
+        yield cause.fault(case.facts, f"{summary} does not start", evidence, "no-device")
     elif silence := case.snapshot.driver.unresponsive.get("nvml"):
         summary = f"{subject.label} asks NVML for its GPUs, and NVML gives no usable answer"
         yield causes()["driver-unresponsive"].fault(case.facts, summary, [silence], "kernel-fails", sure=False)

@@ -51,9 +51,8 @@ def by_list(age: Age, clue: Clue) -> ClueReading | None:
     if not built or (is_served and not architecture_of(str(have)).is_jetson):  # PyTorch warns of these too.
         return None
     found = "old" if have < built[0] else "new" if have > built[-1] else _age_of(have)
-    meaning = (
-        f"The GPU's capability is {have}, and the build's code, from {built[0]} to {built[-1]}, does not serve it."
-    )
+    span = f"from {built[0]} to {built[-1]}"
+    meaning = f"The GPU's capability is {have}, and the build's code, {span}, does not serve it."
     return ClueReading(meaning=meaning, facts=clue.facts.about(capabilities=(str(have),))) if found == age else None
 
 

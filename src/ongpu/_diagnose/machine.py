@@ -11,6 +11,7 @@ from ongpu._model.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 _MACHINE_AREAS = ("hardware", "driver", "container")
+_CURED_BY_OPTIRUN = ("driver-not-loaded", "driver-missing")  # It loads the module, and adds the driver's folder.
 
 
 def machine_causes() -> dict[str, Cause]:
@@ -29,3 +30,15 @@ def diagnose_machine(snapshot: Snapshot, with_asides: bool = False) -> list[Find
     if not all(causes[error.cause].is_last_resort for error in errors):  # A guess only distracts from a shown cause.
         findings = [finding for finding in findings if finding.confidence != "possible"]
     return rank(findings, causes)
+
+
+def blocking_faults(snapshot: Snapshot, *, has_optirun: bool) -> list[Finding]:
+    """The faults for which `run` starts no job. What could not be checked is no reason to hold one back."""
+    hybrid = snapshot.hybrid.value
+    if has_optirun and hybrid and hybrid.bbswitch == "off":
+        return []
+    excused = ["could-not-check"]
+    if has_optirun:
+        excused += _CURED_BY_OPTIRUN
+    errors = [finding for finding in diagnose_machine(snapshot) if finding.severity == "error"]
+    return [error for error in errors if error.cause not in excused]

@@ -124,9 +124,8 @@ def _explains(finding: Finding, attempt: Attempt, diagnosis: Diagnosis | None) -
 
 
 def _is_broken(name: str, diagnosis: Diagnosis | None) -> bool:
-    return diagnosis is not None and any(
-        verdict.name == name and verdict.verdict == "broken" for verdict in diagnosis.frameworks
-    )
+    verdicts = diagnosis.frameworks if diagnosis else []
+    return any(verdict.name == name and verdict.verdict == "broken" for verdict in verdicts)
 
 
 def _accepted(finding: Finding) -> Finding:

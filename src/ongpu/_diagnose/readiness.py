@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ongpu._diagnose.machine import diagnose_machine
+from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.snapshot import Machine
-from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._system.node_names import folded
 
@@ -55,11 +55,7 @@ def _mixed_platforms(targets: Sequence[Target]) -> list[Finding]:
         names.setdefault(target.platform, []).append(target.name)
     if len(names) == 1:
         return []
-    return [
-        Finding(
-            cause="python-unsupported",
-            summary="One environment cannot serve machines of different platforms",
-            evidence=[f"{platform}: {folded(alike)}" for platform, alike in names.items()],
-            fix=[Step(reason="Plan for each platform by itself.", manual=True)],
-        )
-    ]
+    summary = "One environment cannot serve machines of different platforms"
+    evidence = [f"{platform}: {folded(alike)}" for platform, alike in names.items()]
+    fix = [by_hand("Plan for each platform by itself.")]
+    return [Finding(cause="python-unsupported", summary=summary, evidence=evidence, fix=fix)]

@@ -16,11 +16,6 @@ from ongpu._model.fact import present
 from ongpu._model.snapshot import Snapshot
 
 
-def explain_text(text: str, snapshot: Snapshot | None = None, name: str = "output") -> Explanation:
-    """Explain what a program printed. With a snapshot, the machine decides what the text cannot."""
-    return explain_logs([(name, blocks_of(text))], snapshot)
-
-
 def explain_files(
     paths: Sequence[str],
     *,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ongpu._watch.job_setup import JobSetup
     from ongpu._watch.witness import Witness
 
-_NEEDED_NEXT = ("_collect.snapshot", "_collect.snapshot_gpus", "_diagnose.before_job", "_watch.watched_job")
+_NEEDED_NEXT = ("_collect.snapshot", "_collect.snapshot_gpus", "_diagnose.machine", "_watch.watched_job")
 
 
 def run(
@@ -112,7 +112,7 @@ def _run_watched(
     within: float | None,
     progress: Progress,
 ) -> "RunReport":
-    from ongpu._diagnose.before_job import blocking_faults
+    from ongpu._diagnose.machine import blocking_faults
     from ongpu._watch.reports import needs_cause, refused_report
     from ongpu._watch.watched_job import WatchedJob
 

@@ -86,12 +86,9 @@ class Quirks(Struct, frozen=True, kw_only=True):
     advice: dict[str, tuple[Step, ...]] = {}  # What it adds to a cause's general fix, by the cause's name.
 
 
-_DEFAULT = Quirks()
-
-
 def quirks_of(name: str | None) -> Quirks:
     module = parts("quirks").get(name) if name else None
-    return module.QUIRKS if module else _DEFAULT
+    return module.QUIRKS if module else Quirks()
 
 
 def all_quirks() -> list[Quirks]:

@@ -69,20 +69,20 @@ def guess(subject: str, *complaints: str, odds: int = 50) -> Sign:
     It is only a warning, as two words that stand close together prove little.
     """
     complaint = any_of(*complaints)
-    return Sign(
-        rf"(?:{subject}).{{0,40}}?(?:{complaint})|(?:{complaint}).{{0,40}}?(?:{subject})",
-        "No known message matches, but the words of this line point here.",
-        "possible",
-        "warning",
-        needs="<WENT_WRONG>",
-        odds=odds,
-        is_fallback=True,
-    )
+    pattern = rf"(?:{subject}).{{0,40}}?(?:{complaint})|(?:{complaint}).{{0,40}}?(?:{subject})"
+    meaning = "No known message matches, but the words of this line point here."
+    return possible(meaning, pattern, severity="warning", needs="<WENT_WRONG>", odds=odds, is_fallback=True)
 
 
 def noise(why: str, *patterns: str, unless: str | None = None) -> Sign:
     """A sign of the cause `harmless`: an alarming line, and why it needs no action."""
     return certain(why, *patterns, severity="note", unless=unless)
+
+
+def cudnn_versions(pattern: str) -> Sign:
+    """A sign of `cudnn-version-mismatch` that names both versions, as <BUILT_CUDNN> and <LOADED_CUDNN>."""
+    meaning = "The cuDNN that was loaded is not the one that the build was made with."
+    return certain(meaning, pattern, odds=60, reader="versions")
 
 
 def any_of(*patterns: str) -> str:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable
 from itertools import chain
 
-from ongpu._diagnose.cause import causes
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs import named
 from ongpu._diagnose.logs.scan import Scan
@@ -43,10 +42,10 @@ def explain_logs(logs: Iterable[Log], snapshot: Snapshot | None = None, **given:
         from ongpu._diagnose.environment import diagnose
         from ongpu._diagnose.logs.with_machine import conclude_with_machine
 
-        findings, of_machine = conclude_with_machine(seen, causes(), snapshot, diagnose(snapshot))
+        findings, of_machine = conclude_with_machine(seen, snapshot, diagnose(snapshot))
         remarks += of_machine
     else:
-        findings = conclude(seen, causes())
+        findings = conclude(seen)
     is_system_known = bool(snapshot or "os" in given or named.system_in(scan))
     known = {
         "os": facts.os if is_system_known else None,

@@ -1,7 +1,5 @@
 """What a log names in passing: the system, the GPU, the driver and the framework."""
 
-from collections.abc import Iterator
-
 from ongpu._catalog.architectures import architectures
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.logs.scan import Scan
@@ -40,7 +38,8 @@ CONTEXT = {**dict.fromkeys(_ONCE, 1), _CAPABILITY: 8, _GPU: 8}
 
 
 def facts_in(scan: Scan) -> Facts:
-    stated = tuple(dict.fromkeys(_stated_capabilities(scan)))
+    numbers = dict.fromkeys(".".join(hit.groups.values()) for hit in scan.hits(_CAPABILITY))
+    stated = tuple(number for number in numbers if number in architectures())
     return Facts(
         os=system_in(scan) or "linux",
         container="docker" if scan.hits(_CONTAINER) else None,
@@ -66,10 +65,3 @@ def gpus_in(scan: Scan) -> dict[str, str]:
             continue
         gpus[model.name] = model.capability
     return gpus
-
-
-def _stated_capabilities(scan: Scan) -> Iterator[str]:
-    for hit in scan.hits(_CAPABILITY):
-        capability = ".".join(hit.groups.values())
-        if capability in architectures():
-            yield capability

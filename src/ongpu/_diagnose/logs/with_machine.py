@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import asdict, replace
 
 from ongpu._diagnose.case import Case
-from ongpu._diagnose.cause import Cause, causes_in
+from ongpu._diagnose.cause import causes, causes_in
 from ongpu._diagnose.logs.sightings import Sighting
 from ongpu._diagnose.logs.verdict import conclude
 from ongpu._diagnose.machine import machine_causes
@@ -21,19 +21,19 @@ _OF_THE_JOB = ("gpu-hidden", "gpu-index-out-of-range", "gpu-out-of-memory", "gpu
 
 
 def conclude_with_machine(
-    seen: list[Sighting], causes: Mapping[str, Cause], snapshot: Snapshot, diagnosis: Diagnosis
+    seen: list[Sighting], snapshot: Snapshot, diagnosis: Diagnosis
 ) -> tuple[list[LogFinding], list[str]]:
     """The findings of the log and the machine together, and remarks on what the machine added."""
     faults = [finding for finding in diagnosis.findings if _is_shown_fault(finding)]
-    places = {fault.cause: _places_explained(fault, seen, causes) for fault in faults}
+    places = {fault.cause: _places_explained(fault, seen) for fault in faults}
     dropped = _ruled_out(seen, places, _cleared(snapshot, diagnosis))
     kept = [sighting for sighting in seen if sighting not in dropped]
 
     findings = [_confirmed(fault, seen, places[fault.cause]) for fault in faults if places[fault.cause]]
     told = set()
     for finding in findings:
-        told |= {finding.cause} | follows_from(finding.cause, causes)
-    findings += [finding for finding in conclude(kept, causes) if finding.cause not in told]
+        told |= {finding.cause} | follows_from(finding.cause, causes())
+    findings += [finding for finding in conclude(kept) if finding.cause not in told]
     findings += [_confirmed(fault, seen, set()) for fault in faults if not places[fault.cause]]
     findings.sort(key=lambda finding: (finding.severity != "error", finding.confidence == "possible"))
 
@@ -61,8 +61,8 @@ def _ruled_out(seen: list[Sighting], places: Mapping[str, set[tuple[int, int]]],
     return dropped
 
 
-def _places_explained(fault: Finding, seen: list[Sighting], causes: Mapping[str, Cause]) -> set[tuple[int, int]]:
-    reach = {fault.cause} | follows_from(fault.cause, causes)
+def _places_explained(fault: Finding, seen: list[Sighting]) -> set[tuple[int, int]]:
+    reach = {fault.cause} | follows_from(fault.cause, causes())
     if not fault.frameworks:  # With no usable GPU, any vague complaint about the machine is accounted for.
         reach |= {sighting.cause for sighting in seen if sighting.confidence == "possible"} & machine_causes().keys()
     return {sighting.place for sighting in seen if sighting.cause in reach and sighting.severity != "note"}

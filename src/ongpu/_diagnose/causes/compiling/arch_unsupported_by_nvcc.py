@@ -25,9 +25,7 @@ def check(case: Case) -> Findings:
             continue
         if use.extensions and case.snapshot.variables.get(use.extensions.targets_variable):
             continue  # Then it does not compile for this GPU's own capability.
-        fitting = next(
-            (installed.path for installed in toolkits(case) if _knows_any(installed.version, capabilities)), None
-        )
+        fitting = next((kit.path for kit in toolkits(case) if _knows_any(kit.version, capabilities)), None)
         summary = f"nvcc {toolkit.version} cannot compile for the {case.gpu_name}"
         evidence = [use.reason, f"it finds {toolkit.path}/bin/nvcc", *map(_span, capabilities)]
         yield concerning(use.installation, CAUSE.found(case.facts.about(file=fitting), summary, evidence, use.severity))

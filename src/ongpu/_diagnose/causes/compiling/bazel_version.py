@@ -16,10 +16,8 @@ def fix(facts: Facts) -> list[Step]:
     install = by_hand("Install Bazelisk as `bazel`. It runs the release that the source's .bazelversion names.")
     if facts.state and is_plain_word(facts.state):
         return [install, Step(reason=f"Have it run Bazel {facts.state}.", env={"USE_BAZEL_VERSION": facts.state})]
-    return [
-        install,
-        by_hand("Where there is no such file, set USE_BAZEL_VERSION to a release in the range that the message gives."),
-    ]
+    pin = "Where there is no such file, set USE_BAZEL_VERSION to a release in the range that the message gives."
+    return [install, by_hand(pin)]
 
 
 def read_release(clue: Clue) -> ClueReading:
@@ -30,34 +28,19 @@ def read_release(clue: Clue) -> ClueReading:
 
 
 _WANTED = r"['\"]?(?P<wanted>\d{1,2}\.\d{1,2}(?:\.\d{1,2})?)"
-_REMOVED = "The source uses what this Bazel no longer has, so it needs an older one."
+_TOO_OLD = "This Bazel is too old: the source needs {wanted} or later."
+_TOO_NEW = "This Bazel is too new: the source accepts up to {wanted}."
+_TAKEN_FOR_OLDER = "The source needs Bazel {wanted} or later, and takes this one for older."
+_BEFORE_A_RELEASE = {
+    r"downgrade your bazel installation to version": _TOO_NEW,
+    r"upgrade your bazel installation to version": _TOO_OLD,
+    r"(?:Bazel version is .{0,80}?expected at least|requires Bazel >=)": _TAKEN_FOR_OLDER,
+    r"trying to build requires Bazel": "The source names Bazel {wanted}, which is not installed.",
+    r"Outdated Bazel revision \(>=": _TOO_OLD,
+}
 
 SIGNS = (
-    certain(
-        "This Bazel is too new: the source accepts up to {wanted}.",
-        rf"downgrade your bazel installation to version {_WANTED}",
-        reader="release",
-    ),
-    certain(
-        "This Bazel is too old: the source needs {wanted} or later.",
-        rf"upgrade your bazel installation to version {_WANTED}",
-        reader="release",
-    ),
-    certain(
-        "The source needs Bazel {wanted} or later, and takes this one for older.",
-        rf"(?:Bazel version is .{{0,80}}?expected at least|requires Bazel >=) {_WANTED}",
-        reader="release",
-    ),
-    certain(
-        "The source names Bazel {wanted}, which is not installed.",
-        rf"trying to build requires Bazel {_WANTED}",
-        reader="release",
-    ),
-    certain(
-        "This Bazel is too old: the source needs {wanted} or later.",
-        rf"Outdated Bazel revision \(>= {_WANTED}",
-        reader="release",
-    ),
+    *(certain(meaning, f"{words} {_WANTED}", reader="release") for words, meaning in _BEFORE_A_RELEASE.items()),
     certain(
         "The source refuses this release of Bazel.",
         r"Bazel version .{0,60}?(?:expected at most|is too (?:old|new)|is not (?:supported|compatible))",
@@ -65,7 +48,7 @@ SIGNS = (
     ),
     likely("No Bazel is installed.", r"Cannot find bazel\. Please install|bazel: (?:command )?not found"),
     likely(
-        _REMOVED,
+        "The source uses what this Bazel no longer has, so it needs an older one.",
         r"native (?:new_)?(?:http_archive|git_repository|http_file|maven_jar) rule is deprecated",
         r"name '(?:new_)?(?:http_archive|git_repository|http_file)' is not defined",
         r"The `?set`? constructor for depsets is deprecated|name '(?:DATA|HOST)_CFG' is not defined",

@@ -13,9 +13,8 @@ The GPU's memory plays no part. `ongpu build` watches the RAM, and resumes with 
 
 
 def fix(facts: Facts) -> list[Step]:
-    more = (
-        "Raise `memory` in .wslconfig." if facts.os == "wsl" else "Add swap, or raise the job's or container's limit."
-    )
+    on_wsl = facts.os == "wsl"
+    more = "Raise `memory` in .wslconfig." if on_wsl else "Add swap, or raise the job's or container's limit."
     return [
         Step(reason="Compile fewer files at once.", env={"MAX_JOBS": "2", "CMAKE_BUILD_PARALLEL_LEVEL": "2"}),
         by_hand("For Bazel, pass --jobs=2, and for make or ninja, -j2."),

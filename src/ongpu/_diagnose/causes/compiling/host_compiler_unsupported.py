@@ -31,9 +31,8 @@ def check(case: Case) -> Findings:
         evidence = [f"{installation.name} compiles {language} code as it runs", f"neither {variable} nor PATH has one"]
         facts = case.facts.about(state="none")
         if tool.found_by == variable:
-            evidence[1] = (
-                f"{variable}={case.snapshot.variables.get(variable, '')!r} is no program, and it tries no other"
-            )
+            named = case.snapshot.variables.get(variable, "")
+            evidence[1] = f"{variable}={named!r} is no program, and it tries no other"
             facts = facts.about(state="misnamed", found_by=variable)
         found = CAUSE.found(facts, f"{installation.name} finds no {language} compiler", evidence, severity)
         yield concerning(installation, found)
@@ -53,16 +52,12 @@ def _compiler_setting(use: NvccUse) -> Setting | None:
     return next((setting for setting in use.installation.settings if setting.name == name), None)
 
 
-def _facts(case: Case, use: NvccUse, **about: object) -> Facts:
-    return case.facts.about(framework=use.installation.name, **about)
-
-
 def _named_but_missing(case: Case, use: NvccUse) -> Findings:
     setting = _compiler_setting(use)
     if setting is None or not setting.is_dangling:
         return
     wanted = _APPLE_CLANG if case.facts.os == "macos" else _newest(case, "gcc", _limit(use, "gcc"))
-    facts = _facts(case, use, setting=setting, setting_value=wanted)
+    facts = case.facts.about(framework=use.installation.name, setting=setting, setting_value=wanted)
     summary = f"{_title(use.installation.name)} gives nvcc a missing compiler"
     evidence = [use.reason, f"{setting.name}={setting.value}, set in {setting.source}, is not there"]
     yield concerning(use.installation, CAUSE.found(facts, summary, evidence))
@@ -73,7 +68,7 @@ def _macos_settings(case: Case, use: NvccUse) -> Findings:
     if faults_in is None or case.facts.os != "macos":
         return
     for fault in faults_in({setting.name: setting for setting in use.installation.settings}):
-        facts = _facts(case, use, setting=fault.setting, setting_value=fault.wanted)
+        facts = case.facts.about(framework=use.installation.name, setting=fault.setting, setting_value=fault.wanted)
         found = CAUSE.found(facts, fault.summary, [use.reason, fault.evidence], "warning", fault.confidence)
         yield concerning(use.installation, found)
 
@@ -87,9 +82,8 @@ def _too_new(case: Case, use: NvccUse) -> Findings:
     if not limit or _is_within(chosen, limit):
         return
     newest = _newest(case, family, limit)
-    facts = _facts(
-        case, use, file=newest, state=f"{family} {limit}", setting=_compiler_setting(use), setting_value=newest
-    )
+    facts = case.facts.about(framework=use.installation.name, file=newest, state=f"{family} {limit}")
+    facts = facts.about(setting=_compiler_setting(use), setting_value=newest)
     summary = f"nvcc {toolkit.version} refuses {family} {chosen.version}"
     evidence = [use.reason, f"nvcc would call {chosen.path}", f"it accepts {family} up to {limit}"]
     # Never an error: a build's own flags may name another compiler.
@@ -109,11 +103,8 @@ def _limit(use: NvccUse, family: str) -> str | None:
 
 def _newest(case: Case, family: str, limit: str | None) -> str | None:
     """The path of the newest compiler here that is within the limit."""
-    known = [
-        compiler
-        for compiler in case.snapshot.compilers.value or []
-        if compiler.name.startswith(family) and compiler.version
-    ]
+    compilers = case.snapshot.compilers.value or []
+    known = [compiler for compiler in compilers if compiler.name.startswith(family) and compiler.version]
     accepted = [compiler for compiler in known if not limit or _is_within(compiler, limit)]
     return max(accepted, key=lambda compiler: version_key(compiler.version or "")).path if accepted else None
 
@@ -131,9 +122,8 @@ def _chosen(case: Case, use: NvccUse) -> Compiler | None:
         own = variables.get(use.extensions.compiler_variable)
     named = own or variables.get("NVCC_CCBIN") or "gcc"
     names = {named, posixpath.join(named, "gcc")}  # nvcc takes a folder too.
-    return next(
-        (compiler for compiler in case.snapshot.compilers.value or [] if names & {compiler.name, compiler.path}), None
-    )
+    compilers = case.snapshot.compilers.value or []
+    return next((compiler for compiler in compilers if names & {compiler.name, compiler.path}), None)
 
 
 def _is_within(compiler: Compiler, limit: str) -> bool:

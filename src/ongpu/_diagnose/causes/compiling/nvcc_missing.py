@@ -21,11 +21,7 @@ def check(case: Case) -> Findings:
             continue
         cuda, variables = use.installation.cuda, case.snapshot.variables
         major = version_key(cuda or "")[:1]
-        fitting = [
-            installed.path
-            for installed in toolkits(case)
-            if not major or version_key(installed.version or "")[:1] == major
-        ]
+        fitting = [kit.path for kit in toolkits(case) if not major or version_key(kit.version or "")[:1] == major]
         evidence = [use.reason, *(f"{name}={variables[name]!r}" for name in variables if name == "CUDA_HOME")]
         evidence += [f"there is one in {path}/bin, where it does not look" for path in fitting]
         facts = case.facts.about(file=fitting[-1] if fitting else None, state=cuda)
@@ -75,8 +71,7 @@ SIGNS = (
         r"CUDA_TOOLKIT_ROOT_DIR not found",
         r"Unable to find cudart library",
         r"CUDA compiler\W{1,4}NOTFOUND",
-        r"(?:not|cannot|unable to|failed to) (?:find|locate) (?:the |a )?CUDA (?:SDK|toolkit|compiler"
-        r"|installation)",
+        r"(?:not|cannot|unable to|failed to) (?:find|locate) (?:the |a )?CUDA (?:SDK|toolkit|compiler|installation)",
         needs=_FAILED,
         name="no-toolkit",
     ),

@@ -19,9 +19,7 @@ def check(case: Case) -> Findings:
         name, cuda, toolkit = use.installation.name, use.installation.cuda, use.toolkit
         if not cuda or not toolkit or not toolkit.version or _major(toolkit.version) == _major(cuda):
             continue
-        fitting = next(
-            (installed.path for installed in toolkits(case) if _major(installed.version) == _major(cuda)), None
-        )
+        fitting = next((kit.path for kit in toolkits(case) if _major(kit.version) == _major(cuda)), None)
         summary = f"nvcc is of CUDA {toolkit.version}, and {name} was built with {cuda}"
         evidence = [use.reason, f"it finds {toolkit.path}/bin/nvcc"]
         facts = case.facts.about(file=fitting, state=cuda)

@@ -30,12 +30,8 @@ def check(case: Case) -> Findings:
     docker, no_spec = engines.docker, "there is no spec for nvidia.com/gpu in /etc/cdi or /var/run/cdi"
     if docker and docker.kind in ("system", "rootless") and not engines.has_hook:
         evidence = ["nvidia-container-runtime-hook is not installed", no_spec]
-        yield CAUSE.found(
-            case.facts.about(state=docker.kind),
-            "Docker's --gpus cannot work without the Container Toolkit",
-            evidence,
-            "note",
-        )
+        summary = "Docker's --gpus cannot work without the Container Toolkit"
+        yield CAUSE.found(case.facts.about(state=docker.kind), summary, evidence, "note")
     if engines.uses_podman:
         yield CAUSE.found(case.facts.about(state="podman"), "podman has no CDI spec for the GPU", [no_spec], "note")
 

@@ -14,9 +14,8 @@ and nothing is known to work.""",
 def check(case: Case) -> Findings:
     driver = case.snapshot.driver
     if case.fails and case.status is None and not driver.cuda.is_absent and "cuda" not in driver.unresponsive:
-        yield CAUSE.found(
-            case.facts, "Whether CUDA works here could not be checked", filter(None, [driver.cuda.reason])
-        )
+        evidence = [driver.cuda.reason] if driver.cuda.reason else []
+        yield CAUSE.found(case.facts, "Whether CUDA works here could not be checked", evidence)
     elif case.is_described and case.snapshot.gpus and not case.architectures:
         evidence = [f"the compute capability of the {case.gpu_name} is not known"]
         yield CAUSE.found(case.facts.about(state="capability"), "This GPU could not be judged", evidence)

@@ -1,5 +1,5 @@
+from ongpu._diagnose.case import node_fault
 from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
-from ongpu._diagnose.device_nodes import node_fault
 from ongpu._diagnose.steps import by_hand, create_device_nodes
 from ongpu._packages.signs import possible
 
@@ -37,10 +37,8 @@ def fix(facts: Facts) -> list[Step]:
         return create_device_nodes(facts)
     if facts.container:
         return [by_hand("Start the container again with the GPU, and mount nothing over /dev/nvidia*.")]
-    return [
-        by_hand("Unmount or remove those nodes. `findmnt | grep nvidia` shows mounts."),
-        *create_device_nodes(facts),
-    ]
+    remove = by_hand("Unmount or remove those nodes. `findmnt | grep nvidia` shows mounts.")
+    return [remove, *create_device_nodes(facts)]
 
 
 SIGNS = (

@@ -18,9 +18,8 @@ def check(case: Case) -> Findings:
         answers = case.snapshot.driver.cuda_without
         variable = next((name for name in answers if case.works_without(name)), None)
         evidence += [f"without {variable}, CUDA lists the {case.gpu_name}"] if variable else []
-        yield CAUSE.found(
-            case.facts.about(found_by=variable), f"CUDA finds no usable GPU: {case.answer()[0]}", evidence
-        )
+        summary = f"CUDA finds no usable GPU: {case.answer()[0]}"
+        yield CAUSE.found(case.facts.about(found_by=variable), summary, evidence)
 
 
 def fix(facts: Facts) -> list[Step]:
@@ -28,8 +27,5 @@ def fix(facts: Facts) -> list[Step]:
         return [Step(reason="Work without that variable.", unset=[facts.found_by])]
     if facts.os != "linux":
         return driver_fix(facts)
-    steps = [
-        as_root("Look for NVRM lines in the kernel's log.", "dmesg", "--level=err,warn"),
-        restart("Restart the machine. If it stays so, reinstall the driver."),
-    ]
-    return on_host(facts, steps)
+    look = as_root("Look for NVRM lines in the kernel's log.", "dmesg", "--level=err,warn")
+    return on_host(facts, [look, restart("Restart the machine. If it stays so, reinstall the driver.")])

@@ -1,4 +1,4 @@
-from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Cuda, Facts, Findings, Severity, Step
+from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Cuda, Findings, Severity
 from ongpu._diagnose.driver_fix import driver_fix
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import bare_code, certain, guess, likely, possible
@@ -30,8 +30,7 @@ def check(case: Case) -> Findings:
         yield CAUSE.found(case.facts, f"Driver {driver} is older than the {unknown[0][0].name}", evidence, severity)
 
 
-def fix(facts: Facts) -> list[Step]:
-    return driver_fix(facts)
+fix = driver_fix
 
 
 def read_versions(clue: Clue) -> ClueReading | None:
@@ -47,8 +46,7 @@ SIGNS = (
         r"(?:CUDA|NVIDIA|GPU) driver (?:version )?(?:is )?too old",
         r"requires a newer (?:CUDA )?driver",
         r"Driver does not support the required nvenc",
-        r"(?:requires|needs) (?:an? )?(?:NVIDIA |CUDA )driver (?:version )?(?:>=|of at least|\d{3}[.\d]{0,8}"
-        r" or)",
+        r"(?:requires|needs) (?:an? )?(?:NVIDIA |CUDA )driver (?:version )?(?:>=|of at least|\d{3}[.\d]{0,8} or)",
         r"driver.{0,30}?(?:only supports|supports only) (?:up to )?CUDA",
         r"CALL_REQUIRES_NEWER_DRIVER",
         r"cudaErrorCallRequiresNewerDriver",

@@ -27,11 +27,8 @@ def check(case: Case) -> Findings:
 def fix(facts: Facts) -> list[Step]:
     if facts.os == "wsl":
         return [by_hand("In Windows, run `wsl --shutdown`. If it stays so, update the Windows driver and restart.")]
-    steps = [
-        as_root("Look for Xid and NVRM lines in the kernel's log.", "dmesg", "--level=err,warn"),
-        restart("Restart the machine. If it stays so, reinstall the driver."),
-    ]
-    return on_host(facts, steps)
+    look = as_root("Look for Xid and NVRM lines in the kernel's log.", "dmesg", "--level=err,warn")
+    return on_host(facts, [look, restart("Restart the machine. If it stays so, reinstall the driver.")])
 
 
 SIGNS = (

@@ -1,5 +1,5 @@
+from ongpu._diagnose.case import node_fault
 from ongpu._diagnose.causes import Case, Cause, Cuda, Facts, Findings, Step
-from ongpu._diagnose.device_nodes import node_fault
 from ongpu._diagnose.steps import as_root, by_hand, create_device_nodes, on_host
 from ongpu._packages.signs import certain, likely, possible
 

@@ -115,8 +115,7 @@ SIGNS = (
         r"module compiled against A[PB]I version",
         r"numpy\.\w{1,5}\.(?:multiarray|umath|_multiarray_umath) failed to import",
         r"site-packages\S{1,200}., line \d{1,6}, in (?:(?!File).){1,300}?module .numpy. has no attribute",
-        r"module .numpy. has no attribute .(?:dtypes|exceptions|row_stack|trapz|in1d|product|asscalar"
-        r"|bool8)\b",
+        r"module .numpy. has no attribute .(?:dtypes|exceptions|row_stack|trapz|in1d|product|asscalar|bool8)\b",
         r"No module named .numpy\._core",
         r"Error: A NumPy version .{1,40}? is required",
         r"Python integer \S{1,12} out of bounds for uint8",

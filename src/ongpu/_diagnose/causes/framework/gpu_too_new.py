@@ -50,8 +50,7 @@ SIGNS = (
     possible(
         "The build does not know a GPU as new as this one.",
         r"ptxas.{0,80}?--gpu-name=sm_1\d\d.{0,300}?returned non-zero",
-        r"(?:Unsupported|Unknown) (?:CUDA |GPU )?(?:compute capability|SM|architecture)\W{1,4}(?:sm_"
-        r"|0x)?1[0-2]\.?\d\b",
+        r"(?:Unsupported|Unknown) (?:CUDA |GPU )?(?:compute capability|SM|architecture)\W{1,4}(?:sm_|0x)?1[0-2]\.?\d\b",
         odds=70,
         name="unknown-gpu",
     ),

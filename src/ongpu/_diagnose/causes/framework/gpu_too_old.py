@@ -63,8 +63,6 @@ def fix(facts: Facts) -> list[Step]:
     return [*fitting_build(facts), *which_cuda(() if facts.target else facts.capabilities, "old")]
 
 
-_BELOW = "The GPU's capability is {capability}, and the build starts at {oldest}."
-_OLDEST = r"(?P<oldest>\d{1,2}\.?\d)"
 SIGNS = (
     *NO_CODE_SIGNS,
     certain(
@@ -85,7 +83,10 @@ SIGNS = (
     possible(
         "The run-time compiler no longer knows this GPU.", r"Value .sm_[2-7]\d. is not defined for option .gpu-name"
     ),
-    certain(_BELOW, rf"insufficient compute capability: {_OLDEST} required, device is <CAPABILITY>"),
+    certain(
+        "The GPU's capability is {capability}, and the build starts at {oldest}.",
+        r"insufficient compute capability: (?P<oldest>\d{1,2}\.?\d) required, device is <CAPABILITY>",
+    ),
     possible(
         "The program asks for a newer GPU than this one.",
         r"capability.{0,12}?\b[2-6]\.\d\W{0,2}(?:or|and) (?:greater|higher|above|newer|later)",

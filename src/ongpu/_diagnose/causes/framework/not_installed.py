@@ -17,10 +17,8 @@ the active environment, then the project's .venv, and --python names any other."
 def not_installed(name: str, facts: Facts) -> Finding:
     assert facts.environment
     summary = f"{name} is not installed in {facts.environment.prefix}"
-    finding = CAUSE.found(
-        facts.about(framework=name), summary, [f"{facts.environment.executable} finds none on its path"]
-    )
-    return replace(finding, frameworks=[name])
+    evidence = [f"{facts.environment.executable} finds none on its path"]
+    return replace(CAUSE.found(facts.about(framework=name), summary, evidence), frameworks=[name])
 
 
 def fix(facts: Facts) -> list[Step]:

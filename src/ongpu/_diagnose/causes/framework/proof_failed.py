@@ -1,4 +1,4 @@
-from ongpu._diagnose.causes import Cause, Facts, Step
+from ongpu._diagnose.causes import Cause
 from ongpu._diagnose.package_fix import fitting_build
 
 CAUSE = Cause(
@@ -12,5 +12,4 @@ words are in the evidence.""",
 )
 
 
-def fix(facts: Facts) -> list[Step]:
-    return fitting_build(facts)
+fix = fitting_build

@@ -17,9 +17,8 @@ A power cycle usually brings it back. If it returns, suspect the power supply, t
 def check(case: Case) -> Findings:
     if case.is_described:
         return
-    evidence = [
-        f"NVML has lost GPU {device.index}" for device in case.nvml_devices if device.status == Nvml.GPU_IS_LOST
-    ]
+    lost = [device for device in case.nvml_devices if device.status == Nvml.GPU_IS_LOST]
+    evidence = [f"NVML has lost GPU {device.index}" for device in lost]
     evidence += ["NVML says that a GPU is lost"] if case.nvml_status == Nvml.GPU_IS_LOST else []
     # A laptop's sleeping card does not answer either.
     silent = [card for card in case.cards if not card.responds and card.power != "suspended"]
@@ -31,9 +30,7 @@ def check(case: Case) -> Findings:
         yield CAUSE.found(case.facts, summary, evidence + logged, severity, "certain" if evidence else "likely")
     damaged = [device for device in case.devices_in_use if device.uncorrected_ecc_errors]
     if damaged or case.status == Cuda.ECC_UNCORRECTABLE:
-        evidence = [
-            f"GPU {device.index} has {device.uncorrected_ecc_errors} uncorrected ECC errors" for device in damaged
-        ]
+        evidence = [f"GPU {gpu.index} has {gpu.uncorrected_ecc_errors} uncorrected ECC errors" for gpu in damaged]
         severity = "error" if case.status == Cuda.ECC_UNCORRECTABLE else "warning"
         yield CAUSE.found(case.facts, "A GPU's memory has errors", evidence + case.answer(), severity)
 

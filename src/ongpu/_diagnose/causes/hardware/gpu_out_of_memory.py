@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.snapshot import NvmlDevice
-from ongpu._packages.signs import bare_code, certain, guess, likely, possible
+from ongpu._packages.signs import bare_code, certain, from_cuda, guess, likely, possible
 
 CAUSE = Cause(
     __name__,
@@ -56,9 +56,7 @@ def fix(facts: Facts) -> list[Step]:
 SIGNS = (
     certain(
         "The GPU has no room for what the program asked.",
-        r"(?:CUDA\w{0,20}|\bcu(?:Init|Ctx|Device|Mem)\w{0,20}|gpuAssert|Gpu API call|thrust::[\w:]{1,30}|on"
-        r" GPU:\d)(?:\W{1,4}(?:runtime|driver|error|failure|failed|with|status|\d{1,3})){0,4}\W{1,4}out of"
-        r" memory(?!Error)",
+        from_cuda("out of memory(?!Error)"),
         r"CUDA error 2 at .{0,160}?out of memory",
         r"cudaMalloc\w{0,8}.{0,40}?out of memory",
         r"\(2 vs\. 0\) out of memory",

@@ -24,9 +24,7 @@ def check(case: Case) -> Findings:
     if not _driver_agrees(case) or case.facts.is_jetson or any(node.path == "/dev/dxg" for node in case.nodes):
         return
     devices = [device for device in snapshot.pci.value or [] if device.vendor in _VENDORS]
-    others = [
-        f"{_VENDORS[device.vendor]} GPU [{device.vendor}:{device.device}] is at {device.address}" for device in devices
-    ]
+    others = [f"{_VENDORS[card.vendor]} GPU [{card.vendor}:{card.device}] is at {card.address}" for card in devices]
     if snapshot.system.os == "macos" and snapshot.system.arch != "x86_64":
         others.append("this Mac has an Apple GPU")
     makers = " and ".join(dict.fromkeys(_VENDORS[device.vendor] for device in devices))

@@ -21,9 +21,8 @@ def check(case: Case) -> Findings:
     if newest < _PASCAL:
         evidence = dict.fromkeys(f"the {gpu.name} is {kind.name}" for gpu, kind in case.architectures)
         severity: Severity = "warning" if case.is_described and newest == _MAXWELL else "error"
-        yield CAUSE.found(
-            case.facts, "NVIDIA supports CUDA under WSL only from Pascal on", evidence, severity, "likely"
-        )
+        summary = "NVIDIA supports CUDA under WSL only from Pascal on"
+        yield CAUSE.found(case.facts, summary, evidence, severity, "likely")
 
 
 def fix(facts: Facts) -> list[Step]:

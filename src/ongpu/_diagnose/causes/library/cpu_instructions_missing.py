@@ -22,11 +22,10 @@ def check_framework(subject: Subject) -> Faults:
 
 
 def fix(facts: Facts) -> list[Step]:
+    name = facts.framework or "the framework"
     return [
         by_hand("In a virtual machine, pass the host's CPU model through."),
-        by_hand(
-            f"Otherwise take conda-forge's build of {facts.framework or 'the framework'}, or build it on this machine."
-        ),
+        by_hand(f"Otherwise take conda-forge's build of {name}, or build it on this machine."),
     ]
 
 

@@ -43,22 +43,17 @@ def _too_old(subject: Subject, library: Library) -> Faults:
 
 def _mixed_cudnn(subject: Subject) -> Faults:
     """Parts of two cuDNN releases, which its libraries refuse."""
-    main = next(
-        (library for library in subject.libraries if library.name.startswith("libcudnn.so") and library.distribution),
-        None,
-    )
+    own = [library for library in subject.libraries if library.distribution]
+    main = next((library for library in own if library.name.startswith("libcudnn.so")), None)
     if main is None:
         return
-    strays = (
-        library for library in subject.libraries if library.name.startswith(_CUDNN_PART) and shadowed_own(library)
-    )
-    differing = (
-        stray for stray in strays if is_older(stray.version, main.version) or is_older(main.version, stray.version)
-    )
-    if part := next(differing, None):
-        facts = subject.facts(library=part.path, found_by=part.found_by)
-        summary = f"{subject.label} loads parts of two cuDNN releases, {main.version} and {part.version}"
-        yield CAUSE.fault(facts, summary, subject.copies(part), "kernel-fails", sure=False)
+    for part in filter(shadowed_own, subject.libraries):
+        differs = is_older(part.version, main.version) or is_older(main.version, part.version)
+        if differs and part.name.startswith(_CUDNN_PART):
+            facts = subject.facts(library=part.path, found_by=part.found_by)
+            summary = f"{subject.label} loads parts of two cuDNN releases, {main.version} and {part.version}"
+            yield CAUSE.fault(facts, summary, subject.copies(part), "kernel-fails", sure=False)
+            return
 
 
 def _effect(subject: Subject, library: Library) -> Effect | None:

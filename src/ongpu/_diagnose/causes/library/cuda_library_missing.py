@@ -35,8 +35,7 @@ def check_framework(subject: Subject) -> Faults:
     if not missing:
         return
     names = list(dict.fromkeys(library.name for library in missing))
-    listed = first_few(names, _MAX_LISTED)
-    summary = f"{subject.label} cannot find {listed}"
+    summary = f"{subject.label} cannot find {first_few(names, _MAX_LISTED)}"
     evidence: list[str] = []
     for library in missing:
         evidence += _evidence(subject, library)

@@ -51,9 +51,8 @@ def _too_old(subject: Subject, tool: Tool) -> Faults:
         generation = f"{Capability.parse(gpu.capability).major}.0"
         lacks_it = cuda.predates(tool.version, gpu.capability if tool.name == "ptxas" else generation)
         if lacks_it and tool.name != "libdevice" and subject.is_default(gpu):
-            summary = (
-                f"{subject.label} compiles with {tool.name} from CUDA {tool.version}, which predates the {gpu.name}"
-            )
+            compiler = f"{tool.name} from CUDA {tool.version}"
+            summary = f"{subject.label} compiles with {compiler}, which predates the {gpu.name}"
             evidence = [f"{tool.path}, through {tool.found_by}", f"the card's capability is {gpu.capability}"]
             yield CAUSE.fault(subject.facts(), summary, evidence, None if tool.need == "some" else "doubt")
 
@@ -69,10 +68,9 @@ def _facts(subject: Subject, tool: Tool) -> Facts:
         return subject.facts(requirements=(requirement.format(major=major),))
     part, built = _WHEEL_OF_TOOL.get(tool.name), subject.cuda_major
     if part and built and built >= WHEEL_MAJORS[0]:
-        installed = pins(subject.environment, [wheel_name(part, built)])
-        return subject.facts(
-            requirements=installed or (wheel_requirement(part, built),), state="gutted" if installed else None
-        )
+        if installed := pins(subject.environment, [wheel_name(part, built)]):
+            return subject.facts(requirements=installed, state="gutted")
+        return subject.facts(requirements=(wheel_requirement(part, built),))
     return subject.facts()
 
 

@@ -21,9 +21,8 @@ an error where it checks the version, as its recurrent layers do.""",
 
 def check_framework(subject: Subject) -> Faults:
     built = subject.cudnn
-    library = next(
-        (library for library in subject.libraries if library.name.startswith("libcudnn.so") and library.version), None
-    )
+    copies = [library for library in subject.libraries if library.name.startswith("libcudnn.so")]
+    library = next((copy for copy in copies if copy.version), None)
     if not built or library is None or library.fault:
         return
     is_other_major = version_key(library.version or "")[:1] != version_key(built)[:1]

@@ -50,9 +50,8 @@ def fix(facts: Facts) -> list[Step]:
 
 _DAMAGE = ("file too short", "invalid ELF header", "wrong ELF class", "ELF load command", "cannot read file data")
 _IS_DAMAGED = "{library} is cut short, or for another machine."
-_TRIES_EVERY_COPY = (
-    r"library to query for Nvidia GPUs|Unable to load cudart library"  # ollama, which meets the 32-bit ones too.
-)
+# ollama, which meets the 32-bit ones too.
+_TRIES_EVERY_COPY = r"library to query for Nvidia GPUs|Unable to load cudart library"
 SIGNS = (
     *(certain(_IS_DAMAGED, rf"<ANY_LIBRARY>['\"]?: {words}", unless=_TRIES_EVERY_COPY) for words in _DAMAGE),
     likely(

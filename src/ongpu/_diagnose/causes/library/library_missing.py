@@ -31,9 +31,8 @@ def check_framework(subject: Subject) -> Faults:
 def fix(facts: Facts) -> list[Step]:
     if facts.folders:
         return put_on_path(facts)
-    return [
-        by_hand(f"Install the package that has {facts.library or 'the library'}, or add its folder to LD_LIBRARY_PATH.")
-    ]
+    library = facts.library or "the library"
+    return [by_hand(f"Install the package that has {library}, or add its folder to LD_LIBRARY_PATH.")]
 
 
 def read_name(clue: Clue) -> ClueReading | None:

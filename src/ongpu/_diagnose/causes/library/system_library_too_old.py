@@ -72,11 +72,8 @@ def fix(facts: Facts) -> list[Step]:
     if environment and environment.kind == "conda" and "libstdc++" in (facts.library or ""):
         argv = ["conda", "install", "--yes", "--prefix", environment.prefix, "--channel", "conda-forge", "libstdcxx-ng"]
         return [Step(reason="Give the environment a current libstdc++.", argv=argv, grade="changes-environment")]
-    return [
-        by_hand(
-            "Upgrade the system's libstdc++, or use a conda environment or container. For glibc, take an older build."
-        )
-    ]
+    reason = "Upgrade the system's libstdc++, or use a conda environment or container. For glibc, take an older build."
+    return [by_hand(reason)]
 
 
 def read_version(clue: Clue) -> ClueReading:

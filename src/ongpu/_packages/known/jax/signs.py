@@ -1,6 +1,6 @@
 """The log lines of JAX."""
 
-from ongpu._packages.signs import Mention, any_of, certain, guess, likely, noise
+from ongpu._packages.signs import Mention, any_of, certain, cudnn_versions, guess, likely, noise
 
 MENTION = Mention(r"packages[\\/]jax[\\/]|jaxlib|jax\._src|import jax", rank=20)
 
@@ -38,8 +38,7 @@ SIGNS = {
     "companion-mismatch": [
         certain(
             "jax, jaxlib and the CUDA plugin are not of one release.",
-            r"jaxlib (?:is )?version \S{1,24},? (?:is newer than and incompatible|but this version of jax"
-            r" requires)",
+            r"jaxlib (?:is )?version \S{1,24},? (?:is newer than and incompatible|but this version of jax requires)",
             r"JAX plugin \S{1,40} version \S{1,24} is installed, but it is not compatible",
             r"Mismatched PJRT plugin",
             r"register_custom_(?:call_target|type_id)\(\): incompatible function arguments",
@@ -61,17 +60,9 @@ SIGNS = {
         ),
     ],
     "cudnn-version-mismatch": [
-        certain(
-            "The cuDNN that was loaded is not the one that the build was made with.",
-            r"Found cuDNN version <LOADED_CUDNN>, but JAX was built against version <BUILT_CUDNN>",
-            odds=60,
-            reader="versions",
-        ),
-        certain(
-            "The cuDNN that was loaded is not the one that the build was made with.",
-            r"Outdated cuDNN installation.{0,60}?against: <BUILT_CUDNN>.{0,60}?Installed version: <LOADED_CUDNN>",
-            odds=60,
-            reader="versions",
+        cudnn_versions(r"Found cuDNN version <LOADED_CUDNN>, but JAX was built against version <BUILT_CUDNN>"),
+        cudnn_versions(
+            r"Outdated cuDNN installation.{0,60}?against: <BUILT_CUDNN>.{0,60}?Installed version: <LOADED_CUDNN>"
         ),
     ],
     "harmless": [

@@ -1,6 +1,6 @@
 """The log lines of TensorFlow."""
 
-from ongpu._packages.signs import Mention, any_of, certain, likely, noise, possible
+from ongpu._packages.signs import Mention, any_of, certain, cudnn_versions, likely, noise, possible
 
 MENTION = Mention(r"tensorflow", rank=30)
 
@@ -107,12 +107,7 @@ SIGNS = {
         )
     ],
     "cudnn-version-mismatch": [
-        certain(
-            "The cuDNN that was loaded is not the one that the build was made with.",
-            r"Loaded runtime CuDNN library: <LOADED_CUDNN>.{0,60}?compiled with:? <BUILT_CUDNN>",
-            odds=60,
-            reader="versions",
-        )
+        cudnn_versions(r"Loaded runtime CuDNN library: <LOADED_CUDNN>.{0,60}?compiled with:? <BUILT_CUDNN>")
     ],
     "dependency-mismatch": [
         certain(

@@ -2,7 +2,7 @@
 
 from ongpu._model.step import SetKeys, Step
 from ongpu._packages.known.theano.quirks import CLANG, KNOWN_CPU
-from ongpu._packages.signs import Mention, any_of, certain, likely, noise, possible
+from ongpu._packages.signs import Mention, any_of, certain, cudnn_versions, likely, noise, possible
 
 MENTION = Mention(r"theano", rank=60)
 
@@ -43,11 +43,8 @@ _GOES_ON = "Theano could not compile its GPU module, most often for the host com
 
 SIGNS = {
     "cudnn-version-mismatch": [
-        certain(
-            "The cuDNN that was loaded is not the one that the build was made with.",
-            r"Mixed dnn version. The header is version <BUILT_CUDNN> while the library is version <LOADED_CUDNN>",
-            odds=60,
-            reader="versions",
+        cudnn_versions(
+            r"Mixed dnn version. The header is version <BUILT_CUDNN> while the library is version <LOADED_CUDNN>"
         )
     ],
     "harmless": [

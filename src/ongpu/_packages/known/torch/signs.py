@@ -1,7 +1,7 @@
 """The log lines of PyTorch."""
 
 from ongpu._packages.known.triton.quirks import RUN_EAGERLY
-from ongpu._packages.signs import Mention, any_of, certain, guess, likely, noise, possible
+from ongpu._packages.signs import Mention, any_of, certain, cudnn_versions, guess, likely, noise, possible
 
 MENTION = Mention(r"packages[\\/]torch[\\/]|pytorch|torch\.cuda|import torch|libtorch", rank=10)
 
@@ -196,11 +196,8 @@ SIGNS = {
         ),
     ],
     "cudnn-version-mismatch": [
-        certain(
-            "The cuDNN that was loaded is not the one that the build was made with.",
-            r"cuDNN version \w{8,15}: PyTorch was compiled against <BUILT_CUDNN> but \D{1,30}?<LOADED_CUDNN>",
-            odds=60,
-            reader="versions",
+        cudnn_versions(
+            r"cuDNN version \w{8,15}: PyTorch was compiled against <BUILT_CUDNN> but \D{1,30}?<LOADED_CUDNN>"
         )
     ],
     "gpu-lacks-feature": [
@@ -224,8 +221,7 @@ SIGNS = {
         *_WRONG_GPU,
         certain(
             "The GPU's capability is {capability}, and the build starts at {oldest}.",
-            r"cuda capability <CAPABILITY>.{0,160}?capability supported by this library is"
-            r" (?P<oldest>\d{1,2}\.?\d)",
+            r"cuda capability <CAPABILITY>.{0,160}?capability supported by this library is (?P<oldest>\d{1,2}\.?\d)",
         ),
     ],
     "harmless": [
@@ -320,8 +316,7 @@ SIGNS = {
         ),
         certain(
             "nvcc is of CUDA {found}, and torch was built with {wanted}.",
-            r"mismatches the version that was used to compile.{0,120}?'(?P<found>\d\d?\.\d)',"
-            r" '(?P<wanted>\d\d?\.\d)'",
+            r"mismatches the version that was used to compile.{0,120}?'(?P<found>\d\d?\.\d)', '(?P<wanted>\d\d?\.\d)'",
             state="{wanted}",
             odds=70,
         ),
