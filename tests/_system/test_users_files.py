@@ -12,9 +12,9 @@ from support.owners import ALICE, BOB, STAFF, access, acting_as, give, needs_roo
 from support.projects import compilerless_package, standin_toolchain, write
 from support.upping import TARGET, isolate
 
-from ongpu._clusters.cluster import Reply
+from ongpu._clusters.visit import Reply
 from ongpu._diagnose.steps import set_keys
-from ongpu._jobs.fleet.check import check
+from ongpu._jobs.fleet import check
 from ongpu._model.errors import OngpuError
 from ongpu._repair.steps import take
 from ongpu._system.backups import change_with_backup

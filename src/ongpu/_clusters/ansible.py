@@ -16,8 +16,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ongpu._clusters.cluster import Reply, last_words
 from ongpu._clusters.inventory import SAVE_AS_UTF_8, YAML_SUFFIXES, check_readable, raise_known_fault
+from ongpu._clusters.visit import Reply, last_words
 from ongpu._model.errors import InputError
 from ongpu._model.fleet import Absence
 from ongpu._probe.child import Child, ChildResult, run_child
@@ -58,13 +58,13 @@ class _HostReport(Struct):
     output: str
     complaint: str
 
-    @property
-    def absence(self) -> Absence | None:
+    def as_reply(self) -> Reply:
+        reply = Reply(node=self.host, output=self.output, complaint=self.complaint)
         if self.unreachable:
-            return "unreachable"
-        if self.has_ended:
-            return None
-        return "hanging" if re.search(r"(?i)timed out|expected time frame", self.complaint) else "refused"
+            reply.absence = "unreachable"
+        elif not self.has_ended:
+            reply.absence = "hanging" if re.search(r"(?i)timed out|expected time frame", self.complaint) else "refused"
+        return reply
 
 
 class Ansible(Struct, kw_only=True):
@@ -86,15 +86,12 @@ class Ansible(Struct, kw_only=True):
             progress(f"Checking {folded(hosts)} through Ansible")
             limit = _TIME_TO_START + timeout * math.ceil(len(hosts) / parallel)
             result = _play(argv, env, limit, Path(scratch, _TALLY), len(hosts))
-        outcomes = {}
+        absence: Absence = "hanging" if result.timed_out else "refused"
+        replies = {host: Reply(node=host, absence=absence, complaint=result.stderr) for host in hosts}
         for encoded in re.findall(r"msg\"?: \"?ongpu-host ([\w+/=]+)", result.stdout):
             report = msgspec.json.decode(base64.b64decode(encoded), type=_HostReport)
-            outcomes[report.host] = report
-        for host in hosts:
-            if outcome := outcomes.get(host):
-                yield Reply(node=host, absence=outcome.absence, output=outcome.output, complaint=outcome.complaint)
-            else:
-                yield Reply(node=host, absence="hanging" if result.timed_out else "refused", complaint=result.stderr)
+            replies[report.host] = report.as_reply()
+        yield from (replies[host] for host in hosts)
 
     def _hosts(self, argv: list[str], env: dict[str, str]) -> list[str]:
         answer = run_child([*argv, "--list-hosts"], _TIME_TO_START, env)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from msgspec import Struct
 
-from ongpu._clusters.cluster import Reply, last_words
+from ongpu._clusters.visit import Reply, last_words
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fleet import Absence
 from ongpu._probe.child import run_child
@@ -96,9 +96,8 @@ class Slurm(Struct, kw_only=True):
         with_gpus = [node for node in nodes.values() if _gpus_in(node.gres)]
         if nodelist or len(with_gpus) in (0, len(nodes)):
             return list(nodes.values())
-        progress(
-            f"Left out, as Slurm knows of no GPU there: {folded(nodes.keys() - {node.name for node in with_gpus})}"
-        )
+        left_out = nodes.keys() - {node.name for node in with_gpus}
+        progress(f"Left out, as Slurm knows of no GPU there: {folded(left_out)}")
         return with_gpus
 
     def _ask(self, *argv: str) -> list[str]:

@@ -1,11 +1,12 @@
-"""The script that runs the probe on a node, and what comes back from it."""
+"""The script that a cluster's engine runs on each node, and what comes back from it."""
 
 import shlex
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import msgspec
+from msgspec import Struct
 
-from ongpu._clusters.cluster import Reply, last_words
 from ongpu._collect.snapshot import damage_in, snapshot_of
 from ongpu._model.bench import GpuBench
 from ongpu._model.fleet import Absence
@@ -14,6 +15,7 @@ from ongpu._model.snapshot import Snapshot
 from ongpu._probe.bundle import bundle
 from ongpu._probe.driver_proof import last_report
 from ongpu._probe.node import MARKER
+from ongpu._system.progress import Progress
 
 _NO_PYTHON = "ongpu-no-python"
 # Its argument is the Python that the engine knows of, if any. RHEL 8 may have only its platform-python.
@@ -29,12 +31,26 @@ echo {no_python}
 """
 
 
-class _Measured(msgspec.Struct):
+class Reply(Struct, kw_only=True):
+    """What the script printed on a node, or why it did not run to its end there."""
+
+    node: str
+    absence: Absence | None = None
+    output: str = ""
+    complaint: str = ""  # The engine's own words, and the script's stderr.
+
+
+class Cluster(Protocol):
+    def run(self, script: str, *, timeout: int, parallel: int, progress: Progress) -> Iterator[Reply]:
+        """One reply for each node, which gets `timeout` seconds. Raises OngpuError if the nodes cannot be listed."""
+
+
+class _Measured(Struct):
     gpus: list[GpuBench] = []
     error: str = ""
 
 
-class Visit(msgspec.Struct):
+class Visit(Struct):
     facts: dict[str, Any]
     interpreter_fault: str = ""
     proofs: list[DriverResult] = []
@@ -66,3 +82,9 @@ def why_absent(reply: Reply, timeout: int) -> tuple[Absence, str]:
         return "no-python", ""
     said = last_words(reply.output) or last_words(reply.complaint)
     return "junk", f"it said: {said}" if said else "it said nothing"
+
+
+def last_words(text: str) -> str:
+    """The end of what a program said, on one line."""
+    lines = [line.strip() for line in text[-2000:].splitlines() if line.strip()]
+    return "; ".join(dict.fromkeys(lines[-3:]))[-300:]

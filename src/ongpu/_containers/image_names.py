@@ -1,9 +1,10 @@
 """Read what an image's name tells of what it holds."""
 
 import re
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ongpu._catalog.images import tables
 from ongpu._model.versions import minor_version, version_key
@@ -42,44 +43,35 @@ def read_image(reference: str) -> ImageFacts:
     *prefix, owner = folder.split("/")
     if owner not in ("library", *_HOME_REGISTRIES):
         repository = f"{owner}{slash}{repository}"
-    # With a digest and no tag, nothing says which image it is.
-    default_tag = "" if digest else "latest"
-    facts = _tag_facts(repository, tag or default_tag)
     is_mirrored = "/".join(prefix) not in _HOME_REGISTRIES
-    return ImageFacts(repository=repository, tag=tag, is_mirrored=is_mirrored, has_digest=bool(digest), **facts)
-
-
-def _tag_facts(repository: str, tag: str) -> dict[str, Any]:
+    image = ImageFacts(repository=repository, tag=tag, is_mirrored=is_mirrored, has_digest=bool(digest))
+    if not (tag or digest):  # With a digest and no tag, nothing says which image it is.
+        tag = "latest"
     for package, rules in image_rules().items():
         if rules.images and repository in rules.images.repositories:
-            return {"package": package, **_official_facts(rules.images, tag)}
+            return _official(replace(image, package=package), rules.images, tag)
     if repository in ("nvidia/cuda", "nvidia/cudagl") and (found := re.fullmatch(_CUDA_TAG, tag)):
         cudnn = (found["cudnn"] or "9") if found["has_cudnn"] else None
-        facts = {"cuda": found["cuda"], "cudnn": cudnn, "flavour": found["flavour"] or "devel"}
-        return {"kind": "cuda", **facts, **_ubuntu_facts(found["ubuntu"] or "")}
+        image = replace(image, kind="cuda", cuda=found["cuda"], cudnn=cudnn, flavour=found["flavour"] or "devel")
+        return _on_ubuntu(image, found["ubuntu"] or "")
     if repository not in tables().without_cuda or "cuda" in tag:
-        return {}
+        return image
     if repository == "ubuntu":
-        return {"kind": "plain", **_ubuntu_facts(tag.partition("-")[0])}
+        return _on_ubuntu(replace(image, kind="plain"), tag.partition("-")[0])
     python = minor_version(tag) if repository == "python" and len(version_key(tag)) > 1 else None
-    return {"kind": "plain", "has_glibc": "alpine" not in repository + tag, "python": python}
+    return replace(image, kind="plain", has_glibc="alpine" not in repository + tag, python=python)
 
 
-def _official_facts(images: OfficialImages, tag: str) -> dict[str, Any]:
-    found = re.fullmatch(images.tag, tag)
-    if not found:
-        return {}
-    facts: dict[str, Any] = {"kind": "official"}
-    for name, value in found.groupdict().items():
-        if name in ("version", "cuda", "cudnn", "flavour"):
-            facts[name] = value
-    if images.gpu_suffix and not found["gpu"]:
-        facts["gpu_suffix_at"] = found.end("base")
-    return facts
+def _official(image: ImageFacts, images: OfficialImages, tag: str) -> ImageFacts:
+    if not (found := re.fullmatch(images.tag, tag)):
+        return image
+    told = {name: found[name] for name in ("version", "cuda", "cudnn", "flavour") if name in found.re.groupindex}
+    suffix_at = found.end("base") if images.gpu_suffix and not found["gpu"] else None
+    return replace(image, kind="official", gpu_suffix_at=suffix_at, **told)
 
 
-def _ubuntu_facts(name: str) -> dict[str, Any]:
+def _on_ubuntu(image: ImageFacts, name: str) -> ImageFacts:
     for row in tables().ubuntu:
         if name in (row.version, row.name):
-            return {"ubuntu": row.version, "python": row.python}
-    return {}
+            return replace(image, ubuntu=row.version, python=row.python)
+    return image

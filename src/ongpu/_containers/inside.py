@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ongpu._collect.snapshot import snapshot_of
-from ongpu._containers.engines.access import AccessRequest, find_access
+from ongpu._containers.engines.access import Access, AccessRequest
 from ongpu._containers.engines.mounted_runtime import GUEST_COMMAND, runtime_mounts
 from ongpu._containers.engines.registry import find_image
 from ongpu._containers.guest_messages import MARKER, GuestAnswer, GuestRequest
@@ -48,7 +48,7 @@ class Inside:
         except OngpuError as error:
             error.findings = _causes_in(error.message)
             raise
-        self.access = find_access(self.runner, wanted or AccessRequest())
+        self.access = Access(self.runner, wanted or AccessRequest())
         self._own = options or Options()
 
     def options(self, grant: Grant | None = None) -> Options:
@@ -76,14 +76,14 @@ class Inside:
         if machines or self.access.faults:  # The image is read without a GPU, and judged for that machine's.
             seen = self.snapshot(request, Grant())
             hosts = [machine.snapshot for machine in machines] or [self.access.host.snapshot]
-            diagnoses = [diagnose(on_host(seen, host), frameworks) for host in hosts]
-            return [
-                replace(diagnosis, system="an image", findings=for_image(diagnosis.findings, self.image.name))
-                for diagnosis in diagnoses
-            ]
+            return [replace(self.diagnose_on(host, seen, frameworks), system="an image") for host in hosts]
         diagnosis = diagnose(self.snapshot(request), frameworks)
         system = f"{diagnosis.system} ({self.access.in_words})"
         return [replace(diagnosis, system=system, findings=self.explained(diagnosis.findings))]
+
+    def diagnose_on(self, host: Snapshot, seen: Snapshot, frameworks: Sequence[str] = ()) -> Diagnosis:
+        diagnosis = diagnose(on_host(seen, host), frameworks)
+        return replace(diagnosis, findings=for_image(diagnosis.findings, self.image.name))
 
     def verify(self, frameworks: Sequence[str], python: str | None, *, or_cpu: bool, timeout: float) -> Verification:
         request = GuestRequest(job="verify", python=python, frameworks=list(frameworks), or_cpu=or_cpu, timeout=timeout)
@@ -108,25 +108,20 @@ class Inside:
             root, *others = access.obstacles()
             symptoms = [first.summary, *first.symptoms] if first.cause != root.cause else first.symptoms
             told = {finding.cause for finding in (root, *others)}
-            return [
-                replace(root, symptoms=symptoms),
-                *others,
-                *(finding for finding in findings[1:] if finding.cause not in told),
-            ]
+            further = [finding for finding in findings[1:] if finding.cause not in told]
+            return [replace(root, symptoms=symptoms), *others, *further]
         if first.cause != "container-no-gpu-access":
             return findings
         ways = [way for way, grant in access.offer.ways.items() if isinstance(grant, Grant) and way != access.grant.way]
         return [despite_arguments(first, self.runner.text(self.options().args), ways), *findings[1:]]
 
     def _ask(self, request: GuestRequest, grant: Grant | None, timeout: float) -> GuestAnswer:
-        mounts = None if self.access.offer.is_remote else runtime_mounts()
+        offer, grant = self.access.offer, grant or self.access.grant
+        mounts = None if offer.is_remote else runtime_mounts()
         if mounts is None:
-            raise NotSeen(
-                f"ongpu cannot mount its Python into a container of {self.access.offer.engine}.", _SHARE_A_MACHINE
-            )
-        options = self.options(grant)
-        if self.access.host.engines.selinux:  # It would not let a labelled container read the host's files.
-            options = self.options(replace(grant or self.access.grant, unlabelled=True))
+            raise NotSeen(f"ongpu cannot mount its Python into a container of {offer.engine}.", _SHARE_A_MACHINE)
+        # SELinux would not let a labelled container read the host's files.
+        options = self.options(replace(grant, unlabelled=True) if self.access.host.engines.selinux else grant)
         stdin = msgspec.json.encode(replace(request, host_gpus=self.access.host.snapshot.gpus)).decode()
         options = replace(options, mounts=[*options.mounts, *mounts])
         child = self.runner.run_in(self.image, GUEST_COMMAND, options, stdin=stdin, timeout=timeout)
@@ -142,26 +137,21 @@ class Inside:
     def _probe(self, grant: Grant | None) -> Snapshot | None:
         argv = ["python3", "-I", "-S", "-"]
         child = self.runner.run_in(self.image, argv, self.options(grant), stdin=bundle(), timeout=_TIME_LIMIT)
-        self._raise_if_not_started(child)
+        if child.status and not child.stdout and "python3" not in child.stderr:
+            findings = self.access.faults or _causes_in(child.stderr)
+            message = f"{self.access.in_words}, could not start {self.image.name}: {_last_words(child)}"
+            raise OngpuError(message, "Mend that, or choose another way with --via.", findings)
         try:
             return knowing_host(snapshot_of(json.loads(child.stdout)), self.access.host.snapshot.gpus)
         except (ValueError, TypeError, msgspec.ValidationError):
             return None
 
-    def _raise_if_not_started(self, child: ChildResult) -> None:
-        if not child.status or child.stdout or "python3" in child.stderr:
-            return
-        findings = self.access.faults or _causes_in(child.stderr)
-        message = f"{self.access.in_words}, could not start {self.image.name}: {_last_words(child)}"
-        raise OngpuError(message, "Mend that, or choose another way with --via.", findings)
-
 
 def _causes_in(complaint: str) -> list[Finding]:
     from ongpu._diagnose.logs.explain import explain_logs
 
-    return [
-        finding for finding in explain_logs([("the engine", [complaint])]).findings if finding.confidence != "possible"
-    ]
+    findings = explain_logs([("the engine", [complaint])]).findings
+    return [finding for finding in findings if finding.confidence != "possible"]
 
 
 def _last_words(child: ChildResult) -> str:

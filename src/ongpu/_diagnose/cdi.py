@@ -28,9 +28,7 @@ def reads_usual(engine: str, engines: Engines) -> bool:
 
 def spec_in_use(engine: str, engines: Engines) -> CdiSpec | None:
     """An engine passes in silence over a spec that it cannot read."""
-    return next(
-        (candidate for candidate in reversed(engines.cdi_specs) if not release_needed(candidate, engine, engines)), None
-    )
+    return next((spec for spec in reversed(engines.cdi_specs) if not release_needed(spec, engine, engines)), None)
 
 
 def too_new(engine: str, engines: Engines) -> list[str]:
@@ -55,14 +53,9 @@ def staleness(spec: CdiSpec, snapshot: Snapshot) -> list[str]:
 
 def clashes(spec: CdiSpec, engines: Engines) -> list[str]:
     """Evidence that another spec in its folder names the same devices, which then count as unknown."""
-    folder = posixpath.dirname(spec.path)
-    beside = (
-        candidate
-        for candidate in engines.cdi_specs
-        if candidate is not spec and posixpath.dirname(candidate.path) == folder
-    )
-    return [
-        f"{candidate.path} and {spec.path} name the same devices"
-        for candidate in beside
-        if {*candidate.devices} & {*spec.devices}
-    ]
+    evidence = []
+    for rival in engines.cdi_specs:
+        is_beside = rival is not spec and posixpath.dirname(rival.path) == posixpath.dirname(spec.path)
+        if is_beside and set(rival.devices) & set(spec.devices):
+            evidence.append(f"{rival.path} and {spec.path} name the same devices")
+    return evidence

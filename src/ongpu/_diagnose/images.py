@@ -28,16 +28,12 @@ def knowing_host(snapshot: Snapshot, host_gpus: list[Gpu]) -> Snapshot:
 
 def for_image(findings: list[Finding], image: str) -> list[Finding]:
     """Reword the fixes that were worked out inside: pasted here, they would change the host and not the image."""
-    return [
-        replace(
-            finding,
-            fix=[_for_image(step, image) if finding.frameworks or not step.argv else step for step in finding.fix],
-        )
-        for finding in findings
-    ]
+    return [replace(finding, fix=[_for_image(step, finding, image) for step in finding.fix]) for finding in findings]
 
 
-def _for_image(step: Step, image: str) -> Step:
+def _for_image(step: Step, finding: Finding, image: str) -> Step:
+    if step.argv and not finding.frameworks:  # It mends the machine.
+        return step
     if step.argv[:2] == ["ongpu", "up"]:
         words = step.argv[2:]
         kept = [word for at, word in enumerate(words) if "--env" not in words[max(at - 1, 0) : at + 1]]

@@ -22,7 +22,6 @@ class Image(Struct, kw_only=True):
     name: str  # As the user gave it.
     reference: str  # What starts exactly this image, and can pull no other.
     env: dict[str, str] = {}
-    labels: dict[str, str] = {}
     arch: str = ""  # As engines spell it: amd64.
 
 

@@ -18,7 +18,7 @@ from support.stacks import empty_environment, install, torch
 from ongpu._diagnose.fleet.node import read_node
 from ongpu._diagnose.fleet.summary import summarise
 from ongpu._diagnose.fleet.visits import add_proofs
-from ongpu._jobs.fleet.report import report
+from ongpu._jobs.fleet import report
 from ongpu._model.bench import GpuBench, Others, Transfer
 from ongpu._model.proof import Proof
 from ongpu._model.snapshot import Snapshot

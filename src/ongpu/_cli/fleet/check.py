@@ -4,8 +4,8 @@ import click
 
 from ongpu._cli.fleet.output import fleet_options, present
 from ongpu._cli.options import timeout_option
-from ongpu._clusters.cluster import Cluster
-from ongpu._jobs.fleet.check import check
+from ongpu._clusters.visit import Cluster
+from ongpu._jobs.fleet import check
 from ongpu._model.fleet import TIME_LIMIT, TIME_LIMIT_TO_PROVE
 from ongpu._render.terminal import progress
 

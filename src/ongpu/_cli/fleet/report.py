@@ -4,7 +4,7 @@ import click
 
 from ongpu._cli.fleet.output import fleet_options, present
 from ongpu._clusters.saved import passed_over
-from ongpu._jobs.fleet.report import report
+from ongpu._jobs.fleet import report
 from ongpu._render.terminal import progress
 from ongpu._system.words import first_few
 

@@ -34,20 +34,29 @@ class AccessRequest(Struct, kw_only=True):
     via: Way | None = None
 
 
-class Access(Struct, kw_only=True):
-    host: EngineHost
-    offer: Offer
-    grant: Grant
-    passed_over: dict[Way, str]
-    faults: list[Finding]  # The host's, which no container can escape.
+class Access:
+    """The way that an engine has to the GPU, here or on `machine`."""
+
+    def __init__(self, engine: Engine, request: AccessRequest, machine: Machine | None = None) -> None:
+        self.host = _host(request.devices, machine)
+        self.offer = offer = engine.offer(self.host)
+        self.faults: list[Finding] = []  # The host's, which no container can escape.
+        if not offer.is_remote:
+            _check_numbers(self.host)
+            self.faults = _faults(self.host.snapshot, offer)
+            if self.host.snapshot.system.os == "macos":
+                offer.ways = dict.fromkeys(offer.ways, "on a Mac, containers run in a virtual machine that has no GPU")
+                offer.advice = "Point DOCKER_HOST at a Linux machine that has the GPU."
+        self.grant, self.passed_over = _choose(offer, request.via)
+        log.info("%s; passed over: %s", self.in_words, self.passed_over)
+        if request.cpu:
+            # The driver still goes in where it can, because a program that is linked to it does not start without.
+            grant = Grant() if self.faults else self.grant
+            self.grant = replace(grant, env={**grant.env, VISIBLE: "-1"})
 
     @property
     def in_words(self) -> str:
         return f"{self.offer.engine}, " + (f"through {WAYS[self.grant.way]}" if self.grant.way else "with no GPU")
-
-    @property
-    def reasons(self) -> list[str]:
-        return [f"not through {WAYS[way]}: {reason}" for way, reason in self.passed_over.items()]
 
     def engine_findings(self) -> list[Finding]:
         """What doctor says of the engines, where it bears on these containers."""
@@ -61,21 +70,22 @@ class Access(Struct, kw_only=True):
         if self.faults:
             return self.faults
         summary = f"{self.offer.engine} has no way to give a container the GPU"
+        reasons = [f"not through {WAYS[way]}: {reason}" for way, reason in self.passed_over.items()]
         facts = Facts.of(self.host.snapshot)
         if self.offer.advice:
-            finding = container_no_gpu_access.CAUSE.found(facts, summary, self.reasons[:1])
+            finding = container_no_gpu_access.CAUSE.found(facts, summary, reasons[:1])
             return [replace(finding, fix=[by_hand(self.offer.advice)])]
         if found := self.engine_findings():
-            return [replace(found[-1], severity="error", evidence=self.reasons), *found[:-1]]
-        return [container_toolkit_missing.CAUSE.found(facts, summary, self.reasons)]
+            return [replace(found[-1], severity="error", evidence=reasons), *found[:-1]]
+        return [container_toolkit_missing.CAUSE.found(facts, summary, reasons)]
 
 
 def arguments(engine_name: str, request: AccessRequest, machine: Machine | None = None) -> Arguments:
     """The engine's arguments, here or on `machine`. A fault in the host's driver is an error among the findings."""
     engine = ENGINES[engine_name]
-    access = find_access(engine, request, machine)
+    access = Access(engine, request, machine)
     if access.grant.way is None and not request.cpu:
-        raise OngpuError(f"No arguments give {engine.name}'s containers the GPU here.", findings=access.obstacles())
+        raise OngpuError(f"No arguments give {engine_name}'s containers the GPU here.", findings=access.obstacles())
     args = engine.arguments(access.grant)
     return Arguments(
         engine=access.offer.engine,
@@ -87,27 +97,11 @@ def arguments(engine_name: str, request: AccessRequest, machine: Machine | None 
     )
 
 
-def find_access(engine: Engine, request: AccessRequest, machine: Machine | None = None) -> Access:
-    wanted = (
-        [] if request.devices is None or request.devices.strip().lower() == "all" else parse_devices(request.devices)
-    )
+def _host(devices: str | None, machine: Machine | None) -> EngineHost:
+    wanted = [] if devices is None or devices.strip().lower() == "all" else parse_devices(devices)
     # What this shell hides from CUDA is not hidden from a container.
     snapshot = machine.snapshot if machine else take_snapshot({k: v for k, v in os.environ.items() if k != VISIBLE})
-    host = EngineHost(snapshot=snapshot, is_here=machine is None, wanted=wanted)
-    offer = engine.offer(host)
-    if not offer.is_remote:
-        _check_numbers(host)
-        if snapshot.system.os == "macos":
-            offer.ways = dict.fromkeys(offer.ways, "on a Mac, containers run in a virtual machine that has no GPU")
-            offer.advice = "Point DOCKER_HOST at a Linux machine that has the GPU."
-    faults = [] if offer.is_remote else _faults(snapshot, offer)
-    grant, passed_over = _choose(offer, request.via)
-    log.info("%s gets the GPU through %s; passed over: %s", offer.engine, grant.way or "no way", passed_over)
-    if request.cpu:
-        # The driver still goes in where it can, because a program that is linked to it does not start without.
-        grant = Grant() if faults else grant
-        grant = replace(grant, env={**grant.env, VISIBLE: "-1"})
-    return Access(host=host, offer=offer, grant=grant, passed_over=passed_over, faults=faults)
+    return EngineHost(snapshot=snapshot, is_here=machine is None, wanted=wanted)
 
 
 def _choose(offer: Offer, via: Way | None) -> tuple[Grant, dict[Way, str]]:
@@ -129,11 +123,8 @@ def _faults(snapshot: Snapshot, offer: Offer) -> list[Finding]:
         return []  # A variable is to blame, and a container has its own.
     # A daemon opens the nodes as root, and only a container can show whether that is enough.
     excused = ("could-not-check", *(["device-permission"] if offer.engine.startswith("Docker") else []))
-    return [
-        finding
-        for finding in diagnose_machine(snapshot)
-        if finding.severity == "error" and finding.cause not in excused
-    ]
+    findings = diagnose_machine(snapshot)
+    return [finding for finding in findings if finding.severity == "error" and finding.cause not in excused]
 
 
 def _check_numbers(host: EngineHost) -> None:

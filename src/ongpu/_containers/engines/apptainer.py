@@ -5,14 +5,13 @@ import shutil
 from collections.abc import Sequence
 
 from ongpu._containers.engines import ways
-from ongpu._containers.engines.engine import EngineHost, Offer, Ways
+from ongpu._containers.engines.engine import Engine, EngineHost, Offer, Ways
 from ongpu._containers.engines.oci import bind_fields, csv_line
-from ongpu._containers.engines.runner import ImageRunner
 from ongpu._model.container import Grant, Image, Options
 from ongpu._probe.child import ChildResult, run_child
 
 
-class Apptainer(ImageRunner):
+class Apptainer(Engine):
     name = "apptainer"
 
     @property
@@ -55,12 +54,8 @@ def _flags(options: Options) -> list[str]:
     for mount in options.mounts:
         words += ["--mount", bind_fields(mount)]
     for name, value in options.env.items():
-        words += ["--env", _setting(f"{name}={value}")]
+        setting = f"{name}={value}"  # It is read as CSV if it has two equals signs, and else loses its outer quotes.
+        words += ["--env", csv_line([setting, setting]) if setting.count("=") > 1 or '"' in setting else setting]
     if options.workdir:
         words += ["--pwd", options.workdir]
     return words
-
-
-def _setting(text: str) -> str:
-    """The value of --env, which is read as CSV if it has two equals signs, and else loses its outer quotes."""
-    return csv_line([text, text]) if text.count("=") > 1 or '"' in text else text

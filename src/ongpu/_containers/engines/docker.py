@@ -1,4 +1,4 @@
-"""Docker, and podman where it answers to that name."""
+"""The ways to the GPU that Docker and podman offer. podman may also answer to the name docker."""
 
 import platform
 import re
@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from ongpu._containers.engines import ways
 from ongpu._containers.engines.engine import EngineHost, Offer, Ways
-from ongpu._containers.engines.oci import OciRunner
-from ongpu._containers.engines.podman import Podman
+from ongpu._containers.engines.oci import OciEngine
 from ongpu._model.container import Grant, Mount
 from ongpu._model.versions import version_key
 from ongpu._probe.child import run_child
+from ongpu._system.words import with_version
 
 PODMANS_SERVICE = "podman's service"
 _TIME_LIMIT = 10
@@ -34,7 +34,21 @@ class _Daemon(msgspec.Struct, rename="pascal"):
         return "name=rootless" in (self.security_options or ())
 
 
-class DockerEngine(OciRunner):
+class Podman(OciEngine):
+    name = "podman"
+
+    def offer(self, host: EngineHost) -> Offer:
+        # Never --gpus: up to version 4 it is accepted and does nothing, and later it only means CDI.
+        found: Ways = {"cdi": ways.by_cdi(host, "podman"), "mounts": ways.by_mounts(host)}
+        # A rootless container loses the user's groups, and some distributions open the GPU only to `video`.
+        is_for_group = any(node.mode == "0660" for node in host.snapshot.driver.device_nodes.value or ())
+        for grant in found.values():
+            if isinstance(grant, Grant) and is_for_group and not host.snapshot.system.is_root:
+                grant.groups = ["keep-groups"]
+        return Offer(engine=with_version("podman", host.engines.versions.get("podman")), ways=found)
+
+
+class DockerEngine(OciEngine):
     name = "docker"
 
     def offer(self, host: EngineHost) -> Offer:
@@ -119,6 +133,5 @@ def _cgroups_fault(host: EngineHost, *, is_rootless: bool) -> str:
     """The hook may not touch the cgroup of a rootless container, and must open that of any other."""
     if host.engines.no_cgroups == is_rootless or host.is_wsl:
         return ""
-    return (
-        f"{'rootless' if is_rootless else 'this'} Docker needs no-cgroups = {str(is_rootless).lower()} in the toolkit"
-    )
+    kind, setting = ("rootless", "true") if is_rootless else ("this", "false")
+    return f"{kind} Docker needs no-cgroups = {setting} in the toolkit"

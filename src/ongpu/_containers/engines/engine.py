@@ -1,13 +1,16 @@
-"""What takes arguments that give a container the GPU, and the machine that it is on."""
+"""What starts containers and gives them the GPU, and the machine that it is on."""
 
 import shlex
+import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from ongpu._catalog.architectures import architecture_of
-from ongpu._model.container import Grant, Way
+from ongpu._model.container import Grant, Image, Options, Way
 from ongpu._model.snapshot import Engines, Snapshot
+from ongpu._probe.child import ChildResult
 
 Ways = dict[Way, Grant | str]  # The best first. For one that does not work, the reason.
 
@@ -46,6 +49,14 @@ class Offer(Struct, kw_only=True):
 class Engine(ABC):
     name: str
 
+    @property
+    def program(self) -> str:
+        return self.name
+
+    @property
+    def is_installed(self) -> bool:
+        return shutil.which(self.program) is not None
+
     @abstractmethod
     def offer(self, host: EngineHost) -> Offer: ...
 
@@ -54,3 +65,17 @@ class Engine(ABC):
 
     def text(self, arguments: list[str]) -> str:
         return shlex.join(arguments)
+
+    @abstractmethod
+    def image(self, name: str) -> Image | None:
+        """None if it is not here: nothing is pulled. Raises OngpuError if the engine does not answer."""
+
+    @abstractmethod
+    def run_in(
+        self, image: Image, argv: Sequence[str], options: Options, *, stdin: str | None = None, timeout: float = 60
+    ) -> ChildResult:
+        """Run `argv` in place of the image's entry point, in a container that is removed, even after a time-out."""
+
+    @abstractmethod
+    def job_command(self, image: Image, argv: Sequence[str], options: Options, *, terminal: bool) -> list[str]:
+        """The command that starts the image as its maker meant, with `argv` if there is one."""

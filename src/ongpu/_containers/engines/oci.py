@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ongpu._containers.engines.runner import ImageRunner
+from ongpu._containers.engines.engine import Engine
 from ongpu._model.container import Grant, Image, Mount, Options
 from ongpu._model.errors import OngpuError
 from ongpu._probe.child import ChildResult, run_child
@@ -16,7 +16,6 @@ _NO_IMAGE = ("no such image", "image not known", "no such object", "reference fo
 
 class _Config(msgspec.Struct, rename="pascal"):
     env: list[str] | None = None
-    labels: dict[str, str] | None = None
 
 
 class _Inspected(msgspec.Struct, rename="pascal"):
@@ -25,11 +24,11 @@ class _Inspected(msgspec.Struct, rename="pascal"):
     config: _Config | None = None
 
 
-class OciRunner(ImageRunner):
+class OciEngine(Engine):
     def arguments(self, grant: Grant) -> list[str]:
         args = []
         if grant.way == "gpus":
-            args += ["--gpus", _gpus_value(grant.gpus)]
+            args += ["--gpus", csv_line([f"device={','.join(grant.gpus)}"]) if grant.gpus else "all"]
         elif grant.way == "runtime":
             args += ["--runtime", "nvidia"]
         for device in grant.devices:
@@ -49,9 +48,9 @@ class OciRunner(ImageRunner):
         except msgspec.MsgspecError:
             said = answer.stderr.strip()[-400:] or f"it {answer.ending}"
             raise OngpuError(f"{self.program} could not be asked: {said}", "Run `ongpu doctor`.") from None
-        config = found.config or _Config()
-        env = dict(line.partition("=")[::2] for line in config.env or ())
-        return Image(name=name, reference=found.id, env=env, labels=config.labels or {}, arch=found.architecture)
+        settings = found.config.env if found.config else None
+        env = dict(line.partition("=")[::2] for line in settings or ())
+        return Image(name=name, reference=found.id, env=env, arch=found.architecture)
 
     def run_in(
         self, image: Image, argv: Sequence[str], options: Options, *, stdin: str | None = None, timeout: float = 60
@@ -75,7 +74,10 @@ class OciRunner(ImageRunner):
 def flags(options: Options) -> list[str]:
     words = list(options.args)
     for mount in options.mounts:
-        words += _mount(mount)
+        if ":" in mount.source + mount.target:  # --volume cannot spell a colon, and early Dockers lack --mount.
+            words += ["--mount", bind_fields(mount)]
+        else:
+            words += ["--volume", f"{mount.source}:{mount.target}{':ro' if mount.read_only else ''}"]
     for name, value in options.env.items():
         words += ["--env", f"{name}={value}"]
     for name in options.inherited:
@@ -83,17 +85,6 @@ def flags(options: Options) -> list[str]:
     if options.workdir:
         words += ["--workdir", options.workdir]
     return words
-
-
-def _gpus_value(gpus: Sequence[str]) -> str:
-    return csv_line([f"device={','.join(gpus)}"]) if gpus else "all"
-
-
-def _mount(mount: Mount) -> tuple[str, str]:
-    """The option for a mount. --volume has no way to spell a colon, and --mount is missing from early Dockers."""
-    if ":" not in mount.source + mount.target:
-        return "--volume", f"{mount.source}:{mount.target}{':ro' if mount.read_only else ''}"
-    return "--mount", bind_fields(mount)
 
 
 def bind_fields(mount: Mount) -> str:

@@ -27,14 +27,11 @@ def read_options(volumes: Sequence[str], variables: Sequence[str], workdir: str 
 def _read_volume(text: str) -> Mount:
     paths = text.removesuffix(":ro").removesuffix(":rw")
     source, found, target = paths.rpartition(":/")
+    given = f"--volume {text[:200]!r}"
     if not (source and found):
-        raise InputError(
-            f"--volume {text[:200]!r} is not SOURCE:/TARGET.", "Give one such as .:/work or data:/data:ro."
-        )
+        raise InputError(f"{given} is not SOURCE:/TARGET.", "Give one such as .:/work or data:/data:ro.")
     if re.search(rf":{_VOLUME_OPTION}(?:,{_VOLUME_OPTION})*$", target):
-        raise InputError(
-            f"--volume {text[:200]!r} has options other than ro and rw.", "Give it as --engine-arg=--volume=..."
-        )
+        raise InputError(f"{given} has options other than ro and rw.", "Give it as --engine-arg=--volume=...")
     if not os.path.exists(source):  # Docker would make an empty folder, owned by root.
         raise InputError(f"There is no {source} to mount.", "Check the path. A named volume goes in --engine-arg.")
     return Mount(source=os.path.abspath(source), target=f"/{target}", read_only=text.endswith(":ro"))

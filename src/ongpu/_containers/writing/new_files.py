@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from ongpu._catalog.pythons import uv_serves
-from ongpu._containers.engines.compose import service_keys
+from ongpu._containers.engines.front_ends import service_keys
 from ongpu._containers.writing.formats import DOCKERIGNORE, as_compose, as_definition, as_dockerfile
 from ongpu._containers.writing.recipe import ImageOrder, recipe_for
 from ongpu._model.container import Grant

@@ -17,14 +17,7 @@ def merged(found: Iterable[tuple[str, Sequence[Finding]]]) -> list[FleetFinding]
     alike: dict[bytes, list[tuple[str, Finding]]] = defaultdict(list)
     for name, findings in found:
         for finding in findings:
-            essence = (
-                finding.cause,
-                finding.severity,
-                finding.confidence,
-                finding.summary,
-                finding.fix,
-                finding.frameworks,
-            )
+            essence = msgspec.structs.replace(finding, evidence=[], symptoms=[])
             alike[msgspec.json.encode(essence)].append((name, finding))
     return by_severity(map(_joined, alike.values()))
 

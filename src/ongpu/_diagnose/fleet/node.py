@@ -21,6 +21,7 @@ from ongpu._model.fleet import Node
 from ongpu._model.snapshot import Driver, NvmlDevice, Snapshot
 
 _ALLOTMENTS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
+_LOST, _HIDDEN = gpu_lost.CAUSE.name, gpu_hidden.CAUSE.name
 
 
 class NodeReading(Struct, kw_only=True):
@@ -46,16 +47,17 @@ def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = 
     if shared:
         snapshot = replace(snapshot, environment=present(shared.environment))
     case = Case(snapshot=snapshot)
-    findings = [
-        _as_fault(finding) if finding.cause == gpu_lost.CAUSE.name else finding
-        for finding in diagnose_machine(snapshot)
-    ]
-    if _has_no_allotment(case, findings):
-        findings = [_excused(finding) if finding.cause == gpu_hidden.CAUSE.name else finding for finding in findings]
+    findings = diagnose_machine(snapshot)
+    causes = {finding.cause for finding in findings}
+    findings = [replace(found, severity="error") if found.cause == _LOST else found for found in findings]
+    is_allotted = any(variable in snapshot.variables for variable in _ALLOTMENTS)
+    if _HIDDEN in causes and case.in_scheduled_job and not is_allotted:
+        findings = [_excused(finding) if finding.cause == _HIDDEN else finding for finding in findings]
         snapshot = replace(snapshot, origin="described", driver=Driver(version=snapshot.driver.version))
-    elif case.works and not any(finding.cause == gpu_lost.CAUSE.name for finding in findings):
+    elif case.works and _LOST not in causes:
         findings += _missing_gpus(case)
-    is_whole = _sees_every_gpu(case)
+    # A job's cgroup hides GPUs from the driver, and not from the bus.
+    sees_every_gpu = not case.in_scheduled_job or bool(case.cards)
     counts = Counter(gpu.name for gpu in snapshot.gpus)
     node = Node(
         name=name,
@@ -64,19 +66,17 @@ def read_node(name: str, snapshot: Snapshot, shared: SharedEnvironment | None = 
         driver=snapshot.driver.version.value or "",
         system=system_words(snapshot),
     )
-    if snapshot.environment.value:
+    if environment := snapshot.environment.value:
         diagnosis = _diagnose_once(msgspec.json.encode(_at_rest(snapshot)), shared.snapshots if shared else None)
         node.frameworks = [framework for framework in diagnosis.frameworks if framework.counts]
-        findings += [
-            finding for finding in diagnosis.findings if finding.frameworks or snapshot.environment.value.failure
-        ]
+        findings += [finding for finding in diagnosis.findings if finding.frameworks or environment.failure]
     cpu = snapshot.system.cpu.value
     return NodeReading(
         node=node,
         findings=findings,
         facts=replace(case.facts, variables={}),
         models=(cpu.model if cpu else "", *sorted(counts)),
-        gpu_count=len(snapshot.gpus) if is_whole else None,
+        gpu_count=len(snapshot.gpus) if sees_every_gpu else None,
         devices=case.nvml_devices,
     )
 
@@ -98,27 +98,9 @@ def _at_rest(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, taken="", system=system, driver=driver, variables=variables)
 
 
-def _has_no_allotment(case: Case, findings: list[Finding]) -> bool:
-    is_hidden = any(finding.cause == gpu_hidden.CAUSE.name for finding in findings)
-    return is_hidden and case.in_scheduled_job and not any(name in case.snapshot.variables for name in _ALLOTMENTS)
-
-
-def _as_fault(finding: Finding) -> Finding:
-    return replace(finding, severity="error")
-
-
 def _excused(finding: Finding) -> Finding:
     summary = "The job was allotted no GPU, so only the driver's version and the kind of GPU were judged"
     return replace(finding, severity="note", confidence="certain", summary=summary, evidence=[], symptoms=[])
-
-
-def _is_confined(case: Case) -> bool:
-    return case.in_scheduled_job or case.in_container or not all(node.accessible for node in case.gpu_nodes)
-
-
-def _sees_every_gpu(case: Case) -> bool:
-    """A job's cgroup hides GPUs from the driver, and not from the bus."""
-    return not case.in_scheduled_job or bool(case.cards)
 
 
 def _missing_gpus(case: Case) -> Iterator[Finding]:
@@ -129,12 +111,12 @@ def _missing_gpus(case: Case) -> Iterator[Finding]:
     evidence = []
     if len(started) < allotted and all(device.mig_instances is None for device in case.nvml_devices):
         evidence.append(f"Slurm allotted {allotted} GPUs, and the driver lists {len(started)}")
-    if case.nvml_devices and not _is_confined(case):
+    is_confined = case.in_scheduled_job or case.in_container or not all(node.accessible for node in case.gpu_nodes)
+    if case.nvml_devices and not is_confined:
         # A card of another model may be there only for the display, and one that vfio has serves a virtual machine.
         models, known = {gpu.pci_id for gpu in started}, {gpu.address for gpu in started}
-        idle = (card for card in case.cards if card.device in models and card.driver != "vfio-pci")
-        evidence += [
-            f"the driver does not list the card at {card.address}" for card in idle if card.address not in known
-        ]
+        for card in case.cards:
+            if card.device in models and card.driver != "vfio-pci" and card.address not in known:
+                evidence.append(f"the driver does not list the card at {card.address}")
     if evidence:
         yield gpu_lost.CAUSE.found(case.facts, "A GPU is missing", evidence, confidence="likely")

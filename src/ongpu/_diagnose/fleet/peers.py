@@ -99,9 +99,7 @@ def _compare_bandwidth(peers: Sequence[NodeReading]) -> None:
         _add_slow_link(reading, "Copies to a GPU are slow", evidence, "warning")
 
 
-def _add_slow_link(
-    reading: NodeReading, summary: str, evidence: list[str], severity: Severity, state: str = ""
-) -> None:
+def _add_slow_link(peer: NodeReading, summary: str, evidence: list[str], severity: Severity, state: str = "") -> None:
     if evidence:
-        facts = reading.facts.about(state=state)
-        reading.findings.append(pcie_link_slow.CAUSE.found(facts, summary, evidence, severity, "likely"))
+        facts = peer.facts.about(state=state)
+        peer.findings.append(pcie_link_slow.CAUSE.found(facts, summary, evidence, severity, "likely"))

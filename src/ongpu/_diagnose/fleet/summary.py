@@ -42,9 +42,8 @@ def _kind(node: Node) -> dict[str, Any]:
 
 def _set_status(reading: NodeReading) -> None:
     node = reading.node
-    node.causes = list(
-        dict.fromkeys(finding.cause for finding in by_severity(reading.findings) if finding.severity != "note")
-    )
+    causes = [finding.cause for finding in by_severity(reading.findings) if finding.severity != "note"]
+    node.causes = list(dict.fromkeys(causes))
     errors = {finding.cause for finding in reading.findings if finding.severity == "error"}
     if node.gpus and errors:
         is_in_use = any(device.processes for device in reading.devices)

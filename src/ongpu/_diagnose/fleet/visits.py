@@ -46,7 +46,13 @@ def visited_node(
 ) -> NodeReading:
     reading = read_node(name, snapshot, shared)
     if shared and visit.interpreter_fault:
-        _add_interpreter_fault(reading, shared.environment.executable, visit.interpreter_fault)
+        # Whatever the environment's files say, nothing in it runs on this node.
+        evidence = [f"{shared.environment.executable} {visit.interpreter_fault}"]
+        fix = by_hand("Mount it at the same path there, with the Python that it links to.")
+        fault = Finding(cause="not-installed", summary="The environment does not start", evidence=evidence, fix=[fix])
+        reading.findings = [*(finding for finding in reading.findings if not finding.frameworks), fault]
+        node = reading.node
+        node.frameworks = [replace(framework, verdict="broken", cause=fault.cause) for framework in node.frameworks]
     if prove:
         add_proofs(reading, [result.as_proof() for result in visit.proofs], visit.measured.gpus, visit.measured.error)
     return reading
@@ -56,9 +62,8 @@ def add_proofs(reading: NodeReading, proofs: Sequence[Proof], measured: Sequence
     """Add the proofs and the measurements. `error` is why no GPU could be measured."""
     node = reading.node
     node.proofs = list(proofs)
-    failures = [
-        f"with the {proof.device}, {proof.detail}" if proof.device else proof.detail for proof in proofs if not proof.ok
-    ]
+    failed = [proof for proof in proofs if not proof.ok]
+    failures = [f"with the {proof.device}, {proof.detail}" if proof.device else proof.detail for proof in failed]
     lapses = [*(f"with the {gpu.title}, {gpu.error}" for gpu in measured if gpu.error), *filter(None, [error])]
     if not any(finding.severity == "error" and not finding.frameworks for finding in reading.findings):
         reading.findings += [*explain_driver(failures, [], "The driver failed its proof"), *explain_driver(lapses, [])]
@@ -69,23 +74,6 @@ def add_proofs(reading: NodeReading, proofs: Sequence[Proof], measured: Sequence
     for gpu in measured:
         gpu.index = indexes.get(gpu.address or "")
         reading.findings += diagnose_performance(gpu, reading.facts)
-        copies = (
-            transfer for transfer in gpu.transfers if (transfer.direction, transfer.memory) == ("to_device", "pinned")
-        )
-        node.bandwidth += [
-            Bandwidth(device=gpu.name, index=gpu.index, to_device=transfer.bytes_per_second) for transfer in copies
-        ]
-
-
-def _add_interpreter_fault(reading: NodeReading, interpreter: str, fault: str) -> None:
-    """Whatever the environment's files say, nothing in it runs on this node."""
-    finding = Finding(
-        cause="not-installed",
-        summary="The environment does not start",
-        evidence=[f"{interpreter} {fault}"],
-        fix=[by_hand("Mount it at the same path there, with the Python that it links to.")],
-    )
-    reading.findings = [*(finding for finding in reading.findings if not finding.frameworks), finding]
-    reading.node.frameworks = [
-        replace(framework, verdict="broken", cause=finding.cause) for framework in reading.node.frameworks
-    ]
+        for copy in gpu.transfers:
+            if (copy.direction, copy.memory) == ("to_device", "pinned"):
+                node.bandwidth.append(Bandwidth(device=gpu.name, index=gpu.index, to_device=copy.bytes_per_second))

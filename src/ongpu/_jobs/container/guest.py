@@ -1,6 +1,7 @@
 """What runs inside an image, under the host's Python. It reads a request on stdin, and answers on a line of stdout."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -8,13 +9,14 @@ import msgspec
 
 from ongpu._collect.snapshot import take_snapshot
 from ongpu._containers.guest_messages import MARKER, GuestAnswer, GuestRequest
-from ongpu._containers.image_glibc import image_glibc
 from ongpu._diagnose.images import knowing_host
 from ongpu._model.errors import InputError, OngpuError
-from ongpu._model.fact import unknown
+from ongpu._model.fact import Fact, absent, present, unknown
 from ongpu._model.proof import Verification
 from ongpu._model.snapshot import Machine, Snapshot
+from ongpu._probe import loader
 from ongpu._probe.child import LENT, run_child
+from ongpu._probe.facts import Tree
 from ongpu._system.progress import silent
 
 
@@ -34,7 +36,7 @@ def _answer(request: GuestRequest) -> GuestAnswer:
     if own and run_child([own, "-I", "-S", "-c", "import ctypes; f''"], 10).status == 0:
         sys.executable = os.path.abspath(own)
     snapshot = knowing_host(take_snapshot(), request.host_gpus)
-    snapshot.system.glibc = image_glibc()
+    snapshot.system.glibc = _image_glibc()
     # The lent Python brings a glibc, so that it can load the driver says nothing for such an image.
     is_shown_to_load = not sys.executable.startswith(LENT) and snapshot.driver.cuda.value
     if snapshot.system.glibc.is_absent and not is_shown_to_load:
@@ -61,11 +63,15 @@ def _verify(request: GuestRequest, snapshot: Snapshot) -> Verification:
         if request.python is not None or named(request.frameworks):
             raise
         interpreter = None
+    here = Machine(name="the container", snapshot=snapshot, is_here=True)
     return verify(
-        interpreter,
-        request.frameworks,
-        or_cpu=request.or_cpu,
-        machine=Machine(name="the container", snapshot=snapshot, is_here=True),
-        timeout=request.timeout,
-        progress=silent,
+        interpreter, request.frameworks, or_cpu=request.or_cpu, machine=here, timeout=request.timeout, progress=silent
     )
+
+
+def _image_glibc() -> Fact[str]:
+    """The image's own C library: this process has the host's."""
+    for hit in loader.search("libc.so.6", os.environ)[:1]:
+        if banner := re.search(rb"release version ([0-9]+\.[0-9]+)", Tree().read_bytes(hit["path"]) or b""):
+            return present(banner[1].decode())
+    return absent("the C library is musl") if Tree().glob("/lib/ld-musl-*") else unknown("no C library was found")

@@ -31,17 +31,12 @@ def prepare(image: str, argv: Sequence[str], engine: str | None, request: Access
     for_job = inside.options()
     for_job.args += options.args
     terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-    launch = Launch(
-        image=image,
-        engine=inside.access.offer.engine,
-        way=inside.access.grant.way,
-        argv=inside.runner.job_command(inside.image, argv, for_job, terminal=terminal),
-        verdict="unchecked",
-    )
+    access, command = inside.access, inside.runner.job_command(inside.image, argv, for_job, terminal=terminal)
+    launch = Launch(image=image, engine=access.offer.engine, way=access.grant.way, argv=command, verdict="unchecked")
     if request.cpu:
         return launch
     try:
-        gpus, findings = _check(inside) if launch.way else ([], inside.access.obstacles())
+        gpus, findings = _check(inside) if launch.way else ([], access.obstacles())
     except NotSeen as error:
         unseen = could_not_check("Whether the GPU arrives could not be checked", [error.message], [])
         return replace(launch, findings=[replace(unseen, severity="warning")])
@@ -55,9 +50,8 @@ def prepare(image: str, argv: Sequence[str], engine: str | None, request: Access
         return replace(launch, findings=[replace(unseen, severity="warning")])
     if any(word.startswith(("--shm-size", "--ipc")) for word in options.args):
         findings = [finding for finding in findings if finding.cause != "container-shm-too-small"]
-    return replace(
-        launch, verdict="arrived", gpus=gpus, findings=[finding for finding in findings if finding.severity != "note"]
-    )
+    warnings = [finding for finding in findings if finding.severity != "note"]
+    return replace(launch, verdict="arrived", gpus=gpus, findings=warnings)
 
 
 def _check(inside: Inside) -> tuple[list[str], list[Finding]]:

@@ -1,25 +1,32 @@
-"""Compose, whose arguments are lines of a service."""
+"""Tools that start Docker's containers, and take its arguments in a form of their own."""
+
+import re
 
 from ongpu._containers.engines import ways
-from ongpu._containers.engines.docker import PODMANS_SERVICE, DockerEngine
-from ongpu._containers.engines.engine import Engine, EngineHost, Offer
-from ongpu._containers.engines.podman import Podman
+from ongpu._containers.engines.docker import PODMANS_SERVICE, DockerEngine, Podman
+from ongpu._containers.engines.engine import EngineHost, Offer
 from ongpu._model.container import Grant
 
 
-class _WithoutClient(DockerEngine):
-    """Compose calls the daemon itself."""
+class HaskellStack(DockerEngine):
+    def text(self, arguments: list[str]) -> str:
+        return " ".join(map(_quoted_for_stack, arguments))
+
+
+def _quoted_for_stack(word: str) -> str:
+    """In --docker-run-args, stack honours only double quotes around a whole word, and backslashes inside them."""
+    return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", word)) if re.search(r'[\s"\\]|^$', word) else word
+
+
+class Compose(DockerEngine):
+    """Its arguments are lines of a service, and it calls the daemon without Docker's client."""
+
+    def offer(self, host: EngineHost) -> Offer:
+        has_only_podman = host.is_here and Podman().is_installed and not self.is_installed
+        return Podman().offer(host) if has_only_podman else super().offer(host)
 
     def on_podmans_service(self, host: EngineHost, *, is_rootless: bool) -> Offer:
         return Offer(engine=PODMANS_SERVICE, ways={"mounts": ways.by_mounts(host)})
-
-
-class Compose(Engine):
-    name = "compose"
-
-    def offer(self, host: EngineHost) -> Offer:
-        has_only_podman = host.is_here and Podman().is_installed and not DockerEngine().is_installed
-        return (Podman() if has_only_podman else _WithoutClient()).offer(host)
 
     def arguments(self, grant: Grant) -> list[str]:
         import yaml
