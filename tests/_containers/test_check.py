@@ -231,6 +231,8 @@ def test_a_compose_project_is_put_together_as_compose_does():
         ("# caf\udce9\nservices: {a: {image: x}}", "UTF-8|utf-8"),
         ("services: " + "[" * 200_000, "not valid YAML"),
         ("services: 3", "no services"),
+        (f"job:\n  image: {TORCH}\n  gpus: all\n", "compose.yaml:1: .* first format"),
+        ("x-job: {image: x}\nvolumes: {build: {}}", "no services"),
         ("services: {a: {extends: a}}", "extends itself"),
         ("services: &a {a: *a}", "holds itself"),
         ("a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "the limit"),

@@ -36,7 +36,7 @@ def test_instructions_start_where_buildkit_says(parts, line_end):
     text = "\n".join(["FROM first", *parts, ""]).replace("\n", line_end)
     source = SourceFile("Dockerfile", text.encode())
     ours = [
-        (one.keyword, source.line_number(one.start), tuple(one.flags.value.split()))
+        (one.keyword, int(source.place(one.start).split(":")[1]), tuple(one.flags.value.split()))
         for one in read_instructions(source)
     ]
     assert ours == [(one.cmd.upper(), one.start_line, one.flags) for one in buildkit.parse_string(text)]

@@ -31,12 +31,7 @@ def system_packages(command: Command) -> Sequence[Word]:
     return command.words if is_install else ()
 
 
-def baked_in_findings(stage: BuildStage, settings: Mapping[str, Word]) -> Iterator[Finding]:
-    yield from _drivers(stage)
-    yield from _stubs(stage, settings)
-
-
-def _drivers(stage: BuildStage) -> Iterator[Finding]:
+def driver_findings(stage: BuildStage) -> Iterator[Finding]:
     cause, why = "driver-version-mismatch", "It must match the host's kernel module to the last digit."
     for command in stage.commands:
         for word in system_packages(command):
@@ -60,7 +55,7 @@ def _driver_installer(command: Command) -> Word | None:
     return next((word for word in command.words[:2] if re.search(r"NVIDIA-Linux-.{0,80}\.run$", word.value)), None)
 
 
-def _stubs(stage: BuildStage, settings: Mapping[str, Word]) -> Iterator[Finding]:
+def stub_findings(stage: BuildStage, settings: Mapping[str, Word]) -> Iterator[Finding]:
     """A stub does harm once the loader finds it as libcuda.so.1, a name that the toolkit does not give it."""
     path = settings.get("LD_LIBRARY_PATH")
     folders = [posixpath.normpath(folder) for folder in value_of(path).split(":")]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ongpu._catalog import cuda
 from ongpu._catalog.images import cuda_images, tables
 from ongpu._containers.analysis.builds import Builds
-from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, pin
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, pin, unchecked_at
 from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts, read_image
 from ongpu._fit.judge import judge
@@ -171,15 +171,12 @@ def provided(contents: ImageContents, builds: Builds) -> ImageFacts:
 def _unmet(need: CudaNeed, contents: ImageContents, builds: Builds, better: str | None) -> Iterator[Finding]:
     image, part = provided(contents, builds), need.part
     if image.kind == "unknown":
-        summary = f"{part.label} needs {need} from the base image, of which nothing is known"
-        yield found_at(part.word, "could-not-check", summary, severity="warning")
+        yield unchecked_at(part.word, f"{part.label} needs {need} from the base image, of which nothing is known")
     elif not need.is_met_by(image):
         cudnn = f"cuDNN {image.cudnn}" if image.cudnn else "no cuDNN"
         has = f"CUDA {image.cuda} ({image.flavour or 'runtime'}) and {cudnn}"
         where = f"{contents.base.place}: {contents.base.shown} has {has if image.cuda else 'no CUDA'}"
-        fix = (
-            f"Start from {better}." if better else f"Start from an image with {need}; `ongpu container new` writes one."
-        )
+        way_out = better or f"an image with {need}; `ongpu container new` writes one"
         cause = "nvcc-missing" if need.compiler else "cuda-library-missing"
         summary = f"{part.label} needs {need}, which the base image lacks"
-        yield found_at(part.word, cause, summary, where, fix=fix, confidence="likely")
+        yield found_at(part.word, cause, summary, where, fix=f"Start from {way_out}.", confidence="likely")

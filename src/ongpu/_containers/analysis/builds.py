@@ -30,8 +30,7 @@ class Builds:
     def __init__(self, targets: Sequence[Target], contents: ImageContents, catalog: Releases) -> None:
         # The C library is the image's own, and a container is Linux wherever it runs.
         self.targets = [replace(target, glibc=None, has_glibc=True, os=_container_os(target)) for target in targets]
-        self._python, self._contents = contents.python, contents
-        self._is_alone = sum(part.origin != "archive" for part in contents.parts) == 1
+        self.contents = contents
         self._problem = Problem(
             wants=(),
             targets=tuple(self.targets),
@@ -45,7 +44,7 @@ class Builds:
         """The GPU builds that answer to its name, the preferred first."""
         builds = [build for build in offered(_want(part), self._problem) if not build.recipe]
         builds = [build for build in builds if not build.lacking] or builds
-        python = self._python if part.origin == "pip" else None
+        python = self.contents.python if part.origin == "pip" else None
         return [build for build in builds if python in build.pythons] or builds
 
     def installed(self, part: ImagePart) -> Build | None:
@@ -70,7 +69,7 @@ class Builds:
         stack = assemble([build], problem)
         if isinstance(stack, Misfit):
             return []
-        others = self._contents.requirements if part.origin != "archive" else []
+        others = self.contents.requirements if part.origin != "archive" else []
         findings = plan_for(stack, problem, Wants(others=others)).findings
         # Its other notes tell how `up` would install it.
         return [finding for finding in findings if finding.severity != "note" or finding.cause == "jit-only"]
@@ -78,14 +77,12 @@ class Builds:
     def held_back(self, build: Build) -> list[NvidiaWheel]:
         """NVIDIA's wheels whose newest release, which pip would take, does not fit. Another framework may pin them."""
         verdict = assemble([build], self._problem)
-        libraries = verdict.libraries if isinstance(verdict, Stack) and self._is_alone else ()
+        is_alone = sum(part.origin != "archive" for part in self.contents.parts) == 1
+        libraries = verdict.libraries if isinstance(verdict, Stack) and is_alone else ()
         return [library for library in libraries if library.skipped and not library.is_assumed]
 
     def first_fitting(self, part: ImagePart) -> Build | None:
         return next((build for build in self.offered(part) if not self.misfit(build)), None)
-
-    def lacks_python(self, part: ImagePart, build: Build) -> bool:
-        return part.origin == "pip" and self._python is not None and self._python not in build.pythons
 
 
 def _want(part: ImagePart) -> Want:

@@ -7,8 +7,8 @@ from msgspec import Struct, field
 from ongpu._containers.files.installs import Install
 from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts
+from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Confidence, Finding, Severity
-from ongpu._model.step import Step
 from ongpu._packages.images import ImageRules, rules_for
 from ongpu._packages.wants import name_in
 
@@ -100,5 +100,10 @@ def found_at(
         confidence=confidence,
         summary=summary,
         evidence=[f"{word.place}: {word.shown}", *evidence],
-        fix=[Step(reason=fix, manual=True)] if fix else [],
+        fix=[by_hand(fix)] if fix else [],
     )
+
+
+def unchecked_at(word: Word, summary: str, *evidence: str, fix: str = "") -> Finding:
+    """The warning that keeps an image from getting a tick."""
+    return found_at(word, "could-not-check", summary, *evidence, fix=fix, severity="warning")

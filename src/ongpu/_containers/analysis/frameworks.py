@@ -1,25 +1,33 @@
-"""Each framework of an image, against the targets."""
+"""Whether each framework of an image has a GPU build that fits the targets, and keeps its CUDA."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from msgspec.structs import replace
 
 from ongpu._containers.analysis.builds import Builds, variant_of
-from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, unchecked_at
+from ongpu._containers.analysis.packages import with_dependencies
+from ongpu._containers.files.shell import Command
 from ongpu._diagnose.steps import by_hand
-from ongpu._model.finding import Confidence, Finding
+from ongpu._model.finding import Confidence, Finding, Severity
 from ongpu._model.step import Step
 from ongpu._packages.builds import Build
+from ongpu._packages.images import image_rules
+from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_major
+from ongpu._packages.registry import frameworks
+from ongpu._packages.wants import name_in
 from ongpu._resolve.problem import Misfit
 
 
-def framework_findings(contents: ImageContents, builds: Builds) -> Iterator[Finding]:
+def framework_findings(contents: ImageContents, builds: Builds, commands: Sequence[Command]) -> Iterator[Finding]:
     for part in contents.parts:
         for finding in _findings(part, contents, builds):
             yield replace(finding, frameworks=[part.framework])
     yield from _clashes(contents, builds)
+    yield from _missing_plugins(contents)
+    yield from _removed_libraries(contents, commands)
     for word in contents.other_cpu_builds:
         summary = f"{word.shown} is a CPU build, and ongpu does not know its GPU build"
         yield found_at(word, "cpu-only-build", summary, severity="warning", confidence="likely")
@@ -32,7 +40,7 @@ def _findings(part: ImagePart, contents: ImageContents, builds: Builds) -> Itera
     build = None if part.is_opaque else builds.installed(part)
     if part.is_alternative:
         summary = f"The file chooses between builds of {part.framework} as it is built, and none was judged"
-        yield found_at(part.word, "could-not-check", summary, severity="warning")
+        yield unchecked_at(part.word, summary)
     elif part.is_cpu:
         yield _cpu_build(part, contents)
     elif not contents.image.has_glibc:
@@ -41,9 +49,8 @@ def _findings(part: ImagePart, contents: ImageContents, builds: Builds) -> Itera
     elif refusal := _refusal_of_every_build(part, builds):
         yield refusal
     elif build is None:
-        summary = f"Which build of {part.framework} this gives is not known, so it was not judged"
-        yield found_at(part.word, "could-not-check", summary, severity="warning")
-    elif builds.lacks_python(part, build):
+        yield unchecked_at(part.word, f"Which build of {part.framework} this gives is not known, so it was not judged")
+    elif part.origin == "pip" and contents.python and contents.python not in build.pythons:
         summary = f"{part.label} has no wheel for the base image's Python {contents.python}"
         fix = f"Start from an image with Python {build.pythons[-1]}." if build.pythons else ""
         yield found_at(part.word, "python-unsupported", summary, fix=fix, confidence="likely")
@@ -89,14 +96,10 @@ def _clashes(contents: ImageContents, builds: Builds) -> Iterator[Finding]:
     for (first, first_build), (second, second_build) in combinations(fitting, 2):
         if misfit := builds.misfit(first_build, second_build):
             is_refused = first.install is second.install and first.is_pinned and second.is_pinned
-            yield found_at(
-                second.word,
-                misfit.cause,
-                f"{_named(second, second_build)} {misfit.reason}",
-                fix=f"Pin the releases that `ongpu plan {first.framework} {second.framework}` picks.",
-                severity="error" if is_refused and misfit.cause == "dependency-mismatch" else "warning",
-                confidence="likely",
-            )
+            severity: Severity = "error" if is_refused and misfit.cause == "dependency-mismatch" else "warning"
+            summary = f"{_named(second, second_build)} {misfit.reason}"
+            fix = f"Pin the releases that `ongpu plan {first.framework} {second.framework}` picks."
+            yield found_at(second.word, misfit.cause, summary, fix=fix, severity=severity, confidence="likely")
 
 
 def _cpu_build(part: ImagePart, contents: ImageContents) -> Finding:
@@ -129,3 +132,33 @@ def _named(part: ImagePart, build: Build) -> str:
     if part.rules.variants:
         return f"{release}+{variant_of(build)}"
     return f"{release} for CUDA {build.cuda_major}" if part.rules.plugin_extra else release
+
+
+def _missing_plugins(contents: ImageContents) -> Iterator[Finding]:
+    """A framework that comes unnamed, as a dependency, comes without its CUDA plugin."""
+    if contents.image.kind == "unknown" or contents.unread:
+        return
+    packages = [word for word, _ in with_dependencies(install for install, _ in contents.installs)]
+    for name, rules in image_rules().items():
+        if not rules.plugin_extra or any(part.framework == name for part in contents.parts):
+            continue
+        dependents = [word for word in packages if name_in(word.value) in rules.dependents]
+        if dependents and not any("cuda" in word.value for word in dependents):
+            choices = " or ".join(f'"{name}[{rules.plugin_extra.format(major)}]"' for major in WHEEL_MAJORS[-2:])
+            summary = f"{dependents[0].shown} brings a {frameworks()[name].title} without its CUDA plugin"
+            fix = f"Name {choices} in the same command."
+            severity: Severity = "warning" if contents.parts else "error"  # Beside another framework, it may be idle.
+            yield found_at(dependents[0], "cpu-only-build", summary, fix=fix, severity=severity, confidence="likely")
+
+
+def _removed_libraries(contents: ImageContents, commands: Sequence[Command]) -> Iterator[Finding]:
+    for at, command in enumerate(commands):
+        if "uninstall" not in command.argv:
+            continue
+        is_mended = any(install.command in commands[at + 1 :] for install, _ in contents.installs)
+        word = next((word for word in command.words if wheel_major(name_in(word.value))), None)
+        if word and any(part.brings_cuda for part in contents.parts):
+            summary = f"{word.shown} is removed, and a framework here may load it"
+            fix = "Keep it, or build the image and give its name to `ongpu container check`."
+            severity: Severity = "warning" if is_mended or contents.image.cuda or contents.adds_cuda else "error"
+            yield found_at(word, "cuda-library-missing", summary, fix=fix, severity=severity, confidence="possible")

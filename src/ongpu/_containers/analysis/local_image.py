@@ -7,13 +7,11 @@ from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import FROM_HOST, setting_findings
 from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
-from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at
+from ongpu._containers.analysis.contents import ImageContents, ImagePart, found_at, unchecked_at
 from ongpu._containers.files.source import Word
 from ongpu._containers.guest_messages import GuestRequest
 from ongpu._containers.image_names import ImageFacts
 from ongpu._containers.inside import Inside, NotSeen
-from ongpu._diagnose.environment import diagnose
-from ongpu._diagnose.images import for_image, on_host
 from ongpu._model.container import Grant
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.finding import Finding
@@ -32,17 +30,13 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
     try:
         seen = inside.snapshot(GuestRequest(job="environment"), Grant(env={"NVIDIA_VISIBLE_DEVICES": "void"}))
     except NotSeen as error:
-        findings.append(
-            found_at(here, "could-not-check", "Only its configuration was read", str(error), severity="warning")
-        )
+        findings.append(unchecked_at(here, "Only its configuration was read", str(error)))
     else:
         findings += _own_drivers(seen, here)
-        for diagnosis in (diagnose(on_host(seen, machine.snapshot), ()) for machine in machines):
-            frameworks |= {
-                framework.name: framework.version
-                for framework in diagnosis.frameworks
-                if framework.version and framework.counts
-            }
+        for machine in machines:
+            diagnosis = inside.diagnose_on(machine.snapshot, seen)
+            counted = [framework for framework in diagnosis.frameworks if framework.counts]
+            frameworks |= {framework.name: framework.version for framework in counted if framework.version}
             findings += [finding for finding in _about_frameworks(diagnosis, here) if finding not in findings]
     contents = _contents(here, env, list(frameworks))
     contents.platform = Word.given(inside.image.arch, name)
@@ -51,18 +45,16 @@ def judge_local_image(name: str, engine: str | None, machines: Sequence[Machine]
     if contents.image.cuda:
         judged.append(f"CUDA {contents.image.cuda}")
     if not judged:
-        summary = "No framework and no CUDA that ongpu knows was found in it"
-        findings.append(found_at(here, "could-not-check", summary, severity="warning"))
+        findings.append(unchecked_at(here, "No framework and no CUDA that ongpu knows was found in it"))
     return judged, findings
 
 
 def _about_frameworks(diagnosis: Diagnosis, here: Word) -> Iterator[Finding]:
     """The findings about its frameworks. The host's own faults are for `doctor`."""
-    yield from for_image([finding for finding in diagnosis.findings if finding.frameworks], here.value)
+    yield from (finding for finding in diagnosis.findings if finding.frameworks)
     for framework in diagnosis.frameworks:
         if framework.counts and framework.verdict == "unknown":
-            summary = f"{framework.name} could not be judged in full"
-            yield found_at(here, "could-not-check", summary, *diagnosis.unchecked, severity="warning")
+            yield unchecked_at(here, f"{framework.name} could not be judged in full", *diagnosis.unchecked)
 
 
 def _contents(here: Word, env: Mapping[str, str], frameworks: Sequence[str]) -> ImageContents:

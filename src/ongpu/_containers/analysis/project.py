@@ -4,59 +4,49 @@ import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ongpu._catalog.images import tables
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.baked_in import value_of
+from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import ImageContents
-from ongpu._containers.analysis.service import NO_ACCESS, RESERVE, asks_for_gpu, numbering_findings, service_findings
+from ongpu._containers.analysis.service import NO_ACCESS, RESERVE, Service
 from ongpu._containers.analysis.stages import image_contents, stage_contents
 from ongpu._containers.analysis.verdict import judge_image
-from ongpu._containers.files.compose import YamlValue, service_settings
+from ongpu._containers.files.compose import YamlValue
 from ongpu._containers.files.dockerfile import BuildStage, Dockerfile
 from ongpu._containers.files.source import UNKNOWN, SourceFile, Word
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
-from ongpu._packages.images import image_rules
 
 log = logging.getLogger(__name__)
 
 
-class _Service(NamedTuple):
-    name: str
-    keys: YamlValue
-    contents: ImageContents
-    stage: BuildStage | None  # Set when its image is built.
-
-
 def judge_services(services: Mapping[str, YamlValue], targets: Sequence[Target]) -> tuple[list[str], list[Finding]]:
     """What was judged, and the findings."""
-    every = [_Service(name, keys, *_service_image(keys)) for name, keys in services.items()]
-    reserving = [service for service in every if asks_for_gpu(service.keys)]
-    chosen = reserving + [
-        service for service in every if not asks_for_gpu(service.keys) and _is_for_gpu(service.contents)
-    ]
+    every = [Service(name, keys, *_service_image(keys)) for name, keys in services.items()]
+    reserving = [service for service in every if service.asks_for_gpu]
+    chosen = reserving + [service for service in every if not service.asks_for_gpu and _is_for_gpu(service.contents)]
     chosen = chosen or [service for service in every if service.contents.parts]
     log.info("Of %d services, these are taken to be meant for a GPU: %s", len(every), [name for name, *_ in chosen])
     judged: list[str] = []
     findings: list[Finding] = []
     releases = Releases()
     for service in chosen:
-        settings = _settings(service)
-        of_start = _start_findings(service, settings)
+        settings = service.settings()
+        of_start = list(service.start_findings(settings))
         # Beside services that have a GPU, one with none and a plain base may be meant for the CPU.
-        if reserving and not asks_for_gpu(service.keys) and service.contents.image.kind == "plain":
+        if reserving and not service.asks_for_gpu and service.contents.image.kind == "plain":
             findings.append(replace(of_start[0], severity="warning"))
             continue
         if service.keys.get("platform").text:
             service.contents.platform = service.keys.get("platform").word
-        of_image = judge_image(service.contents, service.stage, settings, targets, releases)
+        of_image = judge_image(Builds(targets, service.contents, releases), service.stage, settings)
         findings += [finding for finding in of_image if finding not in findings]  # Services may share an image.
-        findings += [*of_start, *numbering_findings(service.name, service.keys, settings)]
+        findings += of_start
         judged += service.contents.labels
     if not chosen:
         evidence = [f"{service.keys.place}: {service.name}" for service in every[:8]]
@@ -65,36 +55,11 @@ def judge_services(services: Mapping[str, YamlValue], targets: Sequence[Target])
     return judged, findings
 
 
-def _settings(service: _Service) -> dict[str, Word]:
-    """The variables that its containers start with."""
-    inherited = {}
-    if service.stage:
-        has_own_start = {"command", "entrypoint"} & service.keys.fields.keys()
-        inherited = service.stage.settings if has_own_start else service.stage.job_settings
-    return inherited | service_settings(service.keys)
-
-
-def _start_findings(service: _Service, settings: Mapping[str, Word]) -> list[Finding]:
-    is_plain = service.contents.image.kind == "plain"
-    names_gpus = "NVIDIA_VISIBLE_DEVICES" in settings or "env_file" in service.keys.fields or not is_plain
-    uses_loaders = _may_use_loaders(service.contents)
-    return list(service_findings(service.name, service.keys, names_gpus=names_gpus, uses_loaders=uses_loaders))
-
-
 def _is_for_gpu(contents: ImageContents) -> bool:
     name = contents.base.value
     if name.startswith(tuple(tables().gpu_publishers)) or re.search(r"(?<![a-z])(?:gpu|cuda|cu1\d\d)(?![a-z])", name):
         return True
     return any(not part.is_cpu for part in contents.parts)
-
-
-def _may_use_loaders(contents: ImageContents) -> bool:
-    """Whether it may hold data loaders, which pass their batches through shared memory."""
-    if contents.parts:
-        return any(part.rules.needs_shared_memory for part in contents.parts)
-    patterns = [rules.images_built_on_it for rules in image_rules().values() if rules.needs_shared_memory]
-    is_named_so = any(re.search(pattern, contents.base.value) for pattern in patterns if pattern)
-    return contents.image.kind != "unknown" or is_named_so
 
 
 def _service_image(service: YamlValue) -> tuple[ImageContents, BuildStage | None]:

@@ -31,10 +31,8 @@ def source_build_findings(
                 yield from _too_old(word, extension, targets)
                 if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
                     yield from _without_cuda(word, extension, install, image, contents)
-    builds = [
-        *(install.command for install, _ in by_pip),
-        *(command for command in commands if "setup.py" in command.argv),
-    ]
+    builds = [install.command for install, _ in by_pip]
+    builds += [command for command in commands if "setup.py" in command.argv]
     for rules in image_rules().values():
         setting_it = [command for command in builds if rules.arch_list_variable in command.variables]
         if setting_it and rules.arch_list_variable:
@@ -54,18 +52,16 @@ def _too_old(word: Word, extension: SourceOnly, targets: Sequence[Target]) -> It
 def _without_cuda(
     word: Word, extension: SourceOnly, install: Install, image: ImageFacts, contents: ImageContents
 ) -> Iterator[Finding]:
-    variables = install.command.variables
+    package, variables = name_in(word.value), install.command.variables
     switch = extension.variables.get("CMAKE_ARGS")
     said = " ".join([*install.command.argv, *(text.value for name, text in variables.items() if "CMAKE" in name)])
     is_known = image.kind == "plain" or image.cuda is not None
     has_no_nvcc = is_known and image.flavour != "devel" and not (contents.adds_cuda or contents.adds_nvcc)
     if switch and not re.search(rf"(?i)(?:cuda|cublas)(?::bool)?=(?:on|1|true|yes)|{UNKNOWN}", said):
         fix = f"Set CMAKE_ARGS={switch} for this command, on a base with nvcc."
-        yield found_at(word, "cpu-only-build", f"{name_in(word.value)} is compiled without CUDA", fix=fix)
+        yield found_at(word, "cpu-only-build", f"{package} is compiled without CUDA", fix=fix)
     elif has_no_nvcc and not any(name.endswith("SKIP_CUDA_BUILD") for name in variables):
-        summary = (
-            f"{name_in(word.value)} is compiled as it is installed, and {image.repository}:{image.tag} has no nvcc"
-        )
+        summary = f"{package} is compiled as it is installed, and {image.repository}:{image.tag} has no nvcc"
         fix = "Install it on a -devel image, or in a stage that starts from one."
         yield found_at(word, "nvcc-missing", summary, fix=fix, confidence="likely")
 
@@ -80,10 +76,6 @@ def _left_out(command: Command, variable: str, targets: Sequence[Target]) -> Ite
     coverage = Coverage(tuple(name for name, _ in listed), tuple(name for name, has_ptx in listed if has_ptx))
     gap = first_obstacle(PackageCode(libraries=(LibraryCode(variable, coverage),)), targets)
     if gap and gap.gpu:
-        yield found_at(
-            Word.given(f"{variable}={value}", command.words[0].place),
-            gap.cause,
-            f"Extensions that are compiled here get no code for {fit.card_name((gap.target, gap.gpu), targets)}",
-            fix=f"Add {gap.gpu.capability} to {variable}.",
-            confidence="likely",
-        )
+        setting = Word.given(f"{variable}={value}", command.words[0].place)
+        summary = f"Extensions that are compiled here get no code for {fit.card_name((gap.target, gap.gpu), targets)}"
+        yield found_at(setting, gap.cause, summary, fix=f"Add {gap.gpu.capability} to {variable}.", confidence="likely")

@@ -62,7 +62,14 @@ def _add_stage(contents: ImageContents, dockerfile: Dockerfile, stage: BuildStag
     contents.parts += _archives(stage)
     for install in installs_of(dockerfile, stage):
         contents.installs.append((install, read_image(stage.base.value)))
-        _add_install(contents, install)
+        contents.unread += install.unread
+        contents.libraries += library_pins(install)
+        for word in install.packages:
+            contents.adds_cuda |= bool(re.fullmatch(_CUDA_PACKAGE, word.value))
+            if re.split(r"[^\w-]", word.value)[0] in tables().cpu_builds:
+                contents.other_cpu_builds.append(word)
+        for part in parts_of(install):
+            _add_part(contents, part, install)
     for command in stage.commands:
         contents.adds_cuda |= any(re.fullmatch(_CUDA_PACKAGE, word.value) for word in system_packages(command))
     contents.adds_cuda |= any(re.search(_CUDA_DOWNLOAD, word.value) for word in stage.words)
@@ -125,17 +132,6 @@ def _archives(stage: BuildStage) -> Iterator[ImagePart]:
             is_opaque=not version or not builds or "nightly" in text,
             is_alternative=len(builds) > 1 and any(command.is_conditional for command in stage.commands),
         )
-
-
-def _add_install(contents: ImageContents, install: Install) -> None:
-    contents.unread += install.unread
-    contents.libraries += library_pins(install)
-    for word in install.packages:
-        contents.adds_cuda |= bool(re.fullmatch(_CUDA_PACKAGE, word.value))
-        if re.split(r"[^\w-]", word.value)[0] in tables().cpu_builds:
-            contents.other_cpu_builds.append(word)
-    for part in parts_of(install):
-        _add_part(contents, part, install)
 
 
 def _add_part(contents: ImageContents, part: ImagePart, install: Install) -> None:

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ongpu._catalog.releases import Releases
-from ongpu._containers.analysis.baked_in import baked_in_findings, setting_findings
+from ongpu._containers.analysis.baked_in import driver_findings, setting_findings, stub_findings
 from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
-from ongpu._containers.analysis.contents import ImageContents, found_at
+from ongpu._containers.analysis.contents import unchecked_at
 from ongpu._containers.analysis.frameworks import framework_findings
-from ongpu._containers.analysis.losses import loss_findings
 from ongpu._containers.analysis.source_builds import source_build_findings
 from ongpu._containers.files.dockerfile import BuildStage
 from ongpu._containers.files.source import Word
@@ -19,28 +17,22 @@ from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 
 
-def judge_image(
-    contents: ImageContents,
-    stage: BuildStage | None,
-    settings: Mapping[str, Word],
-    targets: Sequence[Target],
-    catalog: Releases,
-) -> list[Finding]:
+def judge_image(builds: Builds, stage: BuildStage | None, settings: Mapping[str, Word]) -> list[Finding]:
     """Find all that is wrong with an image. `settings` are the variables that its containers start with."""
-    builds = Builds(targets, contents, catalog)
+    contents, targets = builds.contents, builds.targets
     commands = stage.commands if stage else []
     findings = [
-        *framework_findings(contents, builds),
+        *framework_findings(contents, builds, commands),
         *base_findings(contents, builds, settings),
-        *loss_findings(contents, commands),
-        *source_build_findings(contents, commands, builds.targets),
-        *(baked_in_findings(stage, settings) if stage else ()),
-        *setting_findings(settings, targets),
+        *source_build_findings(contents, commands, targets),
     ]
+    if stage:
+        findings += [*driver_findings(stage), *stub_findings(stage, settings)]
+    findings += setting_findings(settings, targets)
     if not (contents.parts or contents.image.cuda or contents.unread):
         summary = "No framework and no CUDA that ongpu knows is named here"
         fix = "Build or pull the image, and give its name to `ongpu container check`."
-        findings.append(found_at(contents.base, "could-not-check", summary, fix=fix, severity="warning"))
+        findings.append(unchecked_at(contents.base, summary, fix=fix))
     return findings
 
 
@@ -49,12 +41,9 @@ def machine_findings(machines: Sequence[Machine]) -> Iterator[Finding]:
     for target in map(Target.of, machines):
         if not (target.gpus and target.driver):
             lack = "driver" if target.gpus else "GPU"
-            yield Finding(
-                cause="could-not-check",
-                severity="warning",
-                summary=f"No {lack} is known for {target.name}, so nothing was judged against one",
-                fix=[by_hand("Name the machine that it is for, with --gpu and --driver or with --machine.")],
-            )
+            summary = f"No {lack} is known for {target.name}, so nothing was judged against one"
+            fix = by_hand("Name the machine that it is for, with --gpu and --driver or with --machine.")
+            yield Finding(cause="could-not-check", severity="warning", summary=summary, fix=[fix])
     if described := [machine for machine in machines if machine.snapshot.origin == "described"]:
         yield from (finding for finding in readiness(described).findings if finding.cause == "driver-assumed")
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
 
@@ -20,10 +20,12 @@ from ongpu._system.yaml_nodes import yaml_mappings
 _WHAT = "a Compose file"
 _MOST_VALUES = 30_000  # Aliases can make a small file stand for a huge one.
 _MOST_FILES = 20
+_REPLACING = ("!reset", "!override")
+_TOP_KEY = r"services|volumes|networks|configs|secrets|models|x-.*"
 _USUAL_NAME = r"(docker-)?compose\.ya?ml"
 
 
-class YamlValue(Struct, frozen=True, kw_only=True):
+class YamlValue(Struct, frozen=True):
     """A YAML value with its place."""
 
     place: str
@@ -31,7 +33,7 @@ class YamlValue(Struct, frozen=True, kw_only=True):
     text: str | None = None
     fields: "dict[str, YamlValue]" = {}
     items: "list[YamlValue]" = []
-    replaces: bool = False  # It has the tag !reset or !override.
+    replaces: bool = False  # It takes the place of an earlier file's value, and is not merged with it.
 
     def get(self, *keys: str) -> "YamlValue":
         """The value at this path of keys. An empty value stands for one that is missing."""
@@ -45,13 +47,13 @@ class YamlValue(Struct, frozen=True, kw_only=True):
 
     def settings(self) -> dict[str, Word]:
         """Variables, from a mapping or a list, each as NAME=VALUE. One with no value is the shell's."""
-        pairs = [(name, value.text, value) for name, value in self.fields.items()]
+        settings = {}
+        for name, value in self.fields.items():
+            settings[name] = Word.given(f"{name}={UNKNOWN if value.text is None else value.text}", value.place)
         for entry in self.items:
-            name, has_value, value = (entry.text or "").partition("=")
-            pairs.append((name, value if has_value else None, entry))
-        return {
-            name: Word.given(f"{name}={UNKNOWN if text is None else text}", value.place) for name, text, value in pairs
-        }
+            name, has_value, text = (entry.text or "").partition("=")
+            settings[name] = Word.given(f"{name}={text if has_value else UNKNOWN}", entry.place)
+        return settings
 
     def merged(self, over: "YamlValue") -> "YamlValue":
         if over.replaces or over.text is not None:
@@ -114,23 +116,16 @@ class _ComposeReader:
                 included = name_of_file.folder / (name_of_file.text or "")
                 if included.is_file() and included.resolve() not in self._included:
                     yield from self.services(included)
-        for name in self._listed(path):
+        for name in self._document(path).get("services").fields:
             yield name, self._service(path, name, 0)
 
-    def _listed(self, path: Path) -> Mapping[str, YamlValue]:
-        """The services that a file defines. The first format had its services at the top."""
-        top = self._document(path).fields
-        if "services" in top:
-            return top["services"].fields
-        return {name: value for name, value in top.items() if {"image", "build"} & value.fields.keys()}
-
     def _service(self, path: Path, name: str, depth: int) -> YamlValue:
-        service = self._listed(path)[name]
+        service = self._document(path).get("services", name)
         extends = service.get("extends")
         if not (parent := extends.text or extends.get("service").text):
             return service
         parent_file = path.parent / (extends.get("file").text or path.name)
-        if parent not in self._listed(parent_file) or depth > _MOST_FILES:
+        if parent not in self._document(parent_file).get("services").fields or depth > _MOST_FILES:
             raise InputError(f"{extends.place}: this service extends itself, or one that is not there.", "Correct it.")
         return self._service(parent_file, parent, depth + 1).merged(service)
 
@@ -143,6 +138,7 @@ class _ComposeReader:
                 self._documents[path] = reduce(YamlValue.merged, (self._value(root, path, 1) for root in roots))
             except RecursionError:
                 raise InputError(f"{path} has an anchor that holds itself.", "Remove the alias within it.") from None
+            _refuse_first_format(self._documents[path])
         return self._documents[path]
 
     def _value(self, node: yaml.Node, path: Path, line: int) -> YamlValue:
@@ -158,10 +154,7 @@ class _ComposeReader:
             items = [self._value(child, path, child.start_mark.line + 1) for child in node.value]
         elif not node.tag.endswith(":null"):
             text = self._interpolated(node.value, path)
-        replaces = node.tag in ("!reset", "!override")
-        return YamlValue(
-            place=f"{path}:{line}", folder=path.parent, text=text, fields=fields, items=items, replaces=replaces
-        )
+        return YamlValue(f"{path}:{line}", path.parent, text, fields, items, replaces=node.tag in _REPLACING)
 
     def _fields(self, node: yaml.MappingNode, path: Path) -> dict[str, YamlValue]:
         fields: dict[str, YamlValue] = {}
@@ -177,9 +170,17 @@ class _ComposeReader:
     def _interpolated(self, text: str, path: Path) -> str:
         splitter = Splitter(SourceFile(str(path), b""))
         parts = text.replace(UNKNOWN, "").split("$$")
-        return "$".join(
-            splitter.filled(Text.given(part), self._variables).value if "$" in part else part for part in parts
-        )
+        filled = [splitter.filled(Text.given(part), self._variables).value if "$" in part else part for part in parts]
+        return "$".join(filled)
+
+
+def _refuse_first_format(document: YamlValue) -> None:
+    for name, value in document.fields.items():
+        if not re.fullmatch(_TOP_KEY, name) and {"image", "build"} & value.fields.keys():
+            raise InputError(
+                f"{value.place}: a service outside `services:` is Compose's first format, which it now refuses.",
+                "Put a line `services:` above the services, and indent them under it.",
+            )
 
 
 def _variables_in(path: Path) -> dict[str, str]:

@@ -6,16 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from ongpu._containers.files.instructions import Instruction, escape_of, read_instructions
-from ongpu._containers.files.shell import (
-    SHELLS,
-    Command,
-    assignment,
-    last_settings,
-    script_commands,
-    with_inner_commands,
-)
+from ongpu._containers.files.shell import SHELLS, Command, assignment, last_settings, script_commands, unwrapped
 from ongpu._containers.files.source import SourceFile, Text, Word
 from ongpu._containers.files.words import Splitter
 from ongpu._model.errors import InputError
@@ -31,7 +25,7 @@ class CopyInstruction(Struct, frozen=True):
 
 
 class BuildStage(Struct, kw_only=True, eq=False):
-    """One FROM and what follows it. A stage that starts from another begins with all that the other has."""
+    """One FROM and what follows it."""
 
     name: str
     base: Word  # The image at the root of its line of stages.
@@ -43,6 +37,11 @@ class BuildStage(Struct, kw_only=True, eq=False):
     copies: list[CopyInstruction] = field(default_factory=list)
     inline_files: dict[str, Text] = field(default_factory=dict)  # Those that heredocs write, by base name.
     words: list[Word] = field(default_factory=list)  # Every word of the above.
+
+    def child(self, name: str) -> "BuildStage":
+        """A stage that starts from this one, with lists and tables of its own."""
+        inherited = {key: value.copy() for key, value in asdict(self).items() if isinstance(value, list | dict)}
+        return replace(self, name=name, **inherited)
 
     @property
     def copied(self) -> list[Word]:
@@ -116,21 +115,11 @@ class Dockerfile:
         is_named = len(words) > 2 and words[1].value.lower() == "as"
         name = words[2].value.lower() if is_named else str(len(self.stages))
         parent = self._earlier(words[0].value) or BuildStage(name="", base=words[0])
+        stage = parent.child(name)
         flags = self._splitter.words(instruction.flags, self._globals)
-        self.stages.append(
-            BuildStage(
-                name=name,
-                base=parent.base,
-                platform=next((flag for flag in flags if flag.value.startswith("--platform=")), parent.platform),
-                settings=dict(parent.settings),
-                starts=dict(parent.starts),
-                variables=dict(parent.variables),
-                commands=list(parent.commands),
-                copies=list(parent.copies),
-                inline_files=dict(parent.inline_files),
-                words=[*parent.words, words[0]],
-            )
-        )
+        stage.platform = next((flag for flag in flags if flag.value.startswith("--platform=")), parent.platform)
+        stage.words.append(words[0])
+        self.stages.append(stage)
 
     def _declare(self, instruction: Instruction) -> None:
         stage = self.stages[-1] if self.stages else None
@@ -167,14 +156,14 @@ class Dockerfile:
 
     def _commands(self, instruction: Instruction, stage: BuildStage) -> Iterator[Command]:
         if (strings := instruction.exec_form()) is not None:
-            words = tuple(self._as_word(string) for string in strings if string.value)
-            yield from with_inner_commands(self._splitter, Command(words=words, variables=dict(stage.variables)))
+            words = tuple(self.source.word(string) for string in strings if string.value)
+            yield from unwrapped(self._splitter, Command(words=words, variables=dict(stage.variables)))
             return
         commands = list(script_commands(self._splitter, instruction.arguments, stage.variables))
         yield from commands
         for body in instruction.heredocs:
             if body.value.startswith("#!") and "sh" not in body.value.partition("\n")[0]:
-                stage.words.append(self._as_word(body))
+                stage.words.append(self.source.word(body))
             elif not commands or any(command.program in SHELLS for command in commands):
                 yield from script_commands(self._splitter, body, stage.variables)
             else:
@@ -191,11 +180,11 @@ class Dockerfile:
             self._keep_inline(name, body, stage)
         flags = dict(flag.partition("=")[::2] for flag in instruction.flags.value.split())
         origin = flags.get("--from", "")
-        by_number = dict(zip(map(str, range(len(self.stages))), self.stages, strict=True))
+        by_number = {str(number): earlier for number, earlier in enumerate(self.stages)}
         donor = self._earlier(origin) or by_number.get(origin)
-        stage.copies.append(
-            CopyInstruction(tuple(words[:-1]), words[-1], None if donor is stage else donor, "--checksum" in flags)
-        )
+        if donor is stage:
+            donor = None
+        stage.copies.append(CopyInstruction(tuple(words[:-1]), words[-1], donor, "--checksum" in flags))
 
     def _keep_inline(self, name: str, body: Text, stage: BuildStage) -> None:
         stage.inline_files[posixpath.basename(name)] = body
@@ -205,6 +194,3 @@ class Dockerfile:
         if (strings := instruction.exec_form()) is None:
             return self._splitter.words(instruction.arguments, stage.variables)
         return [word for string in strings for word in self._splitter.words(string, stage.variables, whole=True)]
-
-    def _as_word(self, text: Text) -> Word:
-        return Word(text, self.source, text.origins[0], text.origins[-1] + 1)

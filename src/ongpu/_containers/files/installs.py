@@ -20,13 +20,8 @@ _MOST_FILES = 20
 _LONGEST_LINE = 1 << 17
 _VARIABLE = r"\$(?:\{[^{}]*\}|\w+)"
 _VARIANTS = [rules.variants for rules in image_rules().values() if rules.variants]
-_ONLY_INDEX = (
-    "-i",
-    "--index-url",
-    "--index",
-    "--default-index",
-    *chain.from_iterable(variants.options for variants in _VARIANTS),
-)
+_VARIANT_OPTIONS = tuple(chain.from_iterable(variants.options for variants in _VARIANTS))
+_ONLY_INDEX = ("-i", "--index-url", "--index", "--default-index", *_VARIANT_OPTIONS)
 _FURTHER_INDEX = ("--extra-index-url", "-f", "--find-links", "-c", "--channel")
 _FILES = ("-r", "--requirement", "--requirements")
 _WITH_VALUE = ("-t", "--target", "--prefix", "-p", "-n", "--name", "--python", "-d", "--dest", "-w", "--wheel-dir")
@@ -119,21 +114,21 @@ class _Line(NamedTuple):
         if at < 0 or re.search(_VARIABLE, value):
             start = self.written.origins[0]
             return Word(Text.given(re.sub(_VARIABLE, UNKNOWN, value)), self.source, start, start)
-        text = self.written.cut(at, at + len(value))
-        return Word(text, self.source, text.origins[0], text.origins[-1] + 1)
+        return self.source.word(self.written.cut(at, at + len(value)))
 
 
-class _InstallReader:
-    def __init__(
-        self, dockerfile: Dockerfile, stage: BuildStage, install: Install, written: Mapping[str, Text]
-    ) -> None:
-        """Fill in `install`. `written` has the files that the Dockerfile itself holds."""
-        self._dockerfile, self._stage, self._install, self._written = dockerfile, stage, install, written
-        self._files_read = 0
+class _InstallReader(Struct):
+    """Fills in `install`."""
+
+    dockerfile: Dockerfile
+    stage: BuildStage
+    install: Install
+    written: Mapping[str, Text]  # The files that the Dockerfile itself holds.
+    files_read: int = 0
 
     def read(self, arguments: Sequence[Word]) -> None:
         """Take in the command's own arguments."""
-        install, words = self._install, iter(arguments)
+        install, words = self.install, iter(arguments)
         for word in words:
             head = re.match(r"(-[rifc](?=.)|[^=]*)=?", word.value)
             assert head
@@ -150,34 +145,33 @@ class _InstallReader:
                 install.is_bare = True
 
     def _option(self, option: str, value: Word, folder: Path | None) -> None:
-        is_conda = self._install.tool == "conda"
+        is_conda = self.install.tool == "conda"
         if is_conda and option in ("-f", "--file"):
-            self._install.unread.append(value)
+            self.install.unread.append(value)
         elif option in _FILES and not is_conda:
             self._requirements(value, folder)
         elif option in (*_ONLY_INDEX, *_FURTHER_INDEX) and (is_conda or option != "-c"):
-            self._install.indexes.append(Index(value, option in _ONLY_INDEX))
+            self.install.indexes.append(Index(value, option in _ONLY_INDEX))
 
     def _requirements(self, name: Word, folder: Path | None) -> None:
-        self._files_read += 1
-        inline = self._written.get("stdin" if name.value == "-" else posixpath.basename(name.value))
+        self.files_read += 1
+        inline = self.written.get("stdin" if name.value == "-" else posixpath.basename(name.value))
         path = None if inline else self._in_context(name.value, folder)
         try:
-            source = SourceFile.read(path, "a requirements file") if path else self._dockerfile.source
+            source = SourceFile.read(path, "a requirements file") if path else self.dockerfile.source
         except InputError:
             path = None
-        if not (inline or path) or self._files_read > _MOST_FILES:
-            self._install.unread.append(name)
+        if not (inline or path) or self.files_read > _MOST_FILES:
+            self.install.unread.append(name)
             return
-        text = inline or Text.joined(source.lines())
-        for line in _requirement_lines(source, text):
+        for line in _requirement_lines(source, inline or Text.joined(source.lines())):
             self._requirement_line(line, path and path.parent)
 
     def _requirement_line(self, line: _Line, folder: Path | None) -> None:
         try:
             requirement, options = split_options(line.logical[:_LONGEST_LINE])
         except InputError:  # pip would refuse the file.
-            self._install.unread.append(line.word(line.logical))
+            self.install.unread.append(line.word(line.logical))
             return
         if requirement := requirement.strip():
             self._package(line.word(requirement))
@@ -189,19 +183,19 @@ class _InstallReader:
 
     def _package(self, word: Word) -> None:
         if word.value == UNKNOWN:
-            self._install.unread.append(word)
+            self.install.unread.append(word)
         else:
-            self._install.packages.append(word)
+            self.install.packages.append(word)
 
     def _in_context(self, name: str, folder: Path | None) -> Path | None:
         """The file of the build's context that the image has under this name."""
-        context, base_name = self._dockerfile.context, posixpath.basename(name)
+        context, base_name = self.dockerfile.context, posixpath.basename(name)
         if context is None or UNKNOWN in name:
             return None
         parts = name.split("/")
         tails = ["/".join(parts[at:]) for at in range(len(parts))]
         candidates = [folder / name] if folder else []
-        for copy in reversed(self._stage.copies):
+        for copy in reversed(self.stage.copies):
             if copy.stage or UNKNOWN in copy.sources[0].value:
                 continue
             for word in copy.sources:

@@ -17,7 +17,7 @@ _WORD = r"""(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+"""
 _JSON_STRING = r'"((?:[^"\\]|\\.)*)"'
 
 
-class Instruction(Struct, frozen=True, kw_only=True):
+class Instruction(Struct, frozen=True):
     keyword: str
     start: int  # Its offset in the file.
     flags: Text
@@ -66,9 +66,7 @@ def read_instructions(source: SourceFile) -> Iterator[Instruction]:
         takes_heredocs = keyword in ("RUN", "COPY", "ADD", "ONBUILD")
         markers = _heredoc_markers(arguments.value) if takes_heredocs else ()
         heredocs = tuple(_heredoc(name, is_indented, lines, source.place(start)) for name, is_indented in markers)
-        yield Instruction(
-            keyword=keyword, start=start, flags=whole.cut(*head.span(2)), arguments=arguments, heredocs=heredocs
-        )
+        yield Instruction(keyword, start, whole.cut(*head.span(2)), arguments, heredocs)
 
 
 def _is_code(line: Text) -> bool:

@@ -60,13 +60,13 @@ def script_commands(
             variables=ChainMap(settings, dict(variables)),
             is_conditional=depth > 0 or follows_test,
         )
-        yield from with_inner_commands(splitter, command, nesting)
+        yield from unwrapped(splitter, command, nesting)
         follows_test = operator in ("&&", "||") and (follows_test or command.program in ("[", "[[", "test"))
         if not command.words:  # What one branch sets is not known after it.
             variables.update(dict.fromkeys(settings, Text.given(UNKNOWN)) if command.is_conditional else settings)
 
 
-def with_inner_commands(splitter: Splitter, command: Command, nesting: int = 0) -> Iterator[Command]:
+def unwrapped(splitter: Splitter, command: Command, nesting: int = 0) -> Iterator[Command]:
     """The command itself, or those in the script that it hands to a shell."""
     argv = command.argv
     flag = next((at for at, word in enumerate(argv[:-1]) if re.fullmatch(r"-[a-z]*c", word)), None)

@@ -37,9 +37,7 @@ class Text(Struct, frozen=True):
 
     @property
     def is_one_piece(self) -> bool:
-        return _OUTSIDE not in self.origins and all(
-            offset + 1 == following for offset, following in pairwise(self.origins)
-        )
+        return _OUTSIDE not in self.origins and all(at + 1 == following for at, following in pairwise(self.origins))
 
 
 class Edit(NamedTuple):
@@ -70,11 +68,11 @@ class SourceFile:
         for start, end in pairwise([first, *self._line_starts[1:], len(self.text.rstrip("\x1a"))]):
             yield Text(self.text[start:end], tuple(range(start, end)))
 
-    def line_number(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
+    def word(self, text: Text) -> "Word":
+        return Word(text, self, text.origins[0], text.origins[-1] + 1)
 
     def place(self, offset: int) -> str:
-        return f"{self.name}:{self.line_number(offset)}" if self.text else self.name
+        return f"{self.name}:{bisect_right(self._line_starts, offset)}" if self.text else self.name
 
     def edited(self, edits: Iterable[Edit]) -> "SourceFile":
         """The file after these edits, which must not overlap."""

@@ -38,26 +38,34 @@ class Splitter:
     def _split(
         self, pattern: re.Pattern[str], text: Text, variables: Mapping[str, Text], *, is_shell: bool
     ) -> Iterator[Word | str]:
-        word = _Pending(self.source)
+        word: list[tuple[Text, Text]] = []  # Its pieces so far: the value of each, and how it is written.
         for found in pattern.finditer(text.value):
             kind, piece = found.lastgroup or "", text.cut(*found.span())
             if kind in ("space", "operator"):
-                yield from word.take()
+                yield from self._finished(word)
                 if kind == "operator":
                     yield piece.value
             elif kind == "variable" and is_shell:
                 value = self._value(piece, variables)
                 for field in re.finditer(r"\s+|\S+", value.value):
                     if field[0].isspace():
-                        yield from word.take()
+                        yield from self._finished(word)
                     else:
-                        word.add(value.cut(*field.span()), piece)
+                        word.append((value.cut(*field.span()), piece))
             elif kind in ("single", "double"):
                 inner = text.cut(*found.span(kind))
-                word.add(inner if kind == "single" else self.filled(inner, variables), inner if inner.value else piece)
+                value = inner if kind == "single" else self.filled(inner, variables)
+                word.append((value, inner if inner.value else piece))
             elif kind != "nothing":
-                word.add(self._piece(kind, piece, variables), piece)
-        yield from word.take()
+                word.append((self._piece(kind, piece, variables), piece))
+        yield from self._finished(word)
+
+    def _finished(self, pieces: list[tuple[Text, Text]]) -> Iterator[Word]:
+        """The word that these make, if any. The list is then empty for the next."""
+        if pieces:
+            values, written = zip(*pieces, strict=True)
+            pieces.clear()
+            yield Word(Text.joined(values), self.source, max(written[0].origins[0], 0), written[-1].origins[-1] + 1)
 
     def _piece(self, kind: str, piece: Text, variables: Mapping[str, Text]) -> Text:
         if kind == "variable":
@@ -82,23 +90,6 @@ class Splitter:
         value = Text.given(UNKNOWN) if value is None else value
         self.spend(len(value.value))
         return value
-
-
-class _Pending:
-    """The word that is being put together."""
-
-    def __init__(self, source: SourceFile) -> None:
-        self._source, self._start, self._end = source, 0, 0
-        self._parts: list[Text] = []
-
-    def add(self, value: Text, written: Text) -> None:
-        self._start = self._start if self._parts else max(written.origins[0], 0)
-        self._end = written.origins[-1] + 1
-        self._parts.append(value)
-
-    def take(self) -> list[Word]:
-        parts, self._parts = self._parts, []
-        return [Word(Text.joined(parts), self._source, self._start, self._end)] if parts else []
 
 
 @cache

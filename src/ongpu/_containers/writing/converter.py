@@ -29,9 +29,9 @@ _NEAR = 400  # Characters after an archive's name, within which a checksum is ta
 
 class Converter:
     def __init__(self, dockerfile: Dockerfile, targets: Sequence[Target]) -> None:
-        self.dockerfile, self._targets, self._releases = dockerfile, targets, Releases()
+        self.dockerfile, self._targets, releases = dockerfile, targets, Releases()
         self._left: list[Finding] = []
-        self._contents = cache(lambda stage: stage_contents(self.dockerfile, stage))
+        self._builds = cache(lambda stage: Builds(targets, stage_contents(self.dockerfile, stage), releases))
 
     def convert(self) -> SourceFile:
         self._apply(self._framework_rewrites())
@@ -46,11 +46,10 @@ class Converter:
 
     def _framework_rewrites(self) -> Iterator[Rewrite]:
         for stage in self._stages():
-            contents = self._contents(stage)
-            builds = Builds(self._targets, contents, self._releases)
-            for part in contents.parts:
+            builds = self._builds(stage)
+            for part in builds.contents.parts:
                 try:
-                    yield part_rewrite(part, contents, builds)
+                    yield part_rewrite(part, builds)
                 except Obstacle as obstacle:
                     self._leave(part.word, str(obstacle), obstacle.fix)
 
@@ -61,11 +60,9 @@ class Converter:
             sharing = [stage for stage in stages if stage.base is base]
             needs = []
             for stage in sharing:
-                contents = self._contents(stage)
-                for need in needs_of(contents, Builds(self._targets, contents, self._releases)):
-                    if need.compiler or stage in results:
-                        needs.append(need)
-            yield base_rewrite(list(map(self._contents, sharing)), needs, self._targets)
+                builds = self._builds(stage)
+                needs += [need for need in needs_of(builds.contents, builds) if need.compiler or stage in results]
+            yield base_rewrite([self._builds(stage).contents for stage in sharing], needs, self._targets)
 
     def _apply(self, proposed: Iterator[Rewrite]) -> None:
         """Make each rewrite whole, or not at all."""
@@ -88,10 +85,10 @@ class Converter:
         archives = [splice.word for splice in rewrite.splices]
         for stage in self.dockerfile.stages:
             yield from (copy.sources[0] for copy in stage.copies if copy.has_checksum and copy.sources[0] in archives)
-            sums = [
-                command.words[0] for command in stage.commands if re.fullmatch(r"(?:sha\d*|md5)sum", command.program)
-            ]
-            yield from (word for word in sums if any(0 < word.start - archive.start < _NEAR for archive in archives))
+            for command in stage.commands:
+                is_sum = re.fullmatch(r"(?:sha\d*|md5)sum", command.program)
+                if is_sum and any(0 < command.words[0].start - archive.start < _NEAR for archive in archives):
+                    yield command.words[0]
 
     def _objection(self, rewrite: Rewrite, rewrites: Sequence[Rewrite]) -> str | None:
         """Why this one of the rewrites is not safe to make."""
@@ -120,8 +117,7 @@ class Converter:
     def findings(self) -> list[Finding]:
         """What was left, and what `check` would say of the result."""
         stage = self._stages()[-1]
-        contents = self._contents(stage)
-        judged = judge_image(contents, stage, stage.job_settings, self._targets, self._releases)
+        judged = judge_image(self._builds(stage), stage, stage.job_settings)
         said = {finding.evidence[0] for finding in self._left}
         return [*self._left, *(finding for finding in judged if finding.evidence[0] not in said)]
 

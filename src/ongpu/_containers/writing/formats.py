@@ -5,7 +5,7 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import yaml
@@ -30,7 +30,11 @@ class Shell(str):
 class Layer(Struct, frozen=True):
     comment: str
     commands: Sequence[Sequence[str]]
-    needs_project: bool = False  # It reads the project's files, which otherwise come last.
+
+    @property
+    def needs_project(self) -> bool:
+        """Whether it reads the project's files, which otherwise come last."""
+        return any(f"file://{WORKDIR}" in word for word in chain.from_iterable(self.commands))
 
     @property
     def secrets(self) -> list[str]:
@@ -50,10 +54,8 @@ class ImageRecipe(Struct, frozen=True, kw_only=True):
 
 def as_dockerfile(recipe: ImageRecipe) -> str:
     settings = ['{}="{}"'.format(name, re.sub(r'([\\"$])', r"\\\1", value)) for name, value in _variables(recipe)]
-    blocks = [
-        f"# {_one_line(recipe.title)}\nFROM {recipe.base}",
-        "ENV " + " \\\n    ".join([*settings, *_paths(recipe)]),
-    ]
+    blocks = [f"# {_one_line(recipe.title)}\nFROM {recipe.base}"]
+    blocks.append("ENV " + " \\\n    ".join([*settings, *_paths(recipe)]))
     project = f"WORKDIR {WORKDIR}\nCOPY . ."
     for layer in recipe.layers:
         if layer.needs_project and project not in blocks:

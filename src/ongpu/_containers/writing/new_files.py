@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def new_files(order: ImageOrder, folder: Path, *, base: str | None, engine: str)
         return new
     recipe = recipe_for(order, folder, base)
     secrets = sorted({name for layer in recipe.layers for name in layer.secrets})
-    new.steps, new.findings = [], [*order.plan.findings, *_caveats(order), *_secrets_note(secrets, engine)]
+    new.steps, new.findings = [], [*order.plan.findings, *_caveats(order, secrets, engine)]
     if engine == "apptainer":
         new.files = {"apptainer.def": as_definition(recipe, folder)}
         return new
@@ -53,21 +53,16 @@ def _for_new(argv: list[str]) -> list[str]:
     return ["ongpu", "container", "new", *argv[2:]] if argv[:2] == ["ongpu", "up"] else argv
 
 
-def _secrets_note(names: Sequence[str], engine: str) -> list[Finding]:
-    if engine == "apptainer":
-        how = [f"APPTAINERENV_{name}" for name in names]
-    else:
-        how = [f"--secret id={name},env={name}" for name in names]
-    summary = f"The URLs' secrets are not in the files. Give them to the build: {' '.join(how)}"
-    return [Finding(cause="could-not-check", severity="warning", summary=summary)] if names else []
-
-
-def _caveats(order: ImageOrder) -> list[Finding]:
+def _caveats(order: ImageOrder, secrets: Sequence[str], engine: str) -> Iterator[Finding]:
     is_dated_by_uv = uv_serves(order.python) and not order.plan.manual
-    if not order.plan.as_of or order.is_complete or is_dated_by_uv:
-        return []
-    summary = f"This Python's pip cannot hold dependencies to {order.plan.as_of}. A lock from `up` would"
-    return [Finding(cause="could-not-check", severity="warning", summary=summary)]
+    if order.plan.as_of and not (order.is_complete or is_dated_by_uv):
+        summary = f"This Python's pip cannot hold dependencies to {order.plan.as_of}. A lock from `up` would"
+        yield Finding(cause="could-not-check", severity="warning", summary=summary)
+    if secrets:
+        form = "APPTAINERENV_{0}" if engine == "apptainer" else "--secret id={0},env={0}"
+        how = " ".join(map(form.format, secrets))
+        summary = f"The URLs' secrets are not in the files. Give them to the build: {how}"
+        yield Finding(cause="could-not-check", severity="warning", summary=summary)
 
 
 def write_files(new: NewFiles, folder: Path, *, force: bool) -> list[Path]:

@@ -88,7 +88,7 @@ def recipe_for(order: ImageOrder, folder: Path, base: str | None) -> ImageRecipe
         variables["NVIDIA_DRIVER_CAPABILITIES"] = "compute,utility"
     if plan.manual:
         others = [line for line in order.requirements if not is_stack(line)]
-        layers = [_install_layer("The other packages.", order, order.pip, others, folder)] if others else []
+        layers = [Layer("The other packages.", _from_sources(order, order.pip, others, folder))] if others else []
         return ImageRecipe(
             title=title, base=base or _vendor_image(plan), python=order.program, variables=variables, layers=layers
         )
@@ -137,18 +137,16 @@ def _tool_layers(order: ImageOrder, uses_conda: bool) -> Iterator[Layer]:
 
 
 def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
-    plan = order.plan
-    install = (
-        ["uv", "pip", "install", "--system", "--break-system-packages", "--no-cache"] if order.needs_uv else order.pip
-    )
+    plan, install = order.plan, order.pip
+    if order.needs_uv:
+        install = ["uv", "pip", "install", "--system", "--break-system-packages", "--no-cache"]
     stack = [line for line in order.requirements if is_stack(line)]
     others = [line for line in order.requirements if line not in stack]
     first: list[Sequence[str]] = []
     for index in dict.fromkeys(package.index for package in order.vendor):
         pins = [f"{package.name}=={package.version}" for package in order.vendor if package.index == index]
-        first += _install_commands(
-            order, [*install, "--no-deps", "--index-url", without_credentials(index or "")], pins, folder
-        )
+        from_vendor = [*install, "--no-deps", "--index-url", without_credentials(index or "")]
+        first += _install_commands(order, from_vendor, pins, folder)
     if order.is_complete:
         install.append("--no-deps")
     else:
@@ -160,19 +158,16 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
         if plan.as_of and order.needs_uv:
             install += ["--exclude-newer", f"{plan.as_of[:10]}T23:59:59Z"]
     if stack:
-        layer = _install_layer(
-            "The frameworks and their CUDA: large, and seldom changed.", order, install, stack, folder
-        )
-        yield Layer(layer.comment, [*first, *layer.commands, *_wiring(plan)], layer.needs_project)
+        commands = [*first, *_from_sources(order, install, stack, folder), *_wiring(plan)]
+        yield Layer("The frameworks and their CUDA: large, and seldom changed.", commands)
+        first = []
     if others:
         held = [] if order.is_complete else [line for line in stack if framework_of(name_in(line))]
-        layer = _install_layer("The other packages.", order, install, [*held, *others], folder)
-        yield Layer(layer.comment, [*([] if stack else first), *layer.commands], layer.needs_project)
+        yield Layer("The other packages.", [*first, *_from_sources(order, install, [*held, *others], folder)])
 
 
-def _install_layer(
-    comment: str, order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path
-) -> Layer:
+def _from_sources(order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
+    """The commands that install these from the user's indexes."""
     sources = order.sources
     words = ["--index-url", sources.index_url] if sources.index_url else []
     for url in sources.further_indexes:
@@ -185,11 +180,9 @@ def _install_layer(
     for line in lines:  # An assigned package goes in first, and then meets its requirement.
         if place := index_options(line, name_in(line), sources):
             no_deps = [] if "--no-deps" in install else ["--no-deps"]
-            commands += _install_commands(
-                order, [*install, *no_deps, *(_in_image(word, folder) for word in place)], [line], folder
-            )
-    commands += _install_commands(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
-    return Layer(comment, commands, needs_project=any("file://" in word for command in commands for word in command))
+            options = [_in_image(word, folder) for word in (*no_deps, *place)]
+            commands += _install_commands(order, [*install, *options], [line], folder)
+    return commands + _install_commands(order, [*install, *(_in_image(word, folder) for word in words)], lines, folder)
 
 
 def _install_commands(

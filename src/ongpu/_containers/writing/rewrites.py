@@ -6,14 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import asdict, replace
 
 from ongpu._catalog.cuda import driver_cuda
-from ongpu._containers.analysis.base_image import (
-    CudaNeed,
-    fitting_base,
-    image_misfit,
-    is_surely_refused,
-    needs_of,
-    provided,
-)
+from ongpu._containers.analysis import base_image
+from ongpu._containers.analysis.base_image import CudaNeed, fitting_base, needs_of, provided
 from ongpu._containers.analysis.builds import Builds, variant_of
 from ongpu._containers.analysis.contents import ImageContents, ImagePart
 from ongpu._containers.files.installs import Install
@@ -31,24 +25,24 @@ _BY_HAND = "Choose a GPU build by hand; `ongpu plan {}` names one that fits."
 _USUAL_CUDA = "12.9"  # For conda, when no driver is known.
 
 
-def part_rewrite(part: ImagePart, contents: ImageContents, builds: Builds) -> Rewrite:
+def part_rewrite(part: ImagePart, builds: Builds) -> Rewrite:
     """Raises Obstacle for a CPU build that cannot be converted."""
-    splices = [] if part.is_alternative else _splices(part, contents, builds)
+    splices = [] if part.is_alternative else _splices(part, builds)
     return Rewrite(part.word, splices, is_of_archive=part.origin == "archive")
 
 
-def _splices(part: ImagePart, contents: ImageContents, builds: Builds) -> list[Splice]:
+def _splices(part: ImagePart, builds: Builds) -> list[Splice]:
     rules = part.rules
     if part.origin == "image" and rules.images:
         convert_image = _gpu_image if part.is_cpu else _image_for_other_cuda
-        return convert_image(part, rules.images, contents.image, builds)
+        return convert_image(part, rules.images, builds.contents.image, builds)
     if part.origin == "conda" and part.install:
         return _conda(part, part.install, builds) if part.is_cpu else []
     if rules.variants:
         return _variant(part, rules.variants, builds)
     if part.origin == "archive" and rules.archive:
         return _archive(part, rules.archive) if part.is_cpu else []
-    return _wheel(part, contents, builds)
+    return _wheel(part, builds)
 
 
 def base_rewrite(stages: Sequence[ImageContents], needs: Sequence[CudaNeed], targets: Sequence[Target]) -> Rewrite:
@@ -56,7 +50,7 @@ def base_rewrite(stages: Sequence[ImageContents], needs: Sequence[CudaNeed], tar
     image, base = stages[0].image, stages[0].base
     is_lacking = not all(need.is_met_by(image) for need in needs)
     is_used = bool(needs) or all(stage.may_use_base_cuda for stage in stages)
-    is_unfit = is_surely_refused(image, targets) or (is_used and image_misfit(image, targets) is not None)
+    is_unfit = base_image.is_surely_refused(image, targets) or (is_used and base_image.image_misfit(image, targets))
     is_replaceable = image.repository in ("ubuntu", "nvidia/cuda") and not (image.has_digest or image.is_mirrored)
     better = fitting_base(image, needs, targets) if is_replaceable and (is_lacking or is_unfit) else None
     if better is None:
@@ -126,21 +120,19 @@ def _variant(part: ImagePart, variants: Variants, builds: Builds) -> list[Splice
     if part.is_opaque:
         reason = "it is a nightly, a wheel's file or of no plain version, so its GPU build's name cannot be told"
         raise Obstacle(reason, _BY_HAND.format(part.framework))
-    named_from = version_key(variants.named_from)
-    named = [
-        build for build in builds.offered(part) if "+" in build.version or version_key(build.version) >= named_from
-    ]
+    first = version_key(variants.named_from)
+    named = [build for build in builds.offered(part) if "+" in build.version or version_key(build.version) >= first]
     return replacing(part.words, variants.pattern, variant_of(_chosen(part, builds, named)))
 
 
-def _wheel(part: ImagePart, contents: ImageContents, builds: Builds) -> list[Splice]:
+def _wheel(part: ImagePart, builds: Builds) -> list[Splice]:
     """Name the GPU build, where that is another distribution or an extra."""
-    if not (part.is_cpu or _lacks_its_extra(part, contents, builds)):
+    if not (part.is_cpu or _lacks_its_extra(part, builds)):
         return []
     if not part.name or re.search(r"\.whl|@", part.word.value):
         raise Obstacle("the name of its GPU build cannot be told", _BY_HAND.format(part.framework))
     build = _chosen(part, builds)
-    distribution, extra = build.packages[0].name, _extra(part, build, contents, builds)
+    distribution, extra = build.packages[0].name, _extra(part, build, builds)
     splices = _renamed(part.word, distribution, extra)
     if distribution != part.name:  # A second mention of the old name would install the CPU build over the new one.
         for word in dict.fromkeys(part.words):
@@ -152,9 +144,9 @@ def _wheel(part: ImagePart, contents: ImageContents, builds: Builds) -> list[Spl
     return splices
 
 
-def _lacks_its_extra(part: ImagePart, contents: ImageContents, builds: Builds) -> bool:
+def _lacks_its_extra(part: ImagePart, builds: Builds) -> bool:
     """Whether the base image lacks the CUDA that an extra of this GPU build would bring."""
-    build = builds.installed(part)
+    contents, build = builds.contents, builds.installed(part)
     if contents.image.kind == "unknown" or not (build and build.extras):
         return False
     image = provided(contents, builds)
@@ -172,13 +164,12 @@ def _renamed(word: Word, distribution: str, extra: str | None) -> list[Splice]:
     return becoming(word, distribution + brackets + word.value[name.end() :])
 
 
-def _extra(part: ImagePart, build: Build, contents: ImageContents, builds: Builds) -> str | None:
+def _extra(part: ImagePart, build: Build, builds: Builds) -> str | None:
     """The extra that brings its CUDA plugin, or CUDA's libraries unless the base image has them."""
     if part.rules.plugin_extra:
         return part.rules.plugin_extra.format(build.cuda_major)
-    converted = replace(
-        contents, image=replace(contents.image, gpu_suffix_at=None), parts=[replace(part, is_cpu=False)]
-    )
+    gpu_image = replace(builds.contents.image, gpu_suffix_at=None)
+    converted = replace(builds.contents, image=gpu_image, parts=[replace(part, is_cpu=False)])
     image = provided(converted, builds)
     is_provided = all(need.is_met_by(image) for need in needs_of(converted, builds))
     return None if is_provided else next(iter(build.extras), None)

@@ -1,16 +1,18 @@
 """Whether a Dockerfile, a Compose file or a local image fits the target."""
 
 import logging
+import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ongpu._catalog.releases import Releases
+from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.project import judge_services
 from ongpu._containers.analysis.stages import stage_contents
 from ongpu._containers.analysis.verdict import fits, judge_image, machine_findings
 from ongpu._containers.files.compose import is_compose, read_services
 from ongpu._containers.files.dockerfile import Dockerfile
-from ongpu._containers.files.locating import file_at, names_image
 from ongpu._containers.files.source import SourceFile
 from ongpu._model.container_files import Check
 from ongpu._model.errors import InputError
@@ -19,6 +21,9 @@ from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 
 log = logging.getLogger(__name__)
+
+_USUAL_FILES = "compose.yaml compose.yml docker-compose.yaml docker-compose.yml Dockerfile Containerfile"
+_FILE_NAME = r"(?i)^[./~]|^-$|dockerfile|containerfile|\.(?:ya?ml|def)$"
 
 
 def check(
@@ -31,7 +36,8 @@ def check(
 ) -> Check:
     """Judge `subjects`: a file, a folder that has one, an image's name, or several Compose files."""
     targets, subject = [Target.of(machine) for machine in machines], subjects[0]
-    paths = [] if engine or names_image(subject) else [file_at(Path(name)) for name in subjects]
+    is_image = subject.endswith(".sif") or not (os.path.lexists(subject) or re.search(_FILE_NAME, subject))
+    paths = [] if engine or is_image else [_file_at(Path(name)) for name in subjects]
     source = SourceFile.read(paths[0], "a Dockerfile or a Compose file") if paths else None
     if source and is_compose(source):
         log.info("Reading %s as a Compose file", source.name)
@@ -43,17 +49,26 @@ def check(
         dockerfile = Dockerfile(source, build_args, paths[0].parent)
         built = dockerfile.stage(stage)
         contents = stage_contents(dockerfile, built)
-        judged, findings = contents.labels, judge_image(contents, built, built.job_settings, targets, Releases())
+        judged = contents.labels
+        findings = judge_image(Builds(targets, contents, Releases()), built, built.job_settings)
     else:
         from ongpu._containers.analysis.local_image import judge_local_image
 
         log.info("Taking %s for the name of a local image", subject)
         judged, findings = judge_local_image(subject, engine, machines)
     findings = by_severity([*findings, *machine_findings(machines)])
-    return Check(
-        subject=source.name if source else subject,
-        fits=fits(findings),
-        judged=list(filter(None, dict.fromkeys(judged))),
-        findings=findings,
-        targets=targets,
-    )
+    judged = list(filter(None, dict.fromkeys(judged)))
+    name = source.name if source else subject
+    return Check(subject=name, fits=fits(findings), judged=judged, findings=findings, targets=targets)
+
+
+def _file_at(path: Path) -> Path:
+    """The file itself, the usual one in a folder, or stdin for `-`."""
+    if str(path) == "-":
+        return Path("/dev/stdin")
+    if not os.path.isdir(path):
+        return path
+    for name in _USUAL_FILES.split():
+        if (path / name).is_file():
+            return path / name
+    raise InputError(f"The folder {path} has no Compose file or Dockerfile.", "Name a file or an image.")

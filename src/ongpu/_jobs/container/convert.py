@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ongpu._containers.files.compose import is_compose
 from ongpu._containers.files.dockerfile import Dockerfile
 from ongpu._containers.files.source import SourceFile
 from ongpu._containers.writing.converter import Converter, changed_lines, unified_diff
 from ongpu._model.container_files import Conversion
 from ongpu._model.errors import InputError
-from ongpu._model.finding import Finding, by_severity
+from ongpu._model.finding import Finding, as_warning, by_severity
 from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 from ongpu._system.backups import change_with_backup
@@ -34,10 +32,7 @@ def convert(
     source = converter.convert()
     findings = converter.findings()
     if all(machine.is_here for machine in machines):  # An image is often built for another machine than this.
-        findings = [
-            replace(finding, severity="warning") if finding.cause in _OF_THE_MACHINE else finding
-            for finding in findings
-        ]
+        findings = [as_warning(finding) if finding.cause in _OF_THE_MACHINE else finding for finding in findings]
     if not any(machine.snapshot.gpus for machine in machines) and source.data != original.data:
         summary = "No GPU is known here, so the result was not fitted to one. --gpu and --driver name one"
         findings.append(Finding(cause="could-not-check", severity="note", summary=summary))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ongpu._containers.writing.recipe import ImageOrder, is_stack
 from ongpu._diagnose.stacks import lock_findings
+from ongpu._diagnose.steps import by_hand
 from ongpu._install.environment.lock_file import read_lock
 from ongpu._jobs.plan import make_plan
 from ongpu._model.fact import present
@@ -14,7 +15,6 @@ from ongpu._model.finding import Finding
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Plan, Request, Sources
 from ongpu._model.snapshot import Machine
-from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._system.progress import Progress
 
@@ -47,7 +47,7 @@ def _lock_faults(lock: Lock, targets: Sequence[Target]) -> list[Finding]:
     faults = list(lock_findings(lock, targets))
     if lock.plan.device == "cpu" and lock.plan.frameworks and any(target.gpus for target in targets):
         faults.append(Finding(cause="cpu-only-build", summary="The lock was made for the CPU"))
-    step = Step(reason="Choose again for this machine: name the packages, and leave the lock out.", manual=True)
+    step = by_hand("Choose again for this machine: name the packages, and leave the lock out.")
     return [replace(finding, fix=[step]) for finding in faults]
 
 
