@@ -21,7 +21,7 @@ from ongpu._model.lock import Export, Lock
 from ongpu._model.outcome import Outcome
 from ongpu._model.plan import Plan
 from ongpu._model.proof import Verification
-from ongpu._model.run_report import RunReport
+from ongpu._model.run import RunReport
 from ongpu._model.snapshot import Snapshot
 from ongpu._render.json_output import SCHEMA
 

@@ -40,7 +40,7 @@ def architectures() -> dict[str, Architecture]:
 
 
 def architecture_of(capability: str) -> Architecture:
-    """A capability that the table lacks is taken for a new one, with no limit on the driver."""
+    """Look a capability up. One that the table lacks is taken for a new one, with no limit on the driver."""
     if known := architectures().get(capability):
         return known
     if version_key(capability)[:1] == (1,):

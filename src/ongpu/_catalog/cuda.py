@@ -21,13 +21,13 @@ class CudaRelease(Struct, frozen=True, kw_only=True):
     source: str
 
     def driver(self, os: str) -> str:
-        """WSL runs on the Windows driver."""
+        """The driver that it came with on this system. WSL runs on the Windows driver."""
         return self.windows_driver if os in ("windows", "wsl") else self.linux_driver
 
 
 @cache
 def releases() -> list[CudaRelease]:
-    """Oldest first."""
+    """Every CUDA release, oldest first."""
     return load_table("cuda", list[CudaRelease])
 
 
@@ -40,19 +40,18 @@ def release(cuda: str) -> CudaRelease:
 
 @cache
 def minimum_driver(cuda: str, os: str = "linux") -> str | None:
-    """From CUDA 11 on, any minor version runs on its major's first driver. None for a major that is not known."""
+    """The oldest driver that runs this CUDA, if known. From CUDA 11 on, that is its major's first driver."""
     major = version_key(cuda)[0]
-    if major < 11:
+    if major < 11 or (major == 11 and release(cuda).version == "11.0"):
         return release(cuda).driver(os)
     if major == 11:  # NVIDIA promises this from a later driver than 11.0's own.
-        first = release("11.0").driver(os)
-        return first if release(cuda).version == "11.0" else "452.39" if os in ("windows", "wsl") else "450.80.02"
+        return "452.39" if os in ("windows", "wsl") else "450.80.02"
     first_release = release(f"{major}.0")
     return first_release.driver(os) if version_key(first_release.version)[0] == major else None
 
 
 def driver_at_least(driver: str, wanted: str) -> bool:
-    """A bare branch stands for its newest release."""
+    """Compare two drivers. A bare branch stands for its newest release."""
     have = version_key(driver)
     return have >= version_key(wanted)[: len(have)]
 

@@ -161,7 +161,10 @@ def _unknown(text: str, parts: NameParts) -> InputError:
         return InputError(f"{text!r} is not one GPU's name.", "For several GPUs, give --gpu once for each.")
     longer = sorted(key for key in table if len(parts.model) > 2 and parts.model in key)
     keys = dict.fromkeys([*difflib.get_close_matches(parts.model, table, n=20, cutoff=0.6), *longer])
-    near = [model for key in keys or table for model in table[key] if keys or model.traits & parts.traits]
+    if keys:
+        near = [model for key in keys for model in table[key]]
+    else:
+        near = [model for model in _starting_with("") if model.traits & parts.traits]
     near.sort(key=lambda model: model not in table.get(parts.model, []) and not model.traits & parts.traits)
     names = list(dict.fromkeys(model.name.removesuffix(" Laptop GPU") for model in near))[:_MOST_SUGGESTIONS]
     suggestion = f"Did you mean {' or '.join(names)}? " if names else ""

@@ -25,6 +25,6 @@ def link_limit(gpu: GpuBench) -> float | None:
 
 
 def memory_limit(gpu: GpuBench) -> float | None:
-    """The driver gives the clock of a bus that moves data twice a cycle. An integrated GPU's says little."""
+    """The bytes a second that the memory bus allows: it moves data twice a cycle. None for an integrated GPU."""
     clock, bits = gpu.facts.memory_clock_khz, gpu.facts.memory_bus_bits
     return 2e3 * clock * bits / 8 if clock and bits and gpu.link != "integrated" else None

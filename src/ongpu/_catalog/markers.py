@@ -2,7 +2,7 @@
 
 
 def marker_environment(platform: str, python: str) -> dict[str, str]:
-    """`platform` is a Target's; `python` has two parts."""
+    """Give the markers for a Target's `platform` and a Python version in two parts."""
     system, _, arch = platform.partition("-")
     sys_platform, platform_system, machine = {
         "linux": ("linux", "Linux", arch),

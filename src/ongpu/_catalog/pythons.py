@@ -23,12 +23,12 @@ _RELEASED = {
 
 
 def obtainable() -> list[str]:
-    """Oldest first."""
+    """The Python versions that ongpu can get, oldest first."""
     return list(_RELEASED)
 
 
 def age_in_days(python: str, date: str) -> int:
-    """Negative for one that had not come out by that ISO date, or that the table lacks."""
+    """A Python's age on an ISO date. Negative for one that had not come out, or that the table lacks."""
     if python not in _RELEASED:
         return -1
     return (datetime.date.fromisoformat(date) - datetime.date.fromisoformat(_RELEASED[python])).days

@@ -32,16 +32,15 @@ class Releases:
 
     def listing(self, name: str) -> Listing:
         if name not in self._listings:
-            shipped = read_listing(shipped_folder(), name) or Listing(date="", releases=[])
+            listing = read_listing(shipped_folder(), name) or Listing(date="", releases=[])
             refreshed = read_listing(refreshed_folder(), name)
-            newer = refreshed is not None and refreshed.date >= shipped.date
-            self._listings[name] = (
-                merged(shipped, refreshed.releases, refreshed.date) if refreshed and newer else shipped
-            )
+            if refreshed and refreshed.date >= listing.date:
+                listing = merged(listing, refreshed.releases, refreshed.date)
+            self._listings[name] = listing
         return self._listings[name]
 
     def releases(self, name: str, platform: str) -> list[Release]:
-        """Newest first."""
+        """List a distribution's releases for a platform, newest first."""
         return [release for release in self.listing(name).releases if release.platform in (platform, "any")]
 
     def find(self, name: str, version: str, platform: str) -> Release | None:
@@ -83,7 +82,7 @@ def refreshed_folder() -> Path:
 
 
 def read_listing(folder: Path, name: str) -> Listing | None:
-    """None when it is missing, damaged or of another format: a cache is never worth failing for."""
+    """Read a listing. None when it is missing, damaged or of another format: a cache is never worth failing for."""
     try:
         listing = msgspec.json.decode((folder / f"{name}.json").read_bytes(), type=Listing)
     except (OSError, msgspec.DecodeError):
@@ -92,7 +91,7 @@ def read_listing(folder: Path, name: str) -> Listing | None:
 
 
 def write_listing(folder: Path, name: str, listing: Listing) -> None:
-    """One release a line, so that a change reads well as a diff."""
+    """Write one release a line, so that a change reads well as a diff."""
     rows = b",\n".join(map(msgspec.json.encode, listing.releases))
     head = f'{{"format":{listing.format},"date":"{listing.date}","releases":[\n'.encode()
     folder.mkdir(parents=True, exist_ok=True)

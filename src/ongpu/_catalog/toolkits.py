@@ -72,7 +72,7 @@ def parts() -> Parts:
 
 @cache
 def toolkit(cuda: str, cudnn: str | None, platform: str) -> Toolkit | None:
-    """`cudnn` is the major version that is needed, if any. None when the platform has no such pair."""
+    """Find a toolkit, with this major version of cuDNN if one is needed. None when the platform has no such pair."""
     runtime = next((part for part in parts().cuda if part.cuda == cuda and platform in part.platforms), None)
     if runtime is None or cudnn is None:
         return Toolkit(runtime) if runtime else None

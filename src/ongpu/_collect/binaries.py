@@ -28,7 +28,7 @@ class Found(NamedTuple):
 
 
 def find_binaries(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
-    """Each file once, however many links lead to it. A named path that is not readable raises InputError."""
+    """Read each binary once, however many links lead to it. A named path that is not readable raises InputError."""
     seen: set[str] = set()
     found: list[Found] = []
     for path in (os.fspath(given) for given in paths):
@@ -64,7 +64,7 @@ def _in_named_file(path: str, seen: set[str]) -> list[Found]:
 
 
 def _in_folder(top: str, seen: set[str]) -> Iterator[Found]:
-    """Links come last, so that a file is reported under its own name when that lies in the folder too."""
+    """Walk a folder. Links come last, so that a file is reported under its own name when that lies there too."""
     queue = deque([top])
     while queue:
         path = queue.popleft()
@@ -94,8 +94,7 @@ def _read(path: str) -> Found:
 def _in_wheel(path: str) -> list[Found]:
     from ongpu._collect.wheel_binaries import read_wheel
 
-    members = read_wheel(path, should_be_binary)
-    return [Found(name, binary, error, on_disk=False) for name, binary, error in members]
+    return [Found(*member, on_disk=False) for member in read_wheel(path, should_be_binary)]
 
 
 def _is_new(path: str, seen: set[str]) -> bool:

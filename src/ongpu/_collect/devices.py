@@ -31,7 +31,8 @@ def confirmed(entries: Sequence[str], snapshot: "Snapshot", caller: Mapping[str,
     _keep_to_allocation(entries, caller)
     listed = _addresses(snapshot)
     numbered = {str(gpu.index): gpu.address for gpu in snapshot.gpus if gpu.index is not None}
-    if len(listed) == len(entries) and all(numbered.get(e, at) == at for e, at in zip(entries, listed, strict=True)):
+    pairs = zip(entries, listed, strict=False)
+    if len(listed) == len(entries) and all(numbered.get(entry, address) == address for entry, address in pairs):
         return list(entries)
     whole = _snapshot({name: value for name, value in caller.items() if name != VISIBLE} | _BY_BUS)
     every = _addresses(whole)
@@ -50,7 +51,7 @@ def confirmed(entries: Sequence[str], snapshot: "Snapshot", caller: Mapping[str,
 
 
 def _keep_to_allocation(entries: Sequence[str], caller: Mapping[str, str]) -> None:
-    """Where a scheduler only sets the variable, nothing else keeps a job off its neighbours' GPUs."""
+    """Refuse a GPU that a scheduler did not give. Where it only sets the variable, nothing else would."""
     if VISIBLE not in caller or not any(name in caller for name in _SCHEDULERS):
         return
     given = caller[VISIBLE].replace(",", " ").split()

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from ongpu._collect.default_environment import default_environment
-from ongpu._collect.default_environment import interpreter_in as interpreter_in
+from ongpu._collect.default_environment import default_environment, interpreter_in
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.versions import version_key
@@ -29,7 +28,7 @@ _NAME_ONE = "Give --python an interpreter, an environment's folder or a version 
 
 
 def find_interpreter(python: str | None) -> Path:
-    """With no `python`: that of the default environment, else python3 on PATH."""
+    """Find the interpreter that --python names. With none: the default environment's, else python3 on PATH."""
     if python is None:
         return _default_interpreter()
     if not python.strip():
@@ -54,7 +53,7 @@ def find_interpreter(python: str | None) -> Path:
 
 
 def read_environment(interpreter: Path, *, even_if_it_fails: bool = False) -> Environment:
-    """`even_if_it_fails` has an interpreter that hangs or crashes read from the disk alone."""
+    """Ask an interpreter for its environment. `even_if_it_fails` has one that hangs or crashes read from the disk."""
     if os.path.islink(interpreter) and not os.path.exists(interpreter):
         raise InputError(
             f"{interpreter} links to {os.path.realpath(interpreter)}, which is gone.",

@@ -61,7 +61,7 @@ def _read_os(name: str) -> OperatingSystem:
 
 
 def this_machine(snapshot: Snapshot | None = None) -> Machine:
-    """It is probed, unless its `snapshot` was taken already."""
+    """Probe this machine, unless its `snapshot` was taken already."""
     from ongpu._collect.snapshot import take_snapshot
 
     return Machine(name="this machine", snapshot=snapshot or take_snapshot(), is_here=True)
@@ -70,7 +70,10 @@ def this_machine(snapshot: Snapshot | None = None) -> Machine:
 def _probed(given: str | Path | Snapshot) -> list[Machine]:
     if isinstance(given, Snapshot):
         return [Machine(name="the snapshot", snapshot=given)]
-    return [_load(path) for path in snapshot_files(Path(given))]
+    from ongpu._collect.snapshot import load_snapshot
+
+    files = snapshot_files(Path(given))
+    return [Machine(name=path.stem, snapshot=load_snapshot(path), file=str(path)) for path in files]
 
 
 def snapshot_files(path: Path) -> list[Path]:
@@ -83,12 +86,6 @@ def snapshot_files(path: Path) -> list[Path]:
     if not files:
         raise InputError(f"The folder {path} has no .json file.", "Make one with `ongpu snapshot -o NAME.json`.")
     return files
-
-
-def _load(path: Path) -> Machine:
-    from ongpu._collect.snapshot import load_snapshot
-
-    return Machine(name=path.stem, snapshot=load_snapshot(path), file=str(path))
 
 
 def _describe(gpu: str, driver: str | None, os: OperatingSystem) -> Machine:
@@ -117,7 +114,7 @@ def _current_system(os: OperatingSystem, arch: str) -> System:
 
 
 def _newest_driver(capability: str, os: OperatingSystem) -> Fact[str]:
-    """A version that has a reason was assumed, and the diagnosis says so."""
+    """Assume the newest driver for a GPU. The reason marks it as assumed, and the diagnosis says so."""
     if os == "macos":
         return unknown("macOS drivers have their own numbers")
     branch = architecture_of(capability).last_driver or version_key(cuda.releases()[-1].linux_driver)[0]

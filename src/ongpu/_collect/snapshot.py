@@ -3,13 +3,12 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.fact import Fact, present
 from ongpu._model.snapshot import SNAPSHOT_VERSION, CudaDevice, Gpu, NvmlDevice, Snapshot
@@ -18,12 +17,8 @@ from ongpu._system.text import read_text
 
 _FORMAT = "ongpu-snapshot"
 _LIMIT_MB = 16
+_VERSION = r"[0-9]{1,4}(\.[0-9]{1,4}){0,3}"
 _TAKE_AGAIN = "Take it again with `ongpu snapshot -o FILE` on that machine."
-
-
-class _Header(msgspec.Struct):
-    format: object = None
-    version: object = None
 
 
 def take_snapshot(env: Mapping[str, str] | None = None) -> Snapshot:
@@ -37,12 +32,8 @@ def snapshot_of(facts: Mapping[str, Any]) -> Snapshot:
     """The snapshot that the probe's facts make, whether it ran here or was piped to another machine."""
     from ongpu._collect.snapshot_gpus import driver_version, merge_gpus
 
-    header = {
-        "format": _FORMAT,
-        "version": SNAPSHOT_VERSION,
-        "taken": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-    }
-    snapshot = msgspec.convert({**facts, **header}, Snapshot)
+    taken = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    snapshot = msgspec.convert({**facts, "format": _FORMAT, "version": SNAPSHOT_VERSION, "taken": taken}, Snapshot)
     snapshot.gpus = merge_gpus(snapshot)
     snapshot.driver.version = driver_version(snapshot)
     return snapshot
@@ -80,7 +71,7 @@ def load_snapshot(path: str | Path) -> Snapshot:
 
 
 def _without_noise(text: str) -> str:
-    """A login's greeting, or the fence of the page that it was posted on, may stand around it."""
+    """Cut away what may stand around it: a login's greeting, or the fence of the page that it was posted on."""
     if text.lstrip().startswith("{"):
         return text
     return text[text.find("\n{") + 1 : text.rfind("}") + 1]
@@ -89,34 +80,22 @@ def _without_noise(text: str) -> str:
 def _check_header(path: str | Path, text: str) -> None:
     """Refuse what is no snapshot, or one that is too new, in those words."""
     try:
-        header = msgspec.json.decode(text, type=_Header)
+        header = msgspec.json.decode(text, type=dict[str, object])
     except (msgspec.MsgspecError, RecursionError):
         if text.lstrip().startswith("{") and f'"{_FORMAT}"' in text:
             return
-        header = _Header()
-    if header.format != _FORMAT:
+        header = {}
+    if header.get("format") != _FORMAT:
         raise InputError(f"{path} is not a snapshot.", "Make one with `ongpu snapshot -o FILE`.")
-    if isinstance(header.version, int):
-        _check_version(path, header.version)
+    _check_version(path, header.get("version"))
 
 
-def _check_version(path: str | Path, version: int) -> None:
-    if version > SNAPSHOT_VERSION:
+def _check_version(path: str | Path, version: object) -> None:
+    if isinstance(version, int) and version > SNAPSHOT_VERSION:
         raise InputError(
             f"{path} is a snapshot of format version {version}, and this ongpu reads up to {SNAPSHOT_VERSION}.",
             "Upgrade ongpu.",
         )
-
-
-def _environment_damage(environment: Environment | None) -> Iterator[str]:
-    for installation in environment.installations if environment else ():
-        for version in filter(None, (installation.cuda, installation.cudnn)):
-            if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){0,3}", version):
-                yield f"{version[:40]!r} is not a version"
-        for coverage in filter(None, (library.coverage for library in installation.libraries)):
-            for target in coverage.sass + coverage.ptx:
-                if not re.fullmatch(r"[1-9][0-9]{1,2}[af]?", target):
-                    yield f"{target[:40]!r} is not a GPU target"
 
 
 def damage_in(snapshot: Snapshot) -> Iterator[str]:
@@ -128,15 +107,18 @@ def damage_in(snapshot: Snapshot) -> Iterator[str]:
             fact = getattr(record, name)
             if isinstance(fact, Fact) and (fact.state == "present") != (fact.value is not None):
                 yield f"`{name}` is {fact.state} but has {'no' if fact.value is None else 'a'} value"
-    yield from _environment_damage(snapshot.environment.value)
+    installations = snapshot.environment.value.installations if snapshot.environment.value else []
+    for installation in installations:
+        yield from _malformed(filter(None, [installation.cuda, installation.cudnn]), _VERSION, "a version")
+        for coverage in filter(None, (library.coverage for library in installation.libraries)):
+            yield from _malformed(coverage.sass + coverage.ptx, r"[1-9][0-9]{1,2}[af]?", "a GPU target")
     driver = snapshot.driver
     cuda = [answer for answer in (driver.cuda.value, *driver.cuda_without.values()) if answer]
     nvml = driver.nvml.value
     listed = [device for answer in cuda for device in answer.devices]
     gpus: list[Gpu | CudaDevice | NvmlDevice] = [*snapshot.gpus, *listed, *(nvml.devices if nvml else ())]
     for gpu in gpus:
-        if gpu.capability is not None and not re.fullmatch(r"[1-9][0-9]?\.[0-9]", gpu.capability):
-            yield f"{gpu.capability[:40]!r} is not a compute capability"
+        yield from _malformed([gpu.capability], r"[1-9][0-9]?\.[0-9]", "a compute capability")
         if gpu.memory is not None and gpu.memory < 0:
             yield f"{gpu.memory} is not a memory size"
     versions = (
@@ -147,6 +129,10 @@ def damage_in(snapshot: Snapshot) -> Iterator[str]:
         *(copy.version for copy in driver.libraries.value or ()),
         *(fact.value.version for fact in (driver.running_module, driver.installed_module) if fact.value),
     )
-    for version in versions:
-        if version is not None and not re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){0,3}", version):
-            yield f"{version[:40]!r} is not a version"
+    yield from _malformed(versions, _VERSION, "a version")
+
+
+def _malformed(values: Iterable[str | None], pattern: str, kind: str) -> Iterator[str]:
+    for value in values:
+        if value is not None and not re.fullmatch(pattern, value):
+            yield f"{value[:40]!r} is not {kind}"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import asdict
+
 from ongpu._catalog import gpus as catalog
 from ongpu._catalog.architectures import architecture_of
 from ongpu._model.fact import Fact, absent, present, unknown
@@ -11,7 +13,7 @@ _NVIDIA = "10de"
 
 
 def merge_gpus(snapshot: Snapshot) -> list[Gpu]:
-    """In nvidia-smi's order, then by address. Of two sources that disagree, the one nearer to the driver wins."""
+    """List the GPUs in nvidia-smi's order, then by address. Where sources disagree, the one nearer the driver wins."""
     gpus: list[Gpu] = []
     # A sighting with no address is matched last, to whatever its source has left unclaimed.
     for seen in sorted(_sightings(snapshot), key=lambda seen: (not seen.address, not seen.name)):
@@ -41,24 +43,11 @@ def driver_version(snapshot: Snapshot) -> Fact[str]:
 
 def _sightings(snapshot: Snapshot) -> Iterator[Gpu]:
     nvml, cuda = snapshot.driver.nvml.value, snapshot.driver.cuda.value
-    for one in nvml.devices if nvml else ():
-        yield Gpu(
-            name=one.name,
-            capability=one.capability,
-            memory=one.memory,
-            address=one.address,
-            index=one.index,
-            seen_by=["nvml"],
-        )
+    for card in nvml.devices if nvml else ():
+        facts = {name: getattr(card, name) for name in ("name", "capability", "memory", "address", "index")}
+        yield Gpu(**facts, seen_by=["nvml"])
     for listed in cuda.devices if cuda else ():
-        yield Gpu(
-            name=listed.name,
-            capability=listed.capability,
-            memory=listed.memory,
-            address=listed.address,
-            visible=True,
-            seen_by=["cuda"],
-        )
+        yield Gpu(**asdict(listed), visible=True, seen_by=["cuda"])
     for known in snapshot.driver.proc_gpus.value or ():
         name = "" if known.name.startswith(("Unknown", "?")) else known.name  # As it is until the GPU has started.
         yield Gpu(name=name, address=known.address, seen_by=["proc"])

@@ -33,7 +33,7 @@ def read_wheel(path: str, wanted: Callable[[str, bytes], bool]) -> Iterator[tupl
         raise BinaryError(f"is not a whole wheel ({error})") from None
     size = sum(member.file_size for member in wheel.infolist())
     with wheel, progress_bar(f"Unpacking {os.path.basename(path)}", size, in_bytes=True) as bar:
-        _refuse_bomb(wheel)
+        _refuse_bomb(size, wheel.start_dir)
         for member in wheel.infolist():
             name = f"{path}/{member.filename}"
             try:
@@ -47,9 +47,8 @@ def read_wheel(path: str, wanted: Callable[[str, bytes], bool]) -> Iterator[tupl
                 yield name, None, f"cannot be unpacked ({error})"
 
 
-def _refuse_bomb(wheel: zipfile.ZipFile) -> None:
-    """zipfile never unpacks more than a member's stated size, so the stated sizes are enough to go by."""
-    unpacked, packed = sum(member.file_size for member in wheel.infolist()), wheel.start_dir
+def _refuse_bomb(unpacked: int, packed: int) -> None:
+    """Refuse a wheel that would swell too far. zipfile never unpacks more than a member's stated size."""
     if unpacked > _MAX_SIZE or unpacked > max(_SMALL, packed * _MAX_RATIO):
         limit = f"{_MAX_RATIO} times its size or {_MAX_SIZE >> 30} GB"
         raise NotBinaryError(f"would unpack to {unpacked >> 20:,} MB, past the limit of {limit}")
@@ -78,7 +77,7 @@ def _chunks(stream: IO[bytes], bar: Bar) -> Iterator[bytes]:
 
 
 def _spool(chunks: Iterator[bytes]) -> IO[bytes]:
-    """The file has no name, so nothing is left behind."""
+    """Write to a temporary file. It has no name, so nothing is left behind."""
     try:
         file = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
         file.writelines(chunks)

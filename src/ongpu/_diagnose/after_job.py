@@ -14,7 +14,7 @@ from ongpu._diagnose.logs.files import blocks_of
 from ongpu._diagnose.machine import blocking_faults, diagnose_machine
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Finding
-from ongpu._model.run_report import RunReport, Verdict
+from ongpu._model.run import RunReport, Verdict
 from ongpu._model.snapshot import Snapshot
 from ongpu._packages.registry import frameworks
 from ongpu._packages.watch import loaded_by_libraries

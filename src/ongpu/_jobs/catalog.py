@@ -18,7 +18,7 @@ from ongpu._system.progress import Progress, progress_bar
 
 def catalogued(names: Sequence[str] = ()) -> list[str]:
     """The distributions behind these frameworks or distribution names; all of them when none is given."""
-    groups = {one.name: list(one.catalogued) for one in frameworks().values() if one.catalogued}
+    groups = {known.name: list(known.catalogued) for known in frameworks().values() if known.catalogued}
     groups["nvidia"] = ["cuda-toolkit", *chosen_wheels()]
     everything = [name for group in groups.values() for name in group]
     chosen: list[str] = []

@@ -31,7 +31,7 @@ def inspect_for(
     *,
     here: bool,
 ) -> Inspection:
-    """Unlike other jobs, it asks this machine only when told to."""
+    """Inspect for the machines that the options name. Unlike other jobs, it asks this machine only when told to."""
     machines = []
     if here or machine_files or gpus or driver is not None or os_name:
         from ongpu._collect.machines import load_machines
@@ -39,13 +39,13 @@ def inspect_for(
         machines = load_machines(machine_files, gpus, driver, os_name)
         if here and (machine_files or gpus):
             machines += load_machines()
-    return inspect_paths(paths, [Target.of(one) for one in machines], here=any(one.is_here for one in machines))
+    return inspect_paths(paths, list(map(Target.of, machines)), here=any(machine.is_here for machine in machines))
 
 
 def inspect_paths(
     paths: Iterable[str | os.PathLike[str]], targets: Sequence[Target] = (), *, here: bool = False
 ) -> Inspection:
-    """With no target, only describe. `here` says that they are to run on this machine, so its loader's faults count."""
+    """Describe the binaries, and judge them for any targets. With `here`, this machine's loader's faults count."""
     host = LoaderHost()
     files, owners = [_describe(found, host) for found in find_binaries(paths)], Owners()
     for file in files:

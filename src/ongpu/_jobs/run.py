@@ -14,7 +14,7 @@ from ongpu._system.background import Background
 from ongpu._system.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from ongpu._model.run_report import RunReport
+    from ongpu._model.run import RunReport
     from ongpu._model.snapshot import Snapshot
     from ongpu._watch.job_setup import JobSetup
     from ongpu._watch.witness import Witness

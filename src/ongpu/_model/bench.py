@@ -12,7 +12,7 @@ Slowdown = Literal["clock-setting", "power-cap", "hardware", "heat", "power-brak
 
 
 class DeviceFacts(Struct, kw_only=True):
-    """None where the driver does not say."""
+    """A GPU's properties. Each is None where the driver does not say."""
 
     capability: str | None = None
     architecture: str | None = None

@@ -57,7 +57,7 @@ class Binary(Struct, kw_only=True):
 
 
 def link_fault(path: str | None, damage: str | None, missing_versions: list[str]) -> str | None:
-    """Of the copy that the loader takes. It completes a sentence that starts with the library's name."""
+    """Say what is wrong with the copy that the loader takes, in words that follow the library's name."""
     if path is None:
         return "is not found"
     return damage or (f"lacks {', '.join(missing_versions)}" if missing_versions else None)

@@ -13,7 +13,7 @@ Confidence = Literal["certain", "likely", "possible"]
 
 
 class Finding(Struct, kw_only=True):
-    """Whatever keeps the work off the GPU has the severity `error`."""
+    """What was found, and its cure. Whatever keeps the work off the GPU has the severity `error`."""
 
     cause: str
     severity: Severity = "error"
@@ -28,6 +28,11 @@ class Finding(Struct, kw_only=True):
 AnyFinding = TypeVar("AnyFinding", bound=Finding)
 
 
+def note(summary: str, evidence: Iterable[str] = ()) -> Finding:
+    """Something that the user should know, and that is no fault."""
+    return Finding(cause="harmless", severity="note", summary=summary, evidence=list(evidence))
+
+
 def by_severity(findings: Iterable[AnyFinding]) -> list[AnyFinding]:
     """Errors first, and otherwise in the order given."""
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
@@ -38,5 +43,5 @@ def has_error(findings: Iterable[Finding]) -> bool:
 
 
 def as_warning(finding: Finding) -> Finding:
-    """For a fault that does not stop this work, as under --or-cpu."""
+    """Soften a fault that does not stop this work, as under --or-cpu."""
     return replace(finding, severity="warning") if finding.severity == "error" else finding

@@ -161,7 +161,7 @@ class DeviceNode(Record, kw_only=True):
 
 
 class Driver(Struct, kw_only=True):
-    """`cuda` and `nvml` are absent when their library does not load, and unknown when the call failed to answer."""
+    """NVIDIA's driver. `cuda` and `nvml` are absent when their library does not load, and unknown when it is silent."""
 
     version: Fact[str] = field(default_factory=unknown)
     running_module: Fact[KernelModule] = field(default_factory=unknown)

@@ -51,11 +51,13 @@ class Step(Struct, kw_only=True):
         if not self.argv:
             parts = [f"unset {shlex.join(self.unset)}"] if self.unset else []
             return "; ".join(parts + [f"export {setting}" for setting in settings])
-        removals = ["env", *(f"-u {shlex.quote(name)}" for name in self.unset)] if self.unset else []
-        command = " ".join([*(["sudo"] if self.needs_root else []), *removals, *settings, shlex.join(self.argv)])
+        words = ["sudo"] if self.needs_root else []
+        if self.unset:
+            words += ["env", *(f"-u {shlex.quote(name)}" for name in self.unset)]
+        command = " ".join([*words, *settings, shlex.join(self.argv)])
         return f"(cd {shlex.quote(self.cwd)} && {command})" if self.cwd else command
 
 
 def _shell_path(path: str) -> str:
-    """A redacted path starts with ~, which the shell must still expand."""
+    """Quote a path. A redacted one starts with ~, which the shell must still expand."""
     return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)

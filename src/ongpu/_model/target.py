@@ -30,7 +30,7 @@ class Target(Struct, frozen=True, kw_only=True):
 
     @property
     def nameless(self) -> "Target":
-        """Equal for machines that are alike."""
+        """The target without its names, which is equal for machines that are alike."""
         return replace(self, name="", machines=())
 
     @property
@@ -40,7 +40,7 @@ class Target(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, machine: Machine) -> "Target":
-        """Work runs on the GPUs that CUDA shows, so a card that was hidden on purpose holds nothing back."""
+        """Describe a machine by the GPUs that CUDA shows, so a card that was hidden on purpose holds nothing back."""
         snapshot = machine.snapshot
         gpus = [gpu for gpu in snapshot.gpus if gpu.visible] or snapshot.gpus
         cuda, system = snapshot.driver.cuda.value, snapshot.system

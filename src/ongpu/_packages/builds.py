@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ongpu._model.catalog import Release
-from ongpu._model.coverage import Coverage
 from ongpu._model.plan import ManualPart, Package
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
@@ -52,12 +51,12 @@ class Build(Struct, frozen=True, kw_only=True):
     best_python: str | None = None
 
     @property
-    def version(self) -> str:
-        return self.packages[0].version
+    def title(self) -> str:
+        return f"{self.packages[0].name} {self.version}"
 
     @property
-    def code(self) -> dict[str, Coverage]:
-        return self.release.code
+    def version(self) -> str:
+        return self.packages[0].version
 
     @property
     def cuda_major(self) -> int | None:
@@ -65,4 +64,4 @@ class Build(Struct, frozen=True, kw_only=True):
 
 
 def common_pythons(*releases: Release) -> tuple[str, ...]:
-    return tuple(python for python in releases[0].pythons if all(python in other.pythons for other in releases))
+    return tuple(python for python in releases[0].pythons if all(python in row.pythons for row in releases))

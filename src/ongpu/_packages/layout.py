@@ -78,7 +78,7 @@ class Installed(Struct, frozen=True, kw_only=True):
 
 
 def xla_tools(need: Need) -> tuple[ToolSearch, ...]:
-    """XLA compiles for TensorFlow and JAX."""
+    """Say where XLA, which compiles for TensorFlow and JAX, looks for its tools."""
     roots = (
         "{xla}",
         "{site}/nvidia/cuda_nvcc",

@@ -4,6 +4,7 @@ import re
 
 from packaging.utils import canonicalize_name
 
+from ongpu._model.environment import Distribution
 from ongpu._packages.registry import frameworks
 
 
@@ -19,3 +20,7 @@ def real_name(typed: str) -> str:
 def leading_name(line: str) -> str:
     """The normalised name that a line of requirements starts with, however malformed the rest is."""
     return canonicalize_name(re.split(r"[^\w.-]", line.strip(), maxsplit=1)[0])
+
+
+def required_names(distribution: Distribution, *, with_extras: bool = True) -> set[str]:
+    return {leading_name(line) for line in distribution.requires if with_extras or "extra" not in line}

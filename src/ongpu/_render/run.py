@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ongpu._model.run import GpuUse, Usage
-from ongpu._model.run_report import NOT_ON_GPU, RunReport
+from ongpu._model.run import NOT_ON_GPU, GpuUse, RunReport, Usage
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, WARN, Line
 

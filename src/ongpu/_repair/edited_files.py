@@ -11,7 +11,7 @@ from ongpu._collect.interpreters import read_environment
 from ongpu._install.environment.borders import Borders
 from ongpu._install.environment.commit import keep_copies
 from ongpu._install.environment.edits import leaving_files
-from ongpu._install.environment.health import check_health, find_differences
+from ongpu._install.environment.integrity import check_health, find_differences
 from ongpu._install.environment.records import own_distributions
 from ongpu._install.environment.stage import site_of
 from ongpu._packages.wants import name_in

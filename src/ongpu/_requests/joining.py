@@ -23,7 +23,7 @@ _LISTS = (*_STATED_LISTS, "no_binary", "only_binary")
 
 
 def joined(new: Request, old: Request, *, upgrade: bool) -> Request:
-    """A line about a package replaces the earlier ones about it. To name a framework is to choose its build afresh."""
+    """Lay a new request over the old, package by package. To name a framework is to choose its build afresh."""
     old = _without_restated(old, new)
     new = _keeping_built(new, old)
     afresh = any(framework_of(_subject(line)) for line in new.requirements)
@@ -31,7 +31,7 @@ def joined(new: Request, old: Request, *, upgrade: bool) -> Request:
     return Request(
         requirements=_overlaid(new.requirements, old.requirements),
         constraints=_overlaid(new.constraints, old.constraints),
-        hashes={name: one for name, one in old.hashes.items() if _subject(name) not in subjects} | new.hashes,
+        hashes={name: hashes for name, hashes in old.hashes.items() if _subject(name) not in subjects} | new.hashes,
         requires_python=new.requires_python or old.requires_python,
         as_of=new.as_of or (None if upgrade else old.as_of),
         or_cpu=new.or_cpu or (old.or_cpu and not afresh),
@@ -44,10 +44,10 @@ def joined(new: Request, old: Request, *, upgrade: bool) -> Request:
 
 
 def asks_the_same(request: Request, lock: Lock, folder: Path) -> bool:
-    def essence(one: Request) -> object:
-        lines = [sorted(one.requirements), sorted(one.constraints)]
-        lines += (sorted(f"{tie.label} ; {tie.marker}" for tie in one.sources.assigned),)
-        return portable([lines, one.hashes, one.requires_python, one.as_of], folder)
+    def essence(asked: Request) -> object:
+        ties = sorted(f"{tie.label} ; {tie.marker}" for tie in asked.sources.assigned)
+        lines = [sorted(asked.requirements), sorted(asked.constraints), ties]
+        return portable([lines, asked.hashes, asked.requires_python, asked.as_of], folder)
 
     return essence(request) == essence(lock.request)
 
@@ -57,7 +57,7 @@ def still_serves(lock: Lock, request: Request, targets: Sequence[Target], folder
     return (
         asks_the_same(request, lock, folder)
         and set(_remote_places(lock.request.sources)) <= set(_remote_places(request.sources))
-        and {one.nameless for one in targets} == {one.nameless for one in lock.plan.targets}
+        and {target.nameless for target in targets} == {target.nameless for target in lock.plan.targets}
         and (request.or_cpu or lock.plan.device == "gpu")
         and (request.sources.vendor_index or not any(wheel.index for wheel in lock.wheels))
     )

@@ -20,7 +20,7 @@ Option = tuple[str, Problem]  # What would have to change, and the problem once 
 
 
 def alternatives(problem: Problem, vendor_index_url: str, call: Sequence[str]) -> list[Alternative]:
-    """For a request that nothing fits. `call` holds the words that every suggested command keeps."""
+    """Suggest what is near a request that nothing fits. `call` holds the words that every suggested command keeps."""
     options = [
         *_other_releases(problem),
         *_other_python(problem),
@@ -36,33 +36,29 @@ def alternatives(problem: Problem, vendor_index_url: str, call: Sequence[str]) -
 
 
 def upgrades(problem: Problem, stack: Stack, call: Sequence[str]) -> list[Alternative]:
-    """For a stack that the driver holds back."""
-    chosen = [package for build in stack.builds for package in build.packages]
-    return [found for found in _fitting(_newer_driver(problem), problem, call) if found.packages != chosen]
+    """Suggest a newer driver, for a stack that the present one holds back."""
+    return [found for found in _fitting(_newer_driver(problem), problem, call) if found.packages != stack.packages]
 
 
 def _fitting(options: Iterable[Option], asked: Problem, call: Sequence[str]) -> Iterator[Alternative]:
-    seen = set()
+    seen = []
     for number, (change, problem) in enumerate(options, start=1):
         stack = solve(problem)
-        packages = tuple(package for build in stack.builds for package in build.packages) if stack else ()
-        if stack is None or packages in seen:
+        if stack is None or stack.packages in seen:
             continue
-        seen.add(packages)
+        seen.append(stack.packages)
         python = pick_python(stack, problem)
-        named = " and ".join(f"{build.packages[0].name} {build.version}" for build in stack.builds)
         argv = ["ongpu", "up", *_specs(problem, stack), *call, *target_flags(problem)]
-        argv += [] if problem.vendor_index_url else ["--no-vendor-index"]
-        argv += ["--python", python] if asked.python else []
-        is_part = len(problem.wants) < len(asked.wants) or len(list(cards(problem.targets))) < len(
-            list(cards(asked.targets))
-        )
-        argv += ["--env", f".venv-{number}"] if is_part else []
+        if not problem.vendor_index_url:
+            argv.append("--no-vendor-index")
+        if asked.python:
+            argv += ["--python", python]
+        if len(problem.wants) < len(asked.wants) or len(problem.gpus) < len(asked.gpus):
+            argv += ["--env", f".venv-{number}"]
         drivers = {target.driver for target in problem.targets} - {target.driver for target in asked.targets}
-        summary = f"{change}: {named} on Python {python}"
-        yield Alternative(
-            summary=summary, packages=list(packages), python=python, driver=next(iter(drivers), None), argv=argv
-        )
+        summary = f"{change}: {' and '.join(build.title for build in stack.builds)} on Python {python}"
+        driver = next(iter(drivers), None)
+        yield Alternative(summary=summary, packages=stack.packages, python=python, driver=driver, argv=argv)
 
 
 def _specs(problem: Problem, stack: Stack) -> Iterator[str]:
@@ -75,18 +71,18 @@ def target_flags(problem: Problem) -> list[str]:
     """Flags that describe the same targets again."""
     if problem.is_here:
         return []
-    capabilities = dict.fromkeys(gpu.capability for _, gpu in cards(problem.targets))
-    flags = [word for capability in capabilities for word in ("--gpu", capability)]
-    drivers = [target.driver for target in problem.targets if target.driver]
-    flags += ["--driver", min(drivers, key=version_key)] if drivers else []
-    return flags + (["--os", problem.targets[0].os] if problem.targets[0].os != "linux" else [])
+    flags = [word for capability in problem.capabilities for word in ("--gpu", capability)]
+    if drivers := [target.driver for target in problem.targets if target.driver]:
+        flags += ["--driver", min(drivers, key=version_key)]
+    if problem.targets[0].os != "linux":
+        flags += ["--os", problem.targets[0].os]
+    return flags
 
 
 def _apart(problem: Problem) -> Iterator[Option]:
     for want in problem.wants if len(problem.wants) > 1 else ():
         yield "In an environment of its own", replace(problem, wants=(want,))
-    every = list(cards(problem.targets))
-    for target, gpu in every if len(every) > 1 else ():
+    for target, gpu in cards(problem.targets) if len(problem.gpus) > 1 else ():
         alone = replace(problem, targets=(replace(target, gpus=(gpu,)),), is_here=False)
         yield f"For the {gpu.name} alone", alone
 
@@ -116,9 +112,10 @@ def _nearest_versions(want: Want, loose: Want, problem: Problem, free: Problem) 
     later = [version for version in versions if version >= max(asked)]
     earlier = [version for version in reversed(versions) if version < max(asked)]
     for side in (later, earlier):
-        fitting = (one for one in side if solve(replace(free, wants=(replace(loose, specifier=f"=={one}"),))))
-        if nearest := next(fitting, None):
-            yield nearest
+        for version in side:
+            if solve(replace(free, wants=(replace(loose, specifier=f"=={version}"),))):
+                yield version
+                break
 
 
 def _other_python(problem: Problem) -> Iterator[Option]:
@@ -129,7 +126,7 @@ def _other_python(problem: Problem) -> Iterator[Option]:
 
 def _newer_driver(problem: Problem) -> Iterator[Option]:
     """The first driver of each later CUDA major, as far as the GPUs allow."""
-    limits = [architecture_of(gpu.capability).last_driver for _, gpu in cards(problem.targets)]
+    limits = [architecture_of(gpu.capability).last_driver for gpu in problem.gpus]
     firsts = [row for row in cuda.releases() if row.version.endswith(".0")] if problem.on_gpu else []
     for row in reversed(firsts):
         branch = version_key(row.linux_driver)[0]

@@ -30,12 +30,15 @@ def choose_libraries(builds: Sequence[Build], major: int, problem: Problem) -> t
     under = max((build.cuda or "" for build in builds), key=version_key)
     libraries = []
     for name in (wheel_name(part, major) for part in CHOSEN_PARTS):
+        if name not in demands:
+            continue
         # A wheel that could not be read may pin any of them.
         is_assumed = name in assumed or (bool(assumed) and "cudnn" not in name)
-        chosen = _choose(name, demands[name], is_assumed, under, problem) if name in demands else None
+        chosen = _choose(name, demands[name], is_assumed, under, problem)
         if isinstance(chosen, Misfit):
             return chosen
-        libraries += [chosen] if chosen else []
+        if chosen:
+            libraries.append(chosen)
     return tuple(libraries)
 
 
@@ -43,12 +46,12 @@ def belongs_to(line: str, major: int | None) -> bool:
     """Whether a requirement on NVIDIA's wheels suits this CUDA. A frozen list from another machine may not."""
     requirement = _parse(line)
     if requirement.name == "cuda-toolkit":
-        return not requirement.specifier or any(one.version.startswith(f"{major}.") for one in requirement.specifier)
+        return not requirement.specifier or any(pin.version.startswith(f"{major}.") for pin in requirement.specifier)
     return wheel_major(requirement.name) == major
 
 
 def _demands(builds: Sequence[Build], major: int, problem: Problem) -> dict[str, list[Demand]]:
-    askers = [(f"{build.packages[0].name} {build.version}", (*build.needs, *build.adds)) for build in builds]
+    askers = [(build.title, (*build.needs, *build.adds)) for build in builds]
     askers.append((_USER, tuple(line for line in problem.libraries if belongs_to(line, major))))
     demands: dict[str, list[Demand]] = {}
     for asker, lines in askers:
@@ -62,7 +65,7 @@ def _demands(builds: Sequence[Build], major: int, problem: Problem) -> dict[str,
 
 
 def _expanded(lines: Iterable[str], problem: Problem) -> Iterator[Requirement]:
-    """cuda-toolkit holds nothing but pins on the others."""
+    """Parse the requirements, with cuda-toolkit as the pins on the others that are all it holds."""
     for requirement in map(_parse, lines):
         if requirement.name != "cuda-toolkit":
             yield requirement
@@ -74,12 +77,12 @@ def _expanded(lines: Iterable[str], problem: Problem) -> Iterator[Requirement]:
 
 
 def _clash(name: str, wanted: Sequence[Demand]) -> Misfit | None:
-    """An exact pin that another's range leaves out."""
+    """Find an exact pin that another's range leaves out."""
     for asker, specifiers in wanted if len(wanted) > 1 else ():
-        for pin in (one.version.removesuffix(".*") for one in specifiers if one.operator == "=="):
-            for other, accepted in wanted:
+        for pin in (bound.version.removesuffix(".*") for bound in specifiers if bound.operator == "=="):
+            for rival, accepted in wanted:
                 if pin.count(".") >= 2 and not accepted.contains(pin, prereleases=True):
-                    reason = f"cannot share {name}: {asker} needs {pin}, and {other} needs {accepted}"
+                    reason = f"cannot share {name}: {asker} needs {pin}, and {rival} needs {accepted}"
                     return Misfit("dependency-mismatch", reason)
     return None
 
@@ -88,13 +91,13 @@ def _choose(
     name: str, wanted: Sequence[Demand], is_assumed: bool, under: str, problem: Problem
 ) -> NvidiaWheel | Misfit | None:
     known = problem.catalog.releases(name, problem.platform)
-    allowed = [release for release in known if all(_version(release.version) in one for _, one in wanted)]
+    allowed = [release for release in known if all(_version(release.version) in accepted for _, accepted in wanted)]
     if not allowed:
         return _beyond_catalog(name, wanted, known, problem)
     is_pinned = len(allowed) == 1
     offered = [release for release in allowed if is_pinned or _can_be_had(name, release, problem)] or allowed
     # What is installed comes first, and a release whose code was read before one whose code was not.
-    offered.sort(key=lambda one: (one.version != problem.installed.get(name), one.evidence == "metadata"))
+    offered.sort(key=lambda row: (row.version != problem.installed.get(name), row.evidence == "metadata"))
     skipped: list[tuple[str, Misfit]] = []
     for release in offered:
         misfit = _misfit(release, known, under, problem)
@@ -119,7 +122,7 @@ def _misfit(release: Release, known: Sequence[Release], under: str, problem: Pro
 
 
 def _beyond_catalog(name: str, wanted: Sequence[Demand], known: Sequence[Release], problem: Problem) -> Misfit | None:
-    """No known release will do: the askers disagree, or one of them wants a release that is newer than the catalog."""
+    """Say why no known release will do: the askers disagree, or one wants a release newer than the catalog."""
     if not known:
         return None
     if all(any(release.version in specifiers for release in known) for _, specifiers in wanted):

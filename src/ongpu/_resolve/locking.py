@@ -1,5 +1,6 @@
 """From a plan to the exact packages, keeping what is locked or installed where that can be done."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -25,6 +26,8 @@ from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
 from ongpu._packages.wants import name_in
 
+log = logging.getLogger(__name__)
+
 Item = TypeVar("Item")
 Attempt = Callable[[Sequence[str], Sequence[str], str | None], list[PylockPackage]]
 
@@ -43,7 +46,7 @@ def resolve_wheels(
     upgrade: bool,
     progress: Callable[[str], None],
 ) -> list[LockedPackage]:
-    """Tries first to meet the needs of the user's other packages too, and last with those that no index has."""
+    """Resolve a plan: first with the needs of the user's other packages too, and last with those that no index has."""
     prefer = {found.name: found.version for found in inherited}
     if not upgrade:
         prefer |= {found.name: found.version for found in own}
@@ -56,7 +59,7 @@ def resolve_wheels(
         return Resolver(plan, request, live, prefer=prefer, provided=provided, progress=progress).resolve()
     there = {(found.name, found.version) for found in inherited}
     vendor = [package for package in plan.packages if (package.name, package.version) not in there]
-    ours = {one.name for one in earlier} | {one.name for one in plan.packages} | set(plan.excludes)
+    ours = {wheel.name for wheel in earlier} | {package.name for package in plan.packages} | set(plan.excludes)
     limits = needs_of([found for found in own if found.name not in ours], live)
     as_of = plan.as_of or request.as_of
 
@@ -88,6 +91,7 @@ def resolve_wheels(
                         flags=["--refresh"] if upgrade and not request.sources.offline else [],
                     )
                 except Unsatisfiable as error:
+                    log.debug("uv found no resolution: %s", error.message)
                     failure = error
         assert failure
         raise failure
@@ -99,7 +103,7 @@ def resolve_wheels(
             raise
         progress(f"The request cannot be met as of {as_of}, so later packages are taken where it needs them")
         packages = _past_the_date(plan, attempt, prefer)
-    kept = (one for one in packages if not any(collide(one["name"], chosen.name) for chosen in plan.packages))
+    kept = (found for found in packages if not any(collide(found["name"], chosen.name) for chosen in plan.packages))
     return [_locked(package, plan, request, inherited, () if upgrade else earlier) for package in kept]
 
 
@@ -108,13 +112,13 @@ def _choices(first: Sequence[Item], second: Sequence[Item]) -> list[Sequence[Ite
 
 
 def _pins(held: Sequence[Distribution], requirements: Sequence[str]) -> list[str]:
-    """A line that names a source says by itself what it takes."""
+    """Pin the held distributions, but for those whose line names a source, and so says by itself what it takes."""
     from_source = {name_in(line) for line in requirements if "@" in line}
     return [f"{found.name}=={found.version}" for found in held if found.name not in from_source]
 
 
 def _past_the_date(plan: Plan, attempt: Attempt, prefer: dict[str, str]) -> list[PylockPackage]:
-    """For a request with something that came after the plan's own date. The framework's needs stay of its time."""
+    """Resolve a request with something from after the plan's date. The framework's needs stay of its time."""
     chosen = tuple(f"{package.name}{after}" for package in plan.packages for after in "=[ ")
     with suppress(Unsatisfiable):
         then = attempt([line for line in plan.requirements if line.startswith(chosen)], [], plan.as_of)
@@ -136,15 +140,15 @@ def _locked(
     if any(found.name == name and same_version(found.version, version) for found in inherited):
         return provided
     package["wheels"] = [file for file in package.get("wheels", ()) if f"-{BUILD_TAG}-" not in _place(file)]
-    known = next((one for one in earlier if one.name == name and same_version(one.version, version)), None)
+    known = next((wheel for wheel in earlier if wheel.name == name and same_version(wheel.version, version)), None)
     if not files_of(package) and "vcs" not in package and "directory" not in package:
         return known or provided
     index = next((chosen.index for chosen in plan.packages if chosen.name == name), None)
     wheel = locked_package(package, index, known.size if known else _unpacked_size(package, request))
     # What was locked once stays locked, even if the index now offers another file under that version.
-    is_pinned = known and known.hashes and known.source == wheel.source and known.index == wheel.index
-    is_pinned = is_pinned and known and known.assigned == wheel.assigned
-    return known if known and is_pinned and not wheel.source else wheel
+    if known and known.hashes and not known.source and not wheel.source:
+        return known if (known.index, known.assigned) == (wheel.index, wheel.assigned) else wheel
+    return wheel
 
 
 def _place(file: dict[str, str]) -> str:
@@ -152,7 +156,7 @@ def _place(file: dict[str, str]) -> str:
 
 
 def _unpacked_size(package: PylockPackage, request: Request) -> int | None:
-    """Where the index gives no size, the wheel's own listing does. Far away, only the big ones are worth asking."""
+    """A wheel's size from the index, else from its own listing. Far away, only the big ones are worth asking."""
     files = files_of(package)
     if size := next((file["size"] for file in files if "size" in file), None):
         return int(size * _UNPACKED_PER_BYTE)

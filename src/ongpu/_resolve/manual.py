@@ -20,7 +20,7 @@ def manual_parts(builds: Sequence[Build], python: str) -> list[ManualPart]:
 def manual_steps(
     parts: Sequence[ManualPart], builds: Sequence[Build], targets: Sequence[Target], given: Sequence[str]
 ) -> Iterator[Step]:
-    """`given` names the parts of which the user has a copy already."""
+    """Give the steps for the parts that the user must get. `given` names those of which they have a copy."""
     if not parts:
         return
     is_mac = targets[0].os == "macos"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ongpu._catalog.pythons import age_in_days, uv_serves
-from ongpu._model.finding import Finding
+from ongpu._model.finding import Finding, note
 from ongpu._model.plan import Plan
 from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build
@@ -18,15 +18,15 @@ _DAYS_TO_SETTLE = 180  # By then, most packages have wheels for a new Python.
 
 
 def own_date(stack: Stack, problem: Problem) -> str | None:
-    """None beside a current release, which needs current packages, and for a stack that is installed already."""
+    """The stack's date. None beside a current release, which needs current packages, or if it is installed."""
     pairs = list(zip(problem.wants, stack.builds, strict=True))
     if all(want.has(build) for want, build in pairs) or not all(build.as_of for build in stack.builds):
         return None
-    return max([*(build.as_of for build in stack.builds), *(one.release.uploaded for one in stack.libraries)])
+    return max([*(build.as_of for build in stack.builds), *(wheel.release.uploaded for wheel in stack.libraries)])
 
 
 def pick_python(stack: Stack, problem: Problem) -> str:
-    """One of the stack's time, and of those this one, else the nearest: other packages likeliest have wheels for it."""
+    """Pick a Python of the stack's time, nearest to this one: other packages likeliest have wheels for it."""
     date = problem.as_of or max((build.as_of for build in stack.builds), default="")
     wanted = next((build.best_python for build in stack.builds if build.best_python), problem.own_python)
 
@@ -46,46 +46,37 @@ def caps(builds: Sequence[Build], wants: Wants) -> list[str]:
 
 
 def period_findings(builds: Sequence[Build], date: str | None, wants: Wants) -> Iterator[Finding]:
-    """`date` is the stack's own, if that is used."""
+    """Tell of the stack's own `date`, if that is used, and of asked-for versions that break it."""
     if date:
         yield _date_note(date)
     for build in builds:
         for name, first in build.broken_by.items():
             if line := _insists(wants, name, first):
-                named = f"{build.packages[0].name} {build.version}"
-                summary = f"{line} was asked for, and {name} {first} and later are known to break {named}"
+                summary = f"{line} was asked for, and {name} {first} and later are known to break {build.title}"
                 yield Finding(cause="dependency-mismatch", severity="warning", summary=summary)
 
 
 def later_dates(day: str) -> list[str]:
-    """A project's pins are seldom much younger than its framework."""
+    """List the later dates to try. A project's pins are seldom much younger than its framework."""
     later = (datetime.date.fromisoformat(day) + datetime.timedelta(days) for days in _DAYS_LATER)
-    return [one.isoformat() for one in later if one < datetime.date.today()]
+    return [date.isoformat() for date in later if date < datetime.date.today()]
 
 
 def move_date(plan: Plan, day: str | None, why: Sequence[str]) -> None:
-    """For a request that holds packages which cannot be had as of the stack's own date."""
+    """Move the plan's date, for a request with packages that cannot be had as of the stack's own."""
     assert plan.as_of
     outcome = f"so {day} is used" if day else "so no date is used"
+    summary = f"Some of the packages cannot be had as of {plan.as_of}, this stack's time, {outcome}"
+    lines = [*why, f"These limits still apply: {', '.join(plan.constraints) or 'none'}. --as-of DATE sets a day."]
     plan.findings.remove(_date_note(plan.as_of))
     plan.findings.append(
-        Finding(
-            cause="dependency-mismatch",
-            severity="warning",
-            confidence="possible",
-            summary=f"Some of the packages cannot be had as of {plan.as_of}, this stack's time, {outcome}",
-            evidence=[
-                *why,
-                f"These limits still apply: {', '.join(plan.constraints) or 'none'}. --as-of DATE sets a day.",
-            ],
-        )
+        Finding(cause="dependency-mismatch", severity="warning", confidence="possible", summary=summary, evidence=lines)
     )
     plan.as_of = day
 
 
 def _date_note(date: str) -> Finding:
-    summary = f"The other packages are taken as of {date}, the time of this release; --as-of chooses another day"
-    return Finding(cause="harmless", severity="note", summary=summary)
+    return note(f"The other packages are taken as of {date}, the time of this release; --as-of chooses another day")
 
 
 def _insists(wants: Wants, name: str, first: str) -> str | None:
@@ -95,6 +86,6 @@ def _insists(wants: Wants, name: str, first: str) -> str | None:
             specifiers = Requirement(line).specifier
         except InvalidRequirement:
             continue  # The installer says what is wrong with it.
-        if any(one.operator[0] in "=>~" and version_key(one.version) >= version_key(first) for one in specifiers):
+        if any(bound.operator[0] in "=>~" and version_key(bound.version) >= version_key(first) for bound in specifiers):
             return line
     return None

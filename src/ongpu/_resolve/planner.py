@@ -7,10 +7,9 @@ from ongpu._model.plan import Plan
 from ongpu._model.step import Step
 from ongpu._packages.wants import Wants
 from ongpu._resolve.alternatives import alternatives, upgrades
-from ongpu._resolve.holding import held_back
 from ongpu._resolve.outcome import plan_for
 from ongpu._resolve.problem import Problem, Stack
-from ongpu._resolve.reasons import passed_over, why_nothing_fits
+from ongpu._resolve.reasons import held_back, passed_over, why_nothing_fits
 from ongpu._resolve.search import solve
 from ongpu._resolve.stack import allowed_pythons
 

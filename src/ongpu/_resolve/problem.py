@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from ongpu._catalog.releases import Releases
 from ongpu._model.catalog import Release
-from ongpu._model.target import Target
+from ongpu._model.plan import Package
+from ongpu._model.target import Target, TargetGpu
 from ongpu._packages.builds import Build
 from ongpu._packages.wants import Want
 
@@ -29,6 +30,14 @@ class Problem(Struct, frozen=True, kw_only=True):
     def platform(self) -> str:
         return self.targets[0].platform
 
+    @property
+    def gpus(self) -> list[TargetGpu]:
+        return [gpu for target in self.targets for gpu in target.gpus]
+
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(gpu.capability for gpu in self.gpus))
+
 
 class Misfit(Struct, frozen=True):
     """Why a build was not taken. The reason reads on from the build's name."""
@@ -52,3 +61,7 @@ class Stack(Struct, frozen=True, kw_only=True):
     libraries: tuple[NvidiaWheel, ...] = ()
     pythons: tuple[str, ...]
     cuda: str | None = None  # The runtime that is installed.
+
+    @property
+    def packages(self) -> list[Package]:
+        return [package for build in self.builds for package in build.packages]

@@ -1,18 +1,20 @@
-"""Why newer builds were passed over, and why nothing fits."""
+"""Say why newer builds were passed over or nothing fits, and which machines are the cause."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
 
+from ongpu._catalog.releases import Releases
 from ongpu._model.finding import Finding
-from ongpu._model.plan import PassedOver
-from ongpu._model.target import machine_count
+from ongpu._model.plan import HeldBack, PassedOver
+from ongpu._model.target import Target, machine_count
 from ongpu._packages.builds import Build
 from ongpu._packages.wants import Want
 from ongpu._resolve.problem import Misfit, Problem, Stack
-from ongpu._resolve.search import offered, solve
+from ongpu._resolve.search import fitting_alone, offered, solve
 from ongpu._resolve.stack import assemble
+from ongpu._system.node_names import in_order
 from ongpu._system.words import version_span
 
 _MOST_REASONS = 6
@@ -38,21 +40,16 @@ def passed_over(stack: Stack, problem: Problem) -> list[PassedOver]:
 
 
 def why_nothing_fits(problem: Problem) -> list[Finding]:
-    alone = [want for want in problem.wants if solve(replace(problem, wants=(want,))) is None]
-    if alone:
-        return [_why_not(want, problem) for want in alone]
-    newest = [stack.builds[0] for want in problem.wants if (stack := solve(replace(problem, wants=(want,))))]
+    alone = [(want, solve(replace(problem, wants=(want,)))) for want in problem.wants]
+    if findings := [_why_not(want, problem) for want, stack in alone if stack is None]:
+        return findings
+    newest = [stack.builds[0] for _, stack in alone if stack]
     clashes = ((build, assemble(newest[: at + 1], problem)) for at, build in enumerate(newest))
     build, misfit = next((build, verdict) for build, verdict in clashes if isinstance(verdict, Misfit))
-    names = [want.as_spec() for want in problem.wants]
-    return [
-        Finding(
-            cause=misfit.cause,
-            summary=f"{' and '.join(names)} each fit, but no builds of them can share an environment",
-            evidence=[f"{build.packages[0].name} {build.version} {misfit.reason}"],
-            frameworks=[want.name for want in problem.wants],
-        )
-    ]
+    specs = " and ".join(want.as_spec() for want in problem.wants)
+    summary = f"{specs} each fit, but no builds of them can share an environment"
+    evidence, names = [f"{build.title} {misfit.reason}"], [want.name for want in problem.wants]
+    return [Finding(cause=misfit.cause, summary=summary, evidence=evidence, frameworks=names)]
 
 
 def _why_not(want: Want, problem: Problem) -> Finding:
@@ -80,8 +77,9 @@ def _why_none_offered(want: Want, problem: Problem) -> Finding:
     elif not problem.vendor_index_url and any(offered(want, replace(problem, vendor_index_url="{}"))):
         cause, reason = "cpu-only-build", f"only {want.framework.title}'s own index has that build with CUDA"
     elif problem.platform != anywhere.platform and any(offered(want, anywhere)):
-        cause, reason = "python-unsupported", f"it has no {'GPU ' * problem.on_gpu}build for {problem.platform}"
-    elif any(offered(want, replace(problem, catalog=type(problem.catalog)()))):
+        kind = "GPU build" if problem.on_gpu else "build"
+        cause, reason = "python-unsupported", f"it has no {kind} for {problem.platform}"
+    elif any(offered(want, replace(problem, catalog=Releases()))):
         reason = "the places that may be used have no such wheel"
     return Finding(cause=cause, summary=f"{want.as_spec()} cannot be installed: {reason}", frameworks=[want.name])
 
@@ -92,19 +90,18 @@ def _subject(problem: Problem) -> str:
     target = problem.targets[0]
     if not (problem.on_gpu and target.gpus):
         return target.name
-    return f"the {' and '.join(gpu.name for gpu in target.gpus)}" + (
-        f" on driver {target.driver}" if target.driver else ""
-    )
+    driver = f" on driver {target.driver}" if target.driver else ""
+    return f"the {' and '.join(gpu.name for gpu in target.gpus)}{driver}"
 
 
 def _misfit(build: Build, others: Sequence[Build], problem: Problem) -> Misfit | None:
-    """Its own fault before any that comes from the company."""
+    """Say why a build does not fit: by its own fault, else beside the others."""
     verdicts = (assemble(builds, problem) for builds in ([build], [*others, build]))
     return next((verdict for verdict in verdicts if isinstance(verdict, Misfit)), None)
 
 
 def build_label(build: Build) -> str:
-    """Where builds of one version differ only in their plugin or distribution, the CUDA tells them apart."""
+    """Name a build by its version, and by its CUDA where only the plugin or distribution differs."""
     is_named_by_cuda = any("cuda" in package.name for package in build.packages)
     return f"{build.version} (CUDA {build.cuda_major})" if is_named_by_cuda else build.version
 
@@ -115,3 +112,55 @@ def _grouped(name: str, misfits: Iterable[tuple[str, Misfit]]) -> Iterator[Passe
         versions.setdefault((misfit.cause, misfit.reason), []).append(version)
     for (cause, reason), listed in versions.items():
         yield PassedOver(framework=name, versions=list(dict.fromkeys(listed)), cause=cause, reason=reason)
+
+
+def held_back(stack: Stack | None, problem: Problem) -> list[HeldBack]:
+    """List the machines that hold each framework back. Those that hold it furthest come first."""
+    if len(problem.targets) < 2:
+        return []
+    chosen = stack.builds if stack else [next(fitting_alone(want, problem), None) for want in problem.wants]
+    return [row for want, build in zip(problem.wants, chosen, strict=True) for row in _holders(want, build, problem)]
+
+
+def _holders(want: Want, chosen: Build | None, problem: Problem) -> list[HeldBack]:
+    if chosen and want.has(chosen):  # It stays because it is installed.
+        return []
+    builds = list(offered(want, problem))
+    places = {build.packages: place for place, build in enumerate(builds)}
+    goal = _goal(list(takewhile(lambda build: build != chosen, builds)), problem, is_for_most=chosen is None)
+    if goal is None:
+        return []
+    alike: dict[tuple[int, str, str], list[str]] = {}
+    for target, misfit in _misfits(goal, problem):
+        best = next(fitting_alone(want, _alone(target, problem)), None)
+        place = places.get(best.packages, len(builds)) if best else len(builds)
+        alike.setdefault((place, misfit.cause, misfit.reason), []).extend(target.names)
+    return [
+        HeldBack(
+            framework=want.name,
+            nodes=sorted(nodes, key=in_order),
+            wanted=build_label(goal),
+            newest=build_label(builds[place]) if place < len(builds) else None,
+            cause=cause,
+            reason=reason,
+        )
+        for (place, cause, reason), nodes in sorted(alike.items(), reverse=True)
+    ]
+
+
+def _goal(builds: Sequence[Build], problem: Problem, *, is_for_most: bool) -> Build | None:
+    """The newest that fits some machine. Where none fits them all, the newest that fits the most."""
+
+    def served(build: Build) -> int:
+        return machine_count(problem.targets) - machine_count(target for target, _ in _misfits(build, problem))
+
+    return next(filter(served, sorted(builds, key=served, reverse=True) if is_for_most else builds), None)
+
+
+def _misfits(build: Build, problem: Problem) -> Iterator[tuple[Target, Misfit]]:
+    verdicts = ((target, assemble([build], _alone(target, problem))) for target in problem.targets)
+    return ((target, verdict) for target, verdict in verdicts if isinstance(verdict, Misfit))
+
+
+def _alone(target: Target, problem: Problem) -> Problem:
+    return replace(problem, targets=(target,))

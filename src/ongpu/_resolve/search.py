@@ -25,7 +25,7 @@ def offered(want: Want, problem: Problem) -> Iterator[Build]:
         catalog=problem.catalog,
         platform=problem.platform,
         on_gpu=problem.on_gpu,
-        capabilities=tuple(sorted({gpu.capability for target in problem.targets for gpu in target.gpus})),
+        capabilities=tuple(sorted(problem.capabilities)),
         companions=want.companions,
         installed=problem.installed,
         variant=want.variant,
@@ -66,13 +66,13 @@ def solve(problem: Problem) -> Stack | None:
             else:
                 extend(stack.builds, cost + age)
 
-    if all(next(iter(one), None) for one in choices):
+    if all(next(iter(builds), None) for builds in choices):
         extend([], 0)
     return best
 
 
 def _strictest(targets: Sequence[Target]) -> tuple[Target, ...]:
-    """Of alike machines whose drivers know the same CUDA, the one with the oldest driver decides."""
+    """Keep, of alike machines whose drivers know the same CUDA, the one with the oldest driver."""
     alike: dict[Target, list[Target]] = {}
     for target in targets:
         kind = replace(target.nameless, driver=None) if target.driver_cuda and target.driver else target

@@ -15,7 +15,7 @@ from ongpu._system.words import version_span
 
 
 def assemble(builds: Sequence[Build], problem: Problem) -> Stack | Misfit:
-    """The last build is the newcomer: those before it are known to fit, and a misfit is worded about it."""
+    """Make a stack of builds. Those before the last are known to fit, and a misfit is worded about the last."""
     if misfit := _own_misfit(builds[-1], problem) or _mixed_majors(builds) or _mixed_toolkits(builds):
         return misfit
     pythons = _pythons(builds, problem)
@@ -66,29 +66,27 @@ def _unread_misfit(build: Build, problem: Problem) -> Misfit | None:
 
 
 def _mixed_majors(builds: Sequence[Build]) -> Misfit | None:
-    newcomer = builds[-1]
-    for other in builds[:-1]:
-        if newcomer.cuda and other.cuda and other.cuda_major != newcomer.cuda_major and not _apart(newcomer, other):
-            reason = (
-                f"uses CUDA {newcomer.cuda_major} and {other.packages[0].name} {other.version} CUDA "
-                f"{other.cuda_major}, and the libraries of two CUDA majors overwrite each other"
-            )
-            return Misfit("package-collision", reason)
+    newcomer, ours = builds[-1], builds[-1].cuda_major
+    for earlier in builds[:-1]:
+        if ours and earlier.cuda_major not in (None, ours) and not _apart(newcomer, earlier):
+            uses = f"uses CUDA {ours} and {earlier.title} CUDA {earlier.cuda_major}"
+            return Misfit("package-collision", f"{uses}, and the libraries of two CUDA majors overwrite each other")
     return None
 
 
 def _apart(*pair: Build) -> bool:
-    """An old wheel that holds its own CUDA shares no file with a toolkit."""
-    return any(one.toolkit for one in pair) and any(not (one.toolkit or one.needs or one.adds) for one in pair)
+    """Whether they share no file, as an old wheel that holds its own CUDA and a toolkit do."""
+    holds_its_cuda = any(not (build.toolkit or build.needs or build.adds) for build in pair)
+    return holds_its_cuda and any(build.toolkit for build in pair)
 
 
 def _mixed_toolkits(builds: Sequence[Build]) -> Misfit | None:
     ours = builds[-1].toolkit
-    for other in builds[:-1]:
-        theirs = other.toolkit
+    for earlier in builds[:-1]:
+        theirs = earlier.toolkit
         if ours and theirs and (ours.cuda != theirs.cuda or (ours.cudnn and theirs.cudnn and ours != theirs)):
             reason = (
-                f"needs CUDA toolkit {ours.version} and {other.packages[0].name} {other.version} {theirs.version}, "
+                f"needs CUDA toolkit {ours.version} and {earlier.title} {theirs.version}, "
                 "and an environment holds one toolkit and one cuDNN"
             )
             return Misfit("package-collision", reason)
@@ -98,24 +96,22 @@ def _mixed_toolkits(builds: Sequence[Build]) -> Misfit | None:
 def _pythons(builds: Sequence[Build], problem: Problem) -> tuple[str, ...] | Misfit:
     offered = builds[-1].pythons
     allowed = allowed_pythons(offered, problem)
-    span = (
-        f"has wheels for Python {version_span(offered[::-1])}"
-        if offered
-        else "has no Python in common with its companions"
-    )
+    span = "has no Python in common with its companions"
+    if offered:
+        span = f"has wheels for Python {version_span(offered[::-1])}"
     if not allowed:
         return Misfit("python-unsupported", f"{span}, not {problem.python or problem.requires_python}")
-    for other in builds[:-1]:
-        allowed = [python for python in allowed if python in other.pythons]
+    for earlier in builds[:-1]:
+        allowed = [python for python in allowed if python in earlier.pythons]
         if not allowed:
-            reason = f"{span}, and {other.packages[0].name} {other.version} for {version_span(other.pythons[::-1])}"
+            reason = f"{span}, and {earlier.title} for {version_span(earlier.pythons[::-1])}"
             return Misfit("python-unsupported", reason)
     return tuple(allowed)
 
 
 def _pins_patch(accepted: SpecifierSet, python: str) -> bool:
-    """As `==3.11.4` and `<=3.11` do: they leave out later patch releases, not the minor version."""
-    return any(minor_version(one.version) == python and one.version.removesuffix(".*") in accepted for one in accepted)
+    """Whether only later patch releases of this Python are left out, as by `==3.11.4` and `<=3.11`."""
+    return any(minor_version(pin.version) == python and pin.version.removesuffix(".*") in accepted for pin in accepted)
 
 
 def _runtime(builds: Sequence[Build], libraries: Sequence[NvidiaWheel]) -> str:

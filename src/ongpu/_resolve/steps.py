@@ -17,7 +17,7 @@ _LISTS = {"constraint": "Write down the limits on versions.", "excludes": "Write
 
 
 def install_steps(plan: Plan, request: Request) -> list[Step]:
-    """Those that follow the plan's manual steps."""
+    """List the steps that install and prove a plan, which follow its manual ones."""
     is_mac = plan.targets[0].os == "macos"
     if plan.manual and not is_mac:
         return [_hand_over(plan, request)]
@@ -35,12 +35,12 @@ def install_steps(plan: Plan, request: Request) -> list[Step]:
 
 
 def _hand_over(plan: Plan, request: Request) -> Step:
-    """Only `up` checks the user's copies and wires them in."""
+    """Leave the rest to `up`, which alone checks the user's copies and wires them in."""
     parts = {part.part for part in plan.manual}
     argv = ["ongpu", "up", *_words(map(without_credentials, request.requirements)), "--python", plan.python or ""]
     argv += ["--as-of", request.as_of] if request.as_of else []
-    folders = request.sources.find_links or ["WHEELS"] * ("source-build" in parts)
-    argv += _find_links(folders)
+    placeholder = ["WHEELS"] if plan.is_of_source_build else []
+    argv += _find_links(request.sources.find_links or placeholder)
     argv += ["--cuda-home", request.cuda_home or "DIR"] if "cuda" in parts else []
     argv += ["--cudnn", request.cudnn or "ARCHIVE"] if "cudnn" in parts else []
     reason = "On that machine, install the rest around your copies, and prove it."
@@ -80,7 +80,7 @@ def _install(plan: Plan, request: Request) -> Iterator[Step]:
             file = f"{_ENV}/{option}.txt"
             yield Step(reason=_LISTS[option], argv=[python, "-c", _WRITE_LINES, file, *map(without_credentials, lines)])
             install += [f"--{option}", file]
-    chosen = [one.name for one in plan.packages if one.name in map(name_in, plan.requirements)]
+    chosen = [package.name for package in plan.packages if package.name in map(name_in, plan.requirements)]
     install += dated(plan.as_of[:10], chosen) if plan.as_of and has_uv else []
     yield Step(reason="Install the stack.", argv=[*install, *_words(plan.requirements)])
 

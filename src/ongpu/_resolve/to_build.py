@@ -32,20 +32,19 @@ def set_aside(wants: Wants, at_hand: Collection[str]) -> list[str]:
 
 def point_to_build(plan: Plan, lines: Sequence[str], problem: Problem, wants: Wants) -> None:
     """Add the `build` commands to the plan. `lines` are those that were set aside."""
-    capabilities = tuple(dict.fromkeys(gpu.capability for target in problem.targets for gpu in target.gpus))
     if plan.is_of_source_build or not plan.fits:
-        _offer_framework_builds(plan, problem, wants, capabilities)
+        _offer_framework_builds(plan, problem, wants)
     if plan.fits:
         for line in lines:
-            _require_build(plan, line, problem, capabilities)
+            _require_build(plan, line, problem)
 
 
-def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants, capabilities: tuple[str, ...]) -> None:
+def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants) -> None:
     from ongpu._packages.recipes import own_builds
 
     for name, recipe in own_builds().items():
         want = wants.frameworks.get(name)
-        release = want and recipe.release_for(SpecifierSet(want.specifier), capabilities)
+        release = want and recipe.release_for(SpecifierSet(want.specifier), problem.capabilities)
         if not release:
             continue
         argv = ["ongpu", "build", f"{name}=={release}", *target_flags(problem)]
@@ -56,10 +55,10 @@ def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants, capabili
             plan.alternatives.append(Alternative(summary=f"{name} {release}, built from source", argv=argv))
 
 
-def _require_build(plan: Plan, line: str, problem: Problem, capabilities: tuple[str, ...]) -> None:
+def _require_build(plan: Plan, line: str, problem: Problem) -> None:
     from ongpu._packages.recipes import source_only
 
-    name, oldest = name_in(line), min(capabilities, key=Capability.parse)
+    name, oldest = name_in(line), min(problem.capabilities, key=Capability.parse)
     recipe = source_only()[name]
     if recipe.oldest_capability and Capability.parse(oldest) < Capability.parse(recipe.oldest_capability):
         summary = f"{name} needs capability {recipe.oldest_capability}, and the GPU is {oldest}"

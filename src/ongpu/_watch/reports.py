@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 
 from ongpu._model.finding import Finding
-from ongpu._model.run_report import NOT_ON_GPU, RunReport, Verdict
+from ongpu._model.run import NOT_ON_GPU, RunReport, Verdict
 from ongpu._watch.job_setup import JobSetup
 from ongpu._watch.supervisor import Supervisor
 

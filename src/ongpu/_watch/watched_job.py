@@ -2,8 +2,7 @@
 
 import logging
 
-from ongpu._model.run import Usage
-from ongpu._model.run_report import NOT_ON_GPU, RunReport, Verdict
+from ongpu._model.run import NOT_ON_GPU, RunReport, Usage, Verdict
 from ongpu._system.progress import Progress
 from ongpu._watch.elsewhere import foreseen_handover
 from ongpu._watch.job_setup import JobSetup

@@ -17,6 +17,7 @@ from ongpu._packages.base import Framework
 from ongpu._packages.layout import PATHFINDER
 from ongpu._packages.registry import framework_of
 from ongpu._packages.registry import frameworks as known_frameworks
+from ongpu._packages.spellings import required_names
 from ongpu._probe.cuda_libraries import is_cuda_library, leads_to_gpu
 from ongpu._probe.start_up import StartUp
 
@@ -54,7 +55,7 @@ def read_extensions(survey: Survey, frameworks: Mapping[str, FrameworkReading]) 
 def _base_of(distribution: Distribution, files: Sequence[GpuFile]) -> Framework | None:
     """Find the framework that it extends: the one that it is linked to, belongs to or requires."""
     needed = [name for file in files for name in file.needed]
-    required = packages.required_names(distribution, with_extras=False)
+    required = required_names(distribution, with_extras=False)
     for framework in known_frameworks().values():
         if not framework.extension_links:
             continue

@@ -1,10 +1,11 @@
-"""Read one framework as its own file in `_frameworks` describes it."""
+"""Read one framework as its folder in `_packages` describes it."""
 
 import configparser
 import contextlib
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import msgspec
 
@@ -24,7 +25,7 @@ from ongpu._probe.site_contents import locate, needed_by, read_text
 
 
 class FrameworkReading:
-    """`loads` is its start-up, which an extension's follows."""
+    """The reading of one framework. `loads` is its start-up, which an extension's follows."""
 
     def __init__(self, framework: Framework, survey: Survey, location: str, copies: Sequence[Distribution]) -> None:
         self._framework, self._survey = framework, survey
@@ -37,8 +38,8 @@ class FrameworkReading:
             name=framework.name,
             package=packages.package_of(self._own),
             location=location,
-            shadows=[packages.package_of(one) for one in copies if one.site != self._own.site],
-            parts=[packages.package_of(one) for one in (*self._parts, *companions)],
+            shadows=[packages.package_of(copy) for copy in copies if copy.site != self._own.site],
+            parts=[packages.package_of(part) for part in (*self._parts, *companions)],
             runs_on=framework.runs_on,
         )
 
@@ -54,24 +55,19 @@ class FrameworkReading:
             self._read_settings(layout)
             self._read_metadata(layout)
             found.tools += [find_tool(search, self._survey, self._root, self._wired()[1]) for search in layout.tools]
-        owners = {
-            found.package.name,
-            *(one.name for one in found.parts),
-            *(one.distribution for one in found.libraries),
-        }
-        found.collisions = [one for one in self._survey.collisions if owners & {each.name for each in one.packages}]
+        owners = {package.name for package in (found.package, *found.parts)}
+        owners.update(library.distribution for library in found.libraries if library.distribution)
+        for collision in self._survey.collisions:
+            if any(package.name in owners for package in collision.packages):
+                found.collisions.append(collision)
 
     def _provider(self, copies: Sequence[Distribution]) -> Distribution:
         """The distribution whose files are imported. One that is installed for development lies away from them."""
-        here = [one for one in copies if os.path.realpath(one.site) == os.path.realpath(self._root)]
-        away = [one for one in copies if not locate(self._framework.module, [one.site])]
-        winners = {one.winner for one in self._survey.collisions} if len(here) > 1 else set()
-        candidates = [one for one in here if one.name in winners] or here or away
-        return (
-            candidates[0]
-            if candidates
-            else Distribution(name=self._framework.name, version="", site=self._root, info="")
-        )
+        here = [copy for copy in copies if os.path.realpath(copy.site) == os.path.realpath(self._root)]
+        away = [copy for copy in copies if not locate(self._framework.module, [copy.site])]
+        winners = {collision.winner for collision in self._survey.collisions} if len(here) > 1 else set()
+        unlisted = Distribution(name=self._framework.name, version="", site=self._root, info="")
+        return next(chain((copy for copy in here if copy.name in winners), here, away), unlisted)
 
     def _note_no_files(self) -> None:
         found = self.installation
@@ -138,14 +134,14 @@ class FrameworkReading:
         process = survey.start(found)
         if process is None:
             return
-        self.loads = [one for load in layout.loads for one in survey.resolve(load, found, self._root)]
+        self.loads = [real for load in layout.loads for real in survey.resolve(load, found, self._root)]
         if folders := list(dict.fromkeys(map(os.path.dirname, self._wired()[0]))):
             aliases, wired = self._aliases(), {"first": folders, "found_by": "preloaded by `ongpu up`"}
             for load in self.loads:
                 load.update(wired, target=os.path.basename(aliases.get(load["target"], "")) or load["target"])
         survey.play(process, self.loads, found)
         self._read_build(layout)
-        nvrtc = next((one for one in found.libraries if one.name.startswith("libnvrtc.so") and one.path), None)
+        nvrtc = next((lib for lib in found.libraries if lib.name.startswith("libnvrtc.so") and lib.path), None)
         if nvrtc:
             found.tools.append(
                 Tool(name="nvrtc", need=nvrtc.need, path=nvrtc.path, found_by=nvrtc.found_by, version=nvrtc.version)
@@ -156,12 +152,13 @@ class FrameworkReading:
         ]
 
     def _read_build(self, layout: Layout) -> None:
-        """What the binaries add to the marks."""
+        """Add what the binaries tell of the build to what its marks did."""
         found = self.installation
-        numbers = {one.name.partition(".so.")[0]: one.name.partition(".so.")[2] for one in reversed(found.libraries)}
+        names = (library.name.partition(".so.") for library in reversed(found.libraries))
+        numbers = {stem: number for stem, _, number in names}
         found.cuda = found.cuda or numbers.get("libcudart") or None
         found.cudnn = found.cudnn or numbers.get("libcudnn") or None
-        read = [one.coverage for one in found.libraries if one.essential and one.coverage is not None]
+        read = [library.coverage for library in found.libraries if library.essential and library.coverage is not None]
         if found.has_gpu_code is None and read:
             found.has_gpu_code = any(coverage.has_code for coverage in read)
             found.build_evidence = f"its libraries hold {'' if found.has_gpu_code else 'no '}GPU code"
@@ -192,29 +189,31 @@ class FrameworkReading:
     def _read_metadata(self, layout: Layout) -> None:
         found, environment = self.installation, self._survey.environment
         found.unmet = list(packages.unmet(self._own.name, layout.requires, environment))
-        for one in (self._own, *self._parts):
-            found.unmet += packages.unmet(one.name, one.requires, environment)
-            found.wrong_python = found.wrong_python or packages.wrong_python(one, environment)
-            if layout.x86_needs and packages.is_published_for_x86(one):
+        for part in (self._own, *self._parts):
+            found.unmet += packages.unmet(part.name, part.requires, environment)
+            found.wrong_python = found.wrong_python or packages.wrong_python(part, environment)
+            if layout.x86_needs and packages.is_published_for_x86(part):
                 found.cpu_needs = list(layout.x86_needs)
 
 
 def read_framework(framework: Framework, survey: Survey) -> FrameworkReading | None:
-    """None when it is not installed. A nightly build goes by another name, so the package itself counts too."""
+    """Read a framework, if it is installed. A nightly build goes by another name, so its module counts too."""
     environment = survey.environment
-    copies = [one for one in environment.distributions if one.name in framework.distributions]
+    copies = [copy for copy in environment.distributions if copy.name in framework.distributions]
     locations = locate(framework.module, environment.paths)
     if not locations and not copies:
         return None
     location = locations[0] if locations else os.path.join(copies[0].site, framework.module)
     reading = FrameworkReading(framework, survey, location, copies or _other_providers(location, survey))
     reading.read()
-    shadowed = {one.site for one in reading.installation.shadows}
+    shadowed = {copy.site for copy in reading.installation.shadows}
     unnamed = (site for site in map(os.path.dirname, locations[1:]) if site not in shadowed)
     reading.installation.shadows += [InstalledPackage(name=framework.name, version="", site=site) for site in unnamed]
     return reading
 
 
 def _other_providers(location: str, survey: Survey) -> list[Distribution]:
-    libraries = ((one, survey.contents.libraries(plain(one))) for one in survey.environment.distributions)
-    return [one for one, paths in libraries if any(path.startswith(location + os.sep) for path in paths)]
+    def has_library_there(distribution: Distribution) -> bool:
+        return any(path.startswith(location + os.sep) for path in survey.contents.libraries(plain(distribution)))
+
+    return list(filter(has_library_there, survey.environment.distributions))

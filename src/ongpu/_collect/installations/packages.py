@@ -15,7 +15,7 @@ from ongpu._model.environment import Distribution, Environment
 from ongpu._model.installation import InstalledPackage, Unmet
 from ongpu._model.versions import minor_version
 from ongpu._packages.registry import framework_of
-from ongpu._packages.spellings import leading_name
+from ongpu._packages.spellings import required_names
 from ongpu._probe.site_contents import read_text
 
 
@@ -46,10 +46,6 @@ def unmet(required_by: str, lines: Iterable[str], environment: Environment) -> I
         yield Unmet(required_by=required_by, name=name, specifier=str(requirement.specifier), installed=installed)
 
 
-def required_names(distribution: Distribution, *, with_extras: bool = True) -> set[str]:
-    return {leading_name(line) for line in distribution.requires if with_extras or "extra" not in line}
-
-
 def with_all_required(distribution: Distribution, environment: Environment) -> list[Distribution]:
     """List it and the installed distributions that it requires, however indirectly."""
     found = {distribution.name: distribution}
@@ -63,7 +59,7 @@ def with_all_required(distribution: Distribution, environment: Environment) -> l
 
 
 def _has_other_build(name: str, environment: Environment) -> bool:
-    """onnxruntime-gpu serves those who ask for onnxruntime."""
+    """Whether another build serves for it, as onnxruntime-gpu does for onnxruntime."""
     framework = framework_of(name)
     builds = framework.distributions if framework else ()
     return name in builds and any(map(environment.find, builds))
@@ -81,7 +77,7 @@ def wrong_python(distribution: Distribution, environment: Environment) -> str | 
 
 
 def is_published_for_x86(distribution: Distribution) -> bool:
-    """A build from source or from conda chooses its own CPU flags."""
+    """Whether it is its makers' x86 wheel. A build from source or from conda chooses its own CPU flags."""
     is_x86 = sys.platform == "linux" and platform.machine() == "x86_64"
     info = os.path.join(distribution.site, distribution.info)
     # TensorFlow 1's wheels are not tagged manylinux inside.

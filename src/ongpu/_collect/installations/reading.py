@@ -15,7 +15,7 @@ from ongpu._collect.interpreters import read_environment
 from ongpu._model.environment import Environment
 from ongpu._model.installation import Installation
 from ongpu._packages.registry import frameworks
-from ongpu._packages.spellings import leading_name
+from ongpu._packages.spellings import leading_name, required_names
 from ongpu._probe.memo import Memo
 from ongpu._system.files import cache_folder
 
@@ -24,15 +24,15 @@ _BEARING = "numpy scipy protobuf h5py keras tf-keras ml-dtypes mako pygpu llvmli
 
 
 def survey_environment(interpreter: Path, env: Mapping[str, str] | None = None) -> Environment:
-    """An interpreter that hangs or crashes gives an environment with a `failure`."""
+    """Read an environment and its GPU packages. An interpreter that hangs or crashes gives one with a `failure`."""
     return with_installations(read_environment(interpreter, even_if_it_fails=True), env)
 
 
 def with_installations(environment: Environment, env: Mapping[str, str] | None = None) -> Environment:
     memo = Memo(str(cache_folder("binaries") / f"{__version__}.memo"))
     survey = Survey(environment, os.environ if env is None else env, memo)
-    readings = {name: reading for name, one in frameworks().items() if (reading := read_framework(one, survey))}
-    installations = [*(one.installation for one in readings.values()), *read_extensions(survey, readings)]
+    readings = {name: reading for name, known in frameworks().items() if (reading := read_framework(known, survey))}
+    installations = [*(reading.installation for reading in readings.values()), *read_extensions(survey, readings)]
     memo.save()
     _share_builds(installations)
     platform = f"linux-{os.uname().machine}" if sys.platform == "linux" else None
@@ -40,35 +40,31 @@ def with_installations(environment: Environment, env: Mapping[str, str] | None =
 
 
 def without_unrelated(environment: Environment) -> Environment:
-    """Other packages, and the folders of a user's own projects, may have private names."""
-    own = {one.package.name for one in environment.installations}
-    providers = {one.package.name for one in environment.installations if one.kind == "framework"}
-    of_frameworks = (one for one in environment.distributions if one.name in providers or is_of_the_stack(one.name))
-    kept = own | set(_BEARING.split()) | {leading_name(line) for one in of_frameworks for line in one.requires}
+    """Leave out other packages, and the folders of a user's own projects, which may have private names."""
+    kept = {found.package.name for found in environment.installations} | set(_BEARING.split())
+    providers = {found.package.name for found in environment.installations if found.kind == "framework"}
+    for distribution in environment.distributions:
+        if distribution.name in providers or is_of_the_stack(distribution.name):
+            kept |= required_names(distribution)
 
     def is_kept(name: str) -> bool:
         return name in kept or is_of_the_stack(name)
 
-    distributions = [
-        replace(one, requires=[line for line in one.requires if is_kept(leading_name(line)) and "extra" not in line])
-        for one in environment.distributions
-        if is_kept(one.name)
-    ]
-    sites = {environment.site, *(one.site for one in distributions)}
-    return replace(
-        environment,
-        paths=[path for path in environment.paths if path in sites],
-        distributions=distributions,
-        installations=[
-            replace(one, unmet=[unmet for unmet in one.unmet if is_kept(unmet.name)])
-            for one in environment.installations
-        ],
-    )
+    distributions, installations = [], []
+    for distribution in environment.distributions:
+        if is_kept(distribution.name):
+            requires = [line for line in distribution.requires if is_kept(leading_name(line)) and "extra" not in line]
+            distributions.append(replace(distribution, requires=requires))
+    for found in environment.installations:
+        installations.append(replace(found, unmet=[unmet for unmet in found.unmet if is_kept(unmet.name)]))
+    sites = {environment.site, *(distribution.site for distribution in distributions)}
+    paths = [path for path in environment.paths if path in sites]
+    return replace(environment, paths=paths, distributions=distributions, installations=installations)
 
 
 def _share_builds(installations: list[Installation]) -> None:
-    """A companion's CUDA shows only in its binaries, which were read as an extension's."""
-    built_with = {one.package.name: one.cuda for one in installations}
+    """Give each companion the CUDA that its binaries showed, when they were read as an extension's."""
+    built_with = {found.package.name: found.cuda for found in installations}
     for installation in installations:
         for package in (installation.package, *installation.parts):
             package.cuda = built_with.get(package.name) or package.cuda

@@ -16,7 +16,7 @@ from ongpu._model.binary import Binary
 from ongpu._model.coverage import Coverage
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.installation import Collision, Installation, Library
-from ongpu._model.versions import version_key
+from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.layout import WHEELS, Load
 from ongpu._packages.nvidia import is_nvidias
 from ongpu._packages.registry import framework_of, frameworks, is_essential
@@ -41,14 +41,14 @@ _LIBRARY_FOLDERS = ("lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "extras/
 class Survey:
     def __init__(self, environment: Environment, env: Mapping[str, str], memo: Memo) -> None:
         self.environment, self.env, self.memo = environment, env, memo
-        self.contents = SiteContents([plain(one) for one in environment.distributions], memo)
-        self.versions = {one.name: one.version for one in reversed(environment.distributions)}
+        self.contents = SiteContents(list(map(plain, environment.distributions)), memo)
+        self.versions = {found.name: found.version for found in reversed(environment.distributions)}
         self.wiring = read_wiring(environment.paths)
         defaults = self.wiring["settings"]
         defaults |= {name: value.replace("{env}", environment.prefix) for name, value in defaults.items()}
         self.variables: dict[str, str] = {**defaults, **env}
         self._found: dict[str, list[str]] = {}
-        python = ".".join(environment.python.split(".")[:2])
+        python = minor_version(environment.python)
         programs = [folder for wired in self.wiring["wired"].values() for folder in wired.get("programs", ())]
         self._values: dict[str, Sequence[str]] = {
             **{name: [value] for name, value in self.variables.items()},
@@ -69,7 +69,7 @@ class Survey:
 
     @cached_property
     def collisions(self) -> list[Collision]:
-        related = [plain(one) for one in self.environment.distributions if is_of_the_stack(one.name)]
+        related = [plain(found) for found in self.environment.distributions if is_of_the_stack(found.name)]
         return msgspec.convert(self.contents.collisions(related), list[Collision])
 
     def start(self, installation: Installation) -> StartUp | None:
@@ -88,18 +88,11 @@ class Survey:
         targets = [load.target]
         if "/" in load.target:
             targets = self.find(load.target, root=root) or self._lost(load.target, installation)
+        if not targets:
+            return []
         callers = self.find(load.caller, root=root) if load.caller else []
-        return [
-            {
-                "target": target,
-                "need": load.need,
-                "caller": callers[0] if callers else None,
-                "first": self.find(*load.first),
-                "then": self.find(*load.then),
-                "found_by": f"preloaded by {installation.name}",
-            }
-            for target in targets[:1]
-        ]
+        search = {"caller": next(iter(callers), None), "first": self.find(*load.first), "then": self.find(*load.then)}
+        return [{"target": targets[0], "need": load.need, "found_by": f"preloaded by {installation.name}", **search}]
 
     def play(self, process: StartUp, loads: Sequence[Json], installation: Installation) -> None:
         """Add the libraries that matter: CUDA's, those with GPU code, and any with a fault."""
@@ -130,7 +123,7 @@ class Survey:
         return library
 
     def _note_glibc(self, path: str, installation: Installation) -> None:
-        """For judging another machine, which has system libraries of its own."""
+        """Keep the newest glibc that it needs, for judging a machine that has other system libraries."""
         is_own = path.startswith(tuple(f"{folder}/" for folder in self._own_folders))
         candidate = self._host.candidate(path) if is_own else None
         needed = candidate.binary["needed_versions"] if candidate and candidate.binary else {}
@@ -151,10 +144,12 @@ class Survey:
         library.cuda = code["cuda"] if with_runtime else None
 
     def _lost(self, template: str, installation: Installation) -> list[str]:
-        """Files that were installed and are no longer there."""
-        owners = {(one.name, one.site) for one in (installation.package, *installation.parts)}
-        installed = (one for one in self.environment.distributions if (one.name, one.site) in owners)
-        paths = [path for one in installed for path in self.contents.libraries(plain(one))]
+        """List the files that were installed and are no longer there."""
+        owners = {(package.name, package.site) for package in (installation.package, *installation.parts)}
+        paths: list[str] = []
+        for distribution in self.environment.distributions:
+            if (distribution.name, distribution.site) in owners:
+                paths += self.contents.libraries(plain(distribution))
         return fnmatch.filter(paths, re.sub(r"\{\w+\}", "*", template))
 
     @cached_property
@@ -163,7 +158,7 @@ class Survey:
 
     @cached_property
     def _own_folders(self) -> set[str]:
-        return {one.site for one in self.environment.distributions}
+        return {found.site for found in self.environment.distributions}
 
     @cached_property
     def _usual_folders(self) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from functools import partial
 
 from ongpu._collect.installations.survey import USUAL_TOOLKITS, Survey
 from ongpu._model.installation import Copy, Tool
@@ -18,23 +19,25 @@ _USUAL_TOOLS = {
 
 
 def find_tool(search: ToolSearch, survey: Survey, root: str, wired: str | None) -> Tool:
-    """`root` holds the framework's package, and `wired` is the compiler's folder that `up` has it use."""
+    """Search as the framework in `root` does. `wired` is the compiler's folder that `up` has it use."""
+    tool = partial(Tool, name=search.name, need=search.need)
     if (program := survey.env.get(search.named_by)) is not None:
-        runnable = shutil.which(program, path=survey.env.get("PATH"))
-        return Tool(name=search.name, need=search.need, path=runnable, found_by=search.named_by)
+        return tool(path=shutil.which(program, path=survey.env.get("PATH")), found_by=search.named_by)
     usual = _USUAL_TOOLS.get(search.name)
-    up = survey.find(f"{{root}}/{usual}", root=wired) if usual and wired else []
-    candidates = ((path, place) for place in search.places for path in survey.find(place, root=root))
-    for path, place in (*((path, "`ongpu up`") for path in up), *candidates):
+    candidates = []  # Each path, with how it was found.
+    if usual and wired:
+        candidates += [(path, "`ongpu up`") for path in survey.find(f"{{root}}/{usual}", root=wired)]
+    for place in search.places:
+        variable = re.match(r"\{([A-Z_]+)\}", place)
+        candidates += [(path, variable[1] if variable else "its own search") for path in survey.find(place, root=root)]
+    for path, found_by in candidates:
         if os.path.isfile(path):
-            named = re.match(r"\{([A-Z_]+)\}", place)
-            found_by = named[1] if named else place if path in up else "its own search"
-            version = _version(path, survey)
-            return Tool(name=search.name, need=search.need, path=path, found_by=found_by, version=version)
+            return tool(path=path, found_by=found_by, version=_version(path, survey))
     toolkits = ("{site}/nvidia/*", *USUAL_TOOLKITS) if usual else ()
-    paths = {os.path.realpath(path): path for one in toolkits for path in survey.find(f"{one}/{usual}", root=root)}
+    copies = (path for toolkit in toolkits for path in survey.find(f"{toolkit}/{usual}", root=root))
+    paths = {os.path.realpath(path): path for path in copies}
     elsewhere = [Copy(path=path, found_by="disk", version=_version(path, survey)) for path in paths.values()]
-    return Tool(name=search.name, need=search.need, elsewhere=elsewhere)
+    return tool(elsewhere=elsewhere)
 
 
 def _version(path: str, survey: Survey) -> str | None:

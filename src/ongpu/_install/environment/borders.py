@@ -7,7 +7,7 @@ from ongpu._system.boundaries import mount_points
 
 
 class Borders:
-    """Paths are from the environment's root. The site folder and `bin` may themselves be mounts."""
+    """The mounts and links in an environment, by paths from its root. The site folder and `bin` may be mounts."""
 
     def __init__(self, root: Path, site: str) -> None:
         self.root, self.site = root, site

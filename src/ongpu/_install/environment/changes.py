@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from packaging.utils import canonicalize_name, canonicalize_version
+from packaging.utils import canonicalize_version
 
 from ongpu._install.environment.records import origin
 from ongpu._install.index.references import is_same_place
@@ -11,12 +11,13 @@ from ongpu._model.environment import Distribution
 from ongpu._model.lock import LockedPackage
 from ongpu._model.outcome import Changes
 from ongpu._packages.registry import framework_of
+from ongpu._packages.spellings import required_names
 
 
 def changes_for(
     wheels: Sequence[LockedPackage], installed: Sequence[Distribution], earlier: Sequence[LockedPackage] = ()
 ) -> Changes:
-    """`earlier` is what the last lock held: the NVIDIA libraries among it go once nothing needs them."""
+    """List what to install and remove. NVIDIA libraries of the `earlier` lock go once nothing needs them."""
     wanted = {wheel.name for wheel in wheels}
     install = [
         wheel.name
@@ -33,19 +34,14 @@ def changes_for(
     return Changes(install=install, remove=sorted(remove))
 
 
-def collide(one: str, other: str) -> bool:
+def collide(first: str, second: str) -> bool:
     """Whether two distributions are builds of one thing, which own the same files or register the same plugin."""
-    return one != other and _family(one) == _family(other)
+    return first != second and _family(first) == _family(second)
 
 
-def same_version(one: str | None, other: str | None) -> bool:
-    """Unlike `==` in a requirement, this tells 2.5.1 from 2.5.1+cpu."""
-    return canonicalize_version(one or "") == canonicalize_version(other or "")
-
-
-def required_names(distribution: Distribution) -> set[str]:
-    names = (re.match(r"[\w.-]+", line.strip()) for line in distribution.requires)
-    return {canonicalize_name(name.group()) for name in names if name}
+def same_version(first: str | None, second: str | None) -> bool:
+    """Whether two versions are equal. Unlike `==` in a requirement, this tells 2.5.1 from 2.5.1+cpu."""
+    return canonicalize_version(first or "") == canonicalize_version(second or "")
 
 
 def _family(name: str) -> str:

@@ -126,7 +126,7 @@ def uv_kept_out(root: Path) -> Iterator[None]:
 
 
 def _finish(root: Path, journal: _Journal) -> None:
-    """Can be run again from any point."""
+    """Carry out the journal. This can be run again from any point."""
     borders = Borders(root, journal.site)
     # Start-up files go first, since those of the live folder still run.
     for path in sorted(journal.removed, key=lambda path: not path.endswith(".pth")):

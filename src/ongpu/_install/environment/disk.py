@@ -11,7 +11,7 @@ from ongpu._model.lock import LockedPackage
 
 
 def check_room(wheels: Sequence[LockedPackage], root: Path, uv_cache: UvCache) -> None:
-    """uv unpacks into its cache, then links into the environment, or copies where that is on another disk."""
+    """Refuse wheels that will not fit. uv unpacks into its cache, then links, or copies to another disk."""
     total = sum(wheel.size or 0 for wheel in wheels)
     cache = uv_cache.folder
     if not (total and cache):
@@ -29,7 +29,7 @@ def check_room(wheels: Sequence[LockedPackage], root: Path, uv_cache: UvCache) -
 
 
 def check_conda_room(fresh: int, total: int, cache: Path, prefix: Path) -> None:
-    """conda's packages too are unpacked into a cache, and then linked or copied."""
+    """Refuse conda packages that will not fit. They too are unpacked into a cache, and then linked or copied."""
     cache_disk, prefix_disk = _existing(cache.absolute()), _existing(prefix)
     _need(fresh, cache_disk, "Free some space, or set ONGPU_CACHE_DIR to a folder on a larger disk.")
     if cache_disk.stat().st_dev != prefix_disk.stat().st_dev:

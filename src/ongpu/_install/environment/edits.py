@@ -26,7 +26,7 @@ class InstalledFile(Struct, frozen=True):
 
 
 class Edits(Struct, kw_only=True):
-    """Paths are from the environment's root."""
+    """The files that a commit changes, by their paths from the environment's root."""
 
     removed: list[str]
     placed: list[str]  # Taken from the stage.
@@ -63,7 +63,7 @@ def leaving_files(borders: Borders, names: Collection[str], staying: Collection[
 
 
 def edits_for(stage: Stage, leaving: Mapping[str, InstalledFile]) -> Edits:
-    """A file that the stage has with the same content is left as it is."""
+    """Compare a stage with its environment. A file that both have with the same content is left as it is."""
     root, borders = stage.root, stage.borders
     new = set(stage.new_files())
     bytecode = {path for path in new if "/__pycache__/" in path}
@@ -90,7 +90,7 @@ def edits_for(stage: Stage, leaving: Mapping[str, InstalledFile]) -> Edits:
 
 
 def refuse_to_cross(borders: Borders, paths: Collection[str], leaving: Collection[str]) -> None:
-    """A link that came with a leaving distribution, as conda makes them, is no border."""
+    """Refuse to change files beyond a mount or link, unless that is a leaving distribution's link, as conda makes."""
     for path in paths:
         border = borders.crossed_by(path)
         if border and (border in borders.mounts or border not in leaving or path in leaving):
@@ -109,7 +109,7 @@ def name_of_metadata(entry: str) -> str | None:
 
 
 def _installed_at(info: Path) -> int:
-    """An installer writes its list of files last."""
+    """When a distribution was installed, going by its list of files, which an installer writes last."""
     times = [0]
     for name in ("RECORD", "installed-files.txt", "INSTALLER", ""):
         with suppress(OSError):

@@ -30,11 +30,14 @@ def with_given_hashes(wheel: LockedPackage, request: Request) -> LockedPackage:
 
 
 def require_hashes(wheels: Sequence[LockedPackage], request: Request, installed: Sequence[Distribution]) -> None:
-    """As in pip, one hash calls for a hash of everything that is not installed yet."""
+    """Refuse what has no hash and is not installed yet. As in pip, one hash calls for all."""
     there = {found.name: found.version for found in installed}
-    unlisted = (one for one in wheels if not (one.provided or one.name in _TOOLS or _given(one, request)))
-    if lacking := [one for one in unlisted if one.source or not same_version(there.get(one.name), one.version)]:
-        lines = (" ".join([one.requirement, *(f"--hash={digest}" for digest in one.hashes)]) for one in lacking)
+    lines = []
+    for wheel in wheels:
+        is_there = not wheel.source and same_version(there.get(wheel.name), wheel.version)
+        if not (is_there or wheel.provided or wheel.name in _TOOLS or _given(wheel, request)):
+            lines.append(" ".join([wheel.requirement, *(f"--hash={digest}" for digest in wheel.hashes)]))
+    if lines:
         raise OngpuError(
             "\n".join(["The requirements have hashes, but none for these packages, which are needed too:", *lines]),
             "If those files are to be trusted, add these lines. Or remove the hashes: ongpu.lock keeps its own.",
@@ -42,7 +45,7 @@ def require_hashes(wheels: Sequence[LockedPackage], request: Request, installed:
 
 
 def _given(wheel: LockedPackage, request: Request) -> list[str]:
-    """By --hash, else at the end of its URL."""
+    """List the hashes that the user gave for a wheel: by --hash, else at the end of its URL."""
     file = re.escape((wheel.source or "").partition("#")[0].rpartition("/")[2])
     in_url = re.findall(rf"[/ ]{file}#(?:\S*&)?sha256=(\w+)", "\n".join(request.requirements)) if file else []
     return request.hashes.get(wheel.name) or [f"sha256:{digest.lower()}" for digest in in_url]

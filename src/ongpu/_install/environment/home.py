@@ -9,7 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ongpu._collect.interpreters import find_interpreter, find_version, interpreter_in, read_environment
+from ongpu._collect.default_environment import interpreter_in
+from ongpu._collect.interpreters import find_interpreter, find_version, read_environment
 from ongpu._install.environment.site_files import INHERIT_FILE
 from ongpu._install.environment.stage import WORK_FOLDER
 from ongpu._install.environment.venvs import make_venv, venv_settings
@@ -53,16 +54,16 @@ def refuse_other_folder(root: Path) -> None:
 
 
 def survey(order: Order, root: Path) -> Home:
-    home = Home(root=root)
-    interpreter = interpreter_in(root)
-    if interpreter and interpreter.exists() and not (root / WORK_FOLDER / _BEGUN).exists():
+    home, interpreter = Home(root=root), interpreter_in(root)
+    is_half_made = (root / WORK_FOLDER / _BEGUN).exists()
+    if interpreter and interpreter.exists() and not is_half_made:
         home.live = read_environment(interpreter)
         if not Path(os.path.realpath(home.live.site)).is_relative_to(root):
             raise InputError(f"The Python of {root} keeps its packages outside it.", "Give --env another folder.")
         home.python = home.live.python
     elif (root / "conda-meta").exists():
         raise InputError(f"The conda environment {root} has no Python.", "Install one in it, or give --env another.")
-    elif not (root / WORK_FOLDER / _BEGUN).exists():
+    elif not is_half_made:
         # A venv whose interpreter is gone is given another of the same version.
         settings = venv_settings(root)
         home.python = minor_version(settings.get("version_info") or settings.get("version") or "") or None
@@ -122,7 +123,7 @@ def made(home: Home, order: Order, plan: Plan, prefix: Path | None, progress: Pr
 
 
 def _make(root: Path, interpreter: Path, version: str, *, was_empty: bool) -> None:
-    """Users add lines to `activate`, so one that is there stays."""
+    """Make the venv. Users add lines to `activate`, so one that is there stays."""
     activations = {path: path.read_bytes() for path in root.glob("bin/activate*")}
     sees_system = venv_settings(root).get("include-system-site-packages", "").lower() == "true"
     make_venv(root, interpreter, version, sees_system=sees_system)

@@ -1,4 +1,4 @@
-"""Compare a distribution's files with its RECORD.
+"""Compare distributions' files with their RECORD, and tell what was lost from what their user has edited.
 
 A stack is gigabytes, so a file is hashed once. Its size and time are then remembered, and that serves every
 environment which links the same file from uv's cache.
@@ -7,14 +7,23 @@ environment which links the same file from uv's cache.
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
-from ongpu._install.environment.records import file_hash, has_hash, info_folder, record_as_is, record_rows
+from ongpu._install.environment.borders import Borders
+from ongpu._install.environment.records import (
+    file_hash,
+    has_hash,
+    has_other_keeper,
+    info_folder,
+    record_as_is,
+    record_rows,
+)
 from ongpu._model.environment import Distribution
 from ongpu._system.files import cache_folder, make_folders, write_atomically
 
@@ -33,13 +42,18 @@ class _File(NamedTuple):
 
 
 class Differences(msgspec.Struct):
-    """Paths as in RECORD."""
+    """The files of a distribution that differ from its RECORD, by their paths there."""
 
     missing: list[str] = []
     changed: list[str] = []
 
     def __bool__(self) -> bool:
         return bool(self.missing or self.changed)
+
+
+class Health(Struct):
+    broken: list[str] = []  # The names of those with a missing file or a damaged binary.
+    edited: dict[str, list[str]] = {}  # For a name, its edited files, as in RECORD.
 
 
 def differences(distribution: Distribution, *, since: int | None = None, is_new_copy: bool = False) -> Differences:
@@ -68,14 +82,17 @@ def differences(distribution: Distribution, *, since: int | None = None, is_new_
         os.close(site)
     sound, unsound = set(), set()
     for file, is_sound in zip(unknown, _check(distribution, unknown, since, is_new_copy), strict=True):
+        stamp = file.status.st_mtime_ns + file.status.st_size
         if not is_sound:
             found.changed.append(file.path)
-            unsound.add(file.status.st_mtime_ns + file.status.st_size)
+            unsound.add(stamp)
         elif _has_settled(file.status):
-            sound.add(file.status.st_mtime_ns + file.status.st_size)
+            sound.add(stamp)
     is_slow = len(unknown) > _FEW_FILES or any(file.status.st_size > _LARGE for file in unknown)
     if memo and sound and is_slow:
-        _remember(memo, (known | sound) - unsound)
+        with suppress(OSError, OverflowError):
+            make_folders(memo.parent)
+            write_atomically(memo, msgspec.msgpack.encode((known | sound) - unsound))
     return found
 
 
@@ -100,9 +117,10 @@ def _check(distribution: Distribution, files: Sequence[_File], since: int | None
     return [is_sound(file) for file in files]
 
 
-def accept_as_published(distribution: Distribution, found: Differences) -> None:
+def accept_as_published(distribution: Distribution) -> None:
     """Correct the RECORD of a fresh download. Some wheels, as torch 1.9.1, were stripped after it was written."""
-    if f"{distribution.info}/RECORD" not in found.missing:
+    found = differences(distribution)
+    if found and f"{distribution.info}/RECORD" not in found.missing:
         record_as_is(distribution, [*found.missing, *found.changed])
 
 
@@ -120,12 +138,12 @@ def is_damaged_binary(path: str) -> bool:
     return False
 
 
-def written_by(distribution: Distribution, path: str, installed: Sequence[Distribution]) -> str | None:
+def written_by(distribution: Distribution, path: str, installed: Collection[Distribution]) -> str | None:
     """The name of another distribution that has written its own version of this file over it."""
     hashes = {}
-    for other in installed:
-        if other is not distribution:
-            hashes.update({row[1]: other.name for row in record_rows(other) if row[0] == path})
+    for rival in installed:
+        if rival is not distribution:
+            hashes.update({row[1]: rival.name for row in record_rows(rival) if row[0] == path})
     with suppress(OSError):
         return hashes.get(file_hash(f"{distribution.site}/{path}")) if hashes else None
     return None
@@ -151,7 +169,36 @@ def _remembered(memo: Path | None) -> set[int]:
     return set()
 
 
-def _remember(memo: Path, stamps: set[int]) -> None:
-    with suppress(OSError, OverflowError):
-        make_folders(memo.parent)
-        write_atomically(memo, msgspec.msgpack.encode(stamps))
+def find_differences(installed: Sequence[Distribution], names: Collection[str]) -> dict[str, Differences]:
+    """Compare the named distributions with their RECORDs. This is the slow part, and can be done ahead."""
+    named = (found for found in installed if found.name in names and not has_other_keeper(found))
+    return {found.info: differences(found) for found in named}
+
+
+def check_health(
+    installed: Sequence[Distribution], compared: Mapping[str, Differences], leaving: Collection[str], borders: Borders
+) -> Health:
+    """Sort the differences into losses and edits. A file that one of those `leaving` has overwritten is lost."""
+    health = Health()
+    for distribution in installed:
+        found = compared.get(distribution.info)
+        if not found:
+            continue
+        # What lies in a mounted or linked folder is the user's, whatever is missing there.
+        lost = [path for path in found.missing if not borders.crossed_by(borders.from_site(path))]
+        edited = []
+        for path in found.changed:
+            file = f"{distribution.site}/{path}"
+            is_users = borders.crossed_by(borders.from_site(path)) or os.path.islink(file)
+            if writer := written_by(distribution, path, installed):
+                if writer in leaving:
+                    lost.append(path)
+            elif is_users or not is_damaged_binary(file):
+                edited.append(path)
+            else:
+                lost.append(path)
+        if lost:
+            health.broken.append(distribution.name)
+        if edited:
+            health.edited[distribution.name] = edited
+    return health

@@ -1,5 +1,6 @@
 """Which lock a run of `up` starts from, and which it writes. A lock belongs to the environment that it names."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from ongpu._install.environment.lock_file import encode_lock, env_label, is_lock
 from ongpu._install.environment.stage import WORK_FOLDER
 from ongpu._install.order import Order
 from ongpu._model.errors import InputError
-from ongpu._model.finding import Finding
+from ongpu._model.finding import Finding, note
 from ongpu._model.lock import Lock
+
+log = logging.getLogger(__name__)
 
 
 class Locks:
@@ -28,6 +31,7 @@ class Locks:
         if given and (order.locked or self._is_ours(given)):
             return given
         if self._private.exists():
+            log.debug("This environment keeps a lock of its own, %s", self._private)
             return read_lock(self._private)
         if order.locked or not order.request.requirements:
             if given is None:
@@ -49,7 +53,7 @@ class Locks:
         return self._order.lock.absolute() if is_free or (given and self._order.locked) else self._private
 
     def write(self, lock: Lock) -> Path:
-        """Returns the file that holds it."""
+        """Store the lock, and return the file that holds it."""
         if not self._order.locked:
             self._given = self._read_given()  # A run for another environment may have written it meanwhile.
         data, destination = encode_lock(lock, self.folder), self.destination()
@@ -64,14 +68,8 @@ class Locks:
             return []
         name = self._order.lock
         handover = f'To hand {name} over, set its "env" to "{self.label}".'
-        return [
-            Finding(
-                cause="harmless",
-                severity="note",
-                summary=f"{name} is the lock of another environment, {self._given.env}, and stays as it is",
-                evidence=[f"To share this one's lock, give --lock a new file. {handover}"],
-            )
-        ]
+        summary = f"{name} is the lock of another environment, {self._given.env}, and stays as it is"
+        return [note(summary, [f"To share this one's lock, give --lock a new file. {handover}"])]
 
     def _read_given(self) -> Lock | None:
         return read_lock(self._order.lock, self.folder) if self._order.lock.exists() else None

@@ -26,7 +26,7 @@ _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 
 
 def read_lock(path: Path, folder: Path | None = None) -> Lock:
-    """`folder` is what its paths are relative to, when that is not where it lies."""
+    """Read and check a lock. `folder` is what its paths are relative to, when that is not where it lies."""
     start_again = "Restore it, or delete it and rerun `ongpu up` with the packages to install."
     try:
         stored = msgspec.json.decode(read_text(path, "a lock file of ongpu's", _LIMIT_MB))
@@ -51,7 +51,7 @@ def encode_lock(lock: Lock, folder: Path) -> bytes:
 
 
 def write_lock(path: Path, data: bytes) -> None:
-    """A file that says the same already is left untouched."""
+    """Write a lock, but leave a file that says the same already untouched."""
     if not (path.is_file() and path.read_bytes() == data):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, data)
@@ -83,17 +83,17 @@ def _hidden_label(root: Path) -> str:
 
 
 def _shareable(request: Request, folder: Path) -> Request:
-    links = (as_url(place, Path.cwd()) for place in request.sources.find_links)
+    links = [as_url(place, Path.cwd()) for place in request.sources.find_links]
     kept = [url for url in links if not is_local(url) or local_path(url).is_relative_to(folder)]
-    left_out = {as_url(place, Path.cwd()) for place in request.sources.find_links} - set(kept)
+    left_out = set(links) - set(kept)
     stated = [replace(file, values=sorted(set(file.values) - left_out)) for file in request.stated or ()]
     sources = replace(request.sources, offline=False, find_links=kept, secrets={})
     return replace(request, sources=sources, stated=None if request.stated is None else stated)
 
 
 def _map_indexes(lock: Lock, change: Callable[[str], str]) -> Lock:
-    wheels = [replace(one, index=one.index and change(one.index)) for one in lock.wheels]
-    packages = [replace(one, index=one.index and change(one.index)) for one in lock.plan.packages]
+    wheels = [replace(wheel, index=wheel.index and change(wheel.index)) for wheel in lock.wheels]
+    packages = [replace(pin, index=pin.index and change(pin.index)) for pin in lock.plan.packages]
     return replace(lock, wheels=wheels, plan=replace(lock.plan, packages=packages))
 
 
@@ -106,7 +106,7 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _fault_in(lock: Lock) -> str | None:
-    """Each field becomes a part of a line for uv, and must not be able to end that line or add an option."""
+    """Find a malformed field. Each goes into a line for uv, and must not be able to end it or add an option."""
     if not re.fullmatch(r"[23]\.[0-9]{1,3}", lock.python):
         return f"{lock.python!r} is no Python version"
     for wheel in lock.wheels:

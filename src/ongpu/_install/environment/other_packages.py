@@ -1,8 +1,8 @@
 """What the user's other packages in an environment need."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from packaging.specifiers import SpecifierSet
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -14,40 +14,35 @@ from ongpu._packages.registry import framework_of
 
 
 def broken_needs(others: Sequence[Distribution], before: Environment, after: Environment) -> list[Finding]:
-    """The needs of the user's other packages that were met, and no longer are."""
-    broken = [
-        f"{found.name} {found.version} needs {need}"
-        for found in others
-        for need in parsed_requirements(found)
-        if not need.marker or need.marker.evaluate(_markers(after))
-        if [_meets(need.name, str(need.specifier), one) for one in (before, after)] == [True, False]
-    ]
+    """Warn of the needs of the user's other packages that were met, and no longer are."""
+    broken = []
+    for found, need in _needs(others, after):
+        if _is_met(need, before) and not _is_met(need, after):
+            broken.append(f"{found.name} {found.version} needs {need}")
+    if not broken:
+        return []
     summary = "Packages that were already there no longer have what they ask for"
-    return (
-        [Finding(cause="dependency-mismatch", severity="warning", summary=summary, evidence=broken)] if broken else []
-    )
+    return [Finding(cause="dependency-mismatch", severity="warning", summary=summary, evidence=broken)]
 
 
-def _meets(name: str, specifier: str, environment: Environment) -> bool:
-    name = canonicalize_name(name)
-    framework = framework_of(name)
-    found = environment.find(name)
-    if found is None:  # Another build of a framework provides the same module.
-        return bool(framework) and any(collide(name, other.name) for other in environment.distributions)
-    return is_version(found.version) and SpecifierSet(specifier).contains(found.version, prereleases=True)
+def _is_met(need: Requirement, environment: Environment) -> bool:
+    name = canonicalize_name(need.name)
+    if found := environment.find(name):
+        return is_version(found.version) and need.specifier.contains(found.version, prereleases=True)
+    # Another build of a framework provides the same module.
+    return bool(framework_of(name)) and any(collide(name, build.name) for build in environment.distributions)
 
 
 def needs_of(distributions: Sequence[Distribution], live: Environment) -> list[str]:
-    needs = (need for found in distributions for need in parsed_requirements(found) if need.specifier)
-    return [f"{need.name}{need.specifier}" for need in needs if not need.marker or need.marker.evaluate(_markers(live))]
+    return [f"{need.name}{need.specifier}" for _, need in _needs(distributions, live) if need.specifier]
 
 
-def _markers(environment: Environment) -> dict[str, str]:
-    return {
-        "python_full_version": environment.python,
-        "python_version": environment.python.rpartition(".")[0],
-        "extra": "",
-    }
+def _needs(distributions: Sequence[Distribution], live: Environment) -> Iterator[tuple[Distribution, Requirement]]:
+    markers = {"python_full_version": live.python, "python_version": live.python.rpartition(".")[0], "extra": ""}
+    for found in distributions:
+        for need in parsed_requirements(found):
+            if not need.marker or need.marker.evaluate(markers):
+                yield found, need
 
 
 def is_version(text: str) -> bool:

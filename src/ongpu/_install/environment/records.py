@@ -23,10 +23,10 @@ def distributions_in(site: Path) -> list[Distribution]:
 
 
 def own_distributions(environment: Environment) -> list[Distribution]:
-    """Those installed in the environment itself, as against those that it only sees."""
+    """List those installed in the environment itself, as against those that it only sees."""
     site = os.path.realpath(environment.site)
     sites = {found.site for found in environment.distributions}
-    own = {other for other in sites if os.path.realpath(other) == site}
+    own = {folder for folder in sites if os.path.realpath(folder) == site}
     return [found for found in environment.distributions if found.site in own]
 
 
@@ -68,22 +68,17 @@ def recorded_libraries(distribution: Distribution) -> list[str]:
     return []
 
 
-def write_record(distribution: Distribution, rows: Iterable[Sequence[str]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    write_atomically(info_folder(distribution) / "RECORD", text.getvalue().encode(errors="surrogateescape"))
-
-
 def record_as_is(distribution: Distribution, paths: Iterable[str]) -> None:
     """Make RECORD say of these files what is on the disk."""
-    changed, rows = set(paths), []
+    changed, text = set(paths), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
     for row in record_rows(distribution):
         file = f"{distribution.site}/{row[0]}"
         if row[0] not in changed:
-            rows.append(row)
+            writer.writerow(row)
         elif os.path.isfile(file):
-            rows.append([row[0], file_hash(file), str(os.path.getsize(file))])
-    write_record(distribution, rows)
+            writer.writerow([row[0], file_hash(file), os.path.getsize(file)])
+    write_atomically(info_folder(distribution) / "RECORD", text.getvalue().encode(errors="surrogateescape"))
 
 
 def file_hash(path: str, algorithm: str = "sha256") -> str:
@@ -120,7 +115,7 @@ def owned_files(distribution: Distribution, root: Path) -> dict[str, str]:
 
 
 def _conda_files(distribution: Distribution, root: Path) -> dict[str, str]:
-    """By conda's own list. The RECORD of its packages has files where conda has put links to whole folders."""
+    """Read conda's own list of files. Its packages' RECORD has files where conda has put links to whole folders."""
     site = os.path.relpath(os.path.realpath(distribution.site), root)
     for listing in root.glob("conda-meta/*.json"):
         data = listing.read_bytes()

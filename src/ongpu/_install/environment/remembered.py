@@ -19,7 +19,7 @@ _PREFIX = b"${PREFIX}"
 
 
 class Remembered(Generic[T]):
-    """Holds while these distributions have the same libraries, and `circumstances` and the system's are the same."""
+    """A verdict that holds while these distributions' libraries, the system's and `circumstances` stay the same."""
 
     def __init__(self, kind: type[T], environment: Environment, names: Iterable[str], circumstances: object) -> None:
         key = hashlib.sha256(repr((__version__, circumstances, _stamp("/etc/ld.so.cache"))).encode())

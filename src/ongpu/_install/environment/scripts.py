@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ongpu._install.environment.records import has_hash, record_as_is, record_rows
@@ -46,7 +46,7 @@ class Strays:
         return None
 
     def _is_stray(self, python: str) -> bool:
-        """A script that names some other Python on purpose is left alone, as long as that one is there."""
+        """Whether it is a former environment's Python. Another that is named on purpose is not, while it is there."""
         folder = os.path.dirname(os.path.dirname(python))
         if folder == self._former:
             return True
@@ -55,23 +55,23 @@ class Strays:
         return not os.path.lexists(python)
 
     def mend(self, installed: Sequence[Distribution]) -> None:
-        """RECORD follows, so that the new first line is not taken for an edit."""
+        """Rewrite the scripts. RECORD follows, so that the new first line is not taken for an edit."""
         sound = []
         for distribution in installed if self.scripts else ():
-            paths = [
-                path
-                for path, recorded, _ in record_rows(distribution)
-                if path.startswith("../")
-                and (file := Path(os.path.realpath(f"{distribution.site}/{path}"))) in self.scripts
-                and has_hash(str(file), recorded)
-            ]
-            sound += [(distribution, paths)] if paths else []
+            if paths := list(self._unedited_scripts(distribution)):
+                sound.append((distribution, paths))
         # `activate` goes last: after a kill, it still tells where the environment was.
         for script in sorted(self.scripts, key=lambda script: script.name == "activate"):
             write_atomically(script, self.scripts[script])
         for distribution, paths in sound:
             record_as_is(distribution, paths)
             self.owners.append(distribution.name)
+
+    def _unedited_scripts(self, distribution: Distribution) -> Iterator[str]:
+        for path, recorded, _ in record_rows(distribution):
+            file = f"{distribution.site}/{path}"
+            if path.startswith("../") and Path(os.path.realpath(file)) in self.scripts and has_hash(file, recorded):
+                yield path
 
 
 def retarget_scripts(prefix: Path, root: Path, installed: Sequence[Distribution]) -> None:
@@ -119,7 +119,7 @@ def _activated_root(root: Path) -> str | None:
 
 
 def _moved_activation(script: bytes, former: str, root: str) -> bytes | None:
-    """Every shell's script holds the path as one word, quoted or bare."""
+    """Put the new folder into an activation script. Every shell's holds it as one word, quoted or bare."""
     escaped = former.replace("'", "'\"'\"'")
     spellings = [f"'{escaped}'", f'"{former}"', shlex.quote(former)]
     pattern = b"|".join(re.escape(os.fsencode(spelling)) for spelling in spellings)

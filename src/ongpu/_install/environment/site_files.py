@@ -9,13 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from ongpu._install.environment.alias_library import alias_library
-from ongpu._install.environment.changes import required_names
 from ongpu._install.environment.records import recorded_paths
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.lock import Lock
 from ongpu._packages.base import Wiring
 from ongpu._packages.nvidia import LOAD_ORDER
 from ongpu._packages.registry import frameworks
+from ongpu._packages.spellings import required_names
 from ongpu._probe.binary import read_binary
 from ongpu._probe.elf import BinaryError
 

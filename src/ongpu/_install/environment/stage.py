@@ -46,7 +46,7 @@ def folders_of(paths: Collection[str]) -> set[str]:
 
 
 class Stage:
-    """Paths are from the environment's root, and lead to the same place from the stage's."""
+    """A stage's folders. Paths are from the environment's root, and lead to the same place from the stage's."""
 
     def __init__(self, root: Path, live: Environment) -> None:
         self.root, self.live = root, live
@@ -59,7 +59,7 @@ class Stage:
         self._not_new = {"scratch", ".lock"}
 
     def make(self) -> int:
-        """Returns the time by the file system's own clock."""
+        """Make the stage. Returns the time by the file system's own clock."""
         self.site.mkdir(parents=True)
         self.scratch.mkdir()
         make_bare_venv(self.prefix, self.live)
@@ -116,7 +116,7 @@ class Stage:
 
 
 def _link(entry: os.DirEntry[str], shown: str) -> None:
-    """A hard link where there can be one, since a program that resolves its own path would leave the stage."""
+    """Link a file, hard where that can be, since a program that resolves its own path would leave the stage."""
     if entry.is_file(follow_symlinks=False):
         with suppress(OSError):
             os.link(entry, shown)

@@ -25,7 +25,7 @@ _CONDA_ONLY = ("CONDA_", "_CONDA", "PATH")
 
 
 def from_user(plan: Plan, request: Request, root: Path, progress: Progress, *, is_locked: bool) -> Supplies:
-    """Refuses when a part was not given, so this comes before any download."""
+    """Take the user's own CUDA and cuDNN. This refuses when a part was not given, so it comes before any download."""
     if not plan.manual:
         return Supplies()
     from ongpu._install.toolkit.user_cuda import provide
@@ -73,7 +73,7 @@ def with_conda(supplies: Supplies, packages: Sequence[CondaPackage], request: Re
 def with_manual_wheels(plan: Plan) -> Plan:
     """The plan's pin for a wheel that no index has becomes that wheel's address."""
     addresses = {_project(part): part.where for part in plan.manual if part.part == "wheel"}
-    pins = {f"{one.name}=={one.version}" for one in plan.packages if one.name in addresses}
+    pins = {f"{package.name}=={package.version}" for package in plan.packages if package.name in addresses}
     others = [line for line in plan.requirements if line not in pins]
     return replace(plan, requirements=[*others, *(f"{name} @ {url}" for name, url in addresses.items())])
 
@@ -86,11 +86,9 @@ def _require_wheels(manual: Sequence[ManualPart], request: Request) -> None:
     from ongpu._install.index.client import local_copy
 
     for part in manual:
-        is_out_of_reach = part.part == "source-build" or (part.part == "wheel" and request.sources.offline)
-        if is_out_of_reach and not local_copy(part.file, request.sources):
-            if part.part == "source-build":
-                build = f"ongpu build {_project(part)}=={part.version}"
-                raise InputError("Only a build fits this GPU.", f"Run `{build}`.")
+        if part.part == "source-build" and not local_copy(part.file, request.sources):
+            raise InputError("Only a build fits this GPU.", f"Run `ongpu build {_project(part)}=={part.version}`.")
+        if part.part == "wheel" and request.sources.offline and not local_copy(part.file, request.sources):
             raise InputError(
                 f"This stack needs {part.file}, which no index has.",
                 f"Get it from {part.where}, and name its folder with --find-links. `ongpu plan` lists every step.",

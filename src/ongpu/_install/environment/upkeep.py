@@ -1,19 +1,21 @@
 """What must change in an environment, and what the user is told about their own files there."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ongpu._install.environment.borders import Borders
 from ongpu._install.environment.changes import changes_for
-from ongpu._install.environment.health import Health, check_health, find_differences
-from ongpu._install.environment.integrity import Differences
+from ongpu._install.environment.integrity import Differences, Health, check_health, find_differences
 from ongpu._install.environment.records import has_other_keeper, origin, own_distributions, owned_files
 from ongpu._install.environment.stage import files_under, site_of
 from ongpu._model.environment import Distribution, Environment
-from ongpu._model.finding import Finding
+from ongpu._model.finding import Finding, note
 from ongpu._model.lock import LockedPackage
 from ongpu._model.outcome import Changes
 from ongpu._packages.registry import framework_of, is_essential
+
+log = logging.getLogger(__name__)
 
 _MOST_FILES = 5
 
@@ -27,7 +29,7 @@ def needed_changes(
     *,
     on_gpu: bool,
 ) -> tuple[Changes, Health]:
-    """`earlier` is what the last lock held, and `compared` what `find_differences` has found so far."""
+    """List what to install, remove and repair. `compared` is what `find_differences` has found so far."""
     own = own_distributions(live)
     changes = changes_for(wheels, own, earlier)
     locked = {wheel.name: wheel for wheel in wheels if not wheel.provided}
@@ -42,6 +44,7 @@ def needed_changes(
     known |= find_differences(staying, {found.name for found in staying if found.info not in known})
     health = check_health(own, known, leaving, Borders(root, site_of(root, live)))
     changes.repair = sorted(health.broken)
+    log.debug("The environment needs %s", changes)
     return changes, health
 
 
@@ -63,33 +66,24 @@ def _namesakes(root: Path, installed: Sequence[Distribution], replaced: Sequence
 
 
 def _has_gpu_code(path: Path) -> bool:
-    from ongpu._probe.binary import read_binary
-    from ongpu._probe.elf import BinaryError
+    from ongpu._probe.site_contents import needed_by
 
-    try:
-        return is_essential(path.name) and any("cuda" in name for name in read_binary(str(path), code=False)["needed"])
-    except (BinaryError, KeyError):
-        return False
+    return is_essential(path.name) and any("cuda" in name for name in needed_by(str(path)))
 
 
 def edit_notes(health: Health) -> list[Finding]:
-    notes = []
-    for name, paths in health.edited.items():
-        summary = f"{name} has edited files, which stay. To get an original back, delete the file and run `up` again"
-        notes.append(Finding(cause="harmless", severity="note", summary=summary, evidence=_first_of(paths)))
-    return notes
+    advice = "To get an original back, delete the file and run `up` again"
+    edited = health.edited.items()
+    return [note(f"{name} has edited files, which stay. {advice}", _first_of(paths)) for name, paths in edited]
 
 
 def stray_note(root: Path) -> Finding:
-    summary = f"The scripts in {root}/bin named another folder, as after a move, and now start this environment"
-    return Finding(cause="harmless", severity="note", summary=summary)
+    return note(f"The scripts in {root}/bin named another folder, as after a move, and now start this environment")
 
 
 def copy_note(folder: Path) -> Finding:
     summary = f"Files that you had edited or added had to be replaced. Copies are in {folder}"
-    return Finding(
-        cause="harmless", severity="note", summary=summary, evidence=_first_of(list(files_under(folder, "")))
-    )
+    return note(summary, _first_of(list(files_under(folder, ""))))
 
 
 def displaced(own: Sequence[Distribution], wheels: Sequence[LockedPackage], changes: Changes) -> list[Distribution]:

@@ -16,7 +16,7 @@ from ongpu._system.text import decode
 
 
 def make_venv(root: Path, interpreter: Path, python: str, *, sees_system: bool = False) -> None:
-    """What the folder holds already stays."""
+    """Make a venv in a folder. What that holds already stays."""
     if not uv_serves(python):
         from ongpu._install.old_python.venvs import make_old_venv
 
@@ -68,7 +68,7 @@ def add_pip(prefix: Path, environment: Environment, names: Collection[str]) -> b
 
 
 def _is_as_bundled(prefix: Path, folder: Path) -> bool:
-    """Those who ship a Python often patch its pip and leave the RECORD, so the wheel itself has the last word."""
+    """Compare with the bundled wheel itself: those who ship a Python often patch its pip and leave the RECORD."""
     import zipfile
 
     for site in prefix.glob("lib/*/site-packages"):

@@ -16,7 +16,7 @@ from ongpu._diagnose.verdicts import could_not_check
 from ongpu._model.container import Launch, Options
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding, has_error
-from ongpu._model.run_report import NOT_ON_GPU
+from ongpu._model.run import NOT_ON_GPU
 from ongpu._probe.child import Program
 
 _DECIDES_ACCESS = r"CUDA_VISIBLE|NVIDIA_|LD_LIBRARY_PATH|^(?:--(?:env-file|runtime|gpus|user|userns)|-u)(?:=|$)"

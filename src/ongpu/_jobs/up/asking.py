@@ -24,14 +24,24 @@ def order_for(
     dry_run: bool,
     **asked: Any,
 ) -> Order:
-    """`asked` goes to `build_request`."""
+    """Check the options and read the request. `asked` goes to `build_request`."""
     if locked and upgrade:
         raise InputError("Give --locked or --upgrade, not both.", "The first keeps the lock, and the second moves on.")
     if not env.strip() or not lock.strip():
         raise InputError("--env and --lock cannot be empty.", "Leave them out for .venv and ongpu.lock.")
     lock_path = Path(os.path.expanduser(lock))
+    switches = ("or_cpu", "offline", "vendor_index")
+    if locked and all(value in (None, (), []) for name, value in asked.items() if name not in switches):
+        # There is nothing to parse, and the parsers take long to load.
+        sources = Sources(offline=asked["offline"], vendor_index=asked["vendor_index"])
+        request = Request(or_cpu=asked["or_cpu"], stated=[], sources=sources)
+    else:
+        from ongpu._requests.reading import build_request, project_file
+
+        may_be_empty = locked or (lock_path.exists() and not project_file())
+        request = build_request(**asked, progress=progress, may_be_empty=may_be_empty)
     return Order(
-        request=_request(asked, lock_path, progress, locked=locked),
+        request=request,
         machines=machines,
         env=Path(os.path.expanduser(env)),
         lock=lock_path,
@@ -41,14 +51,3 @@ def order_for(
         inherit=inherit,
         dry_run=dry_run,
     )
-
-
-def _request(asked: dict[str, Any], lock: Path, progress: Callable[[str], None], *, locked: bool) -> Request:
-    switches = ("or_cpu", "offline", "vendor_index")
-    if locked and all(value in (None, (), []) for name, value in asked.items() if name not in switches):
-        # There is nothing to parse, and the parsers take long to load.
-        sources = Sources(offline=asked["offline"], vendor_index=asked["vendor_index"])
-        return Request(or_cpu=asked["or_cpu"], stated=[], sources=sources)
-    from ongpu._requests.reading import build_request, project_file
-
-    return build_request(**asked, progress=progress, may_be_empty=locked or (lock.exists() and not project_file()))

@@ -14,8 +14,8 @@ from ongpu._diagnose.readiness import readiness
 from ongpu._diagnose.stacks import lock_findings
 from ongpu._install.environment.changes import changes_for, same_version
 from ongpu._install.environment.commit import recover
-from ongpu._install.environment.health import Health, find_differences
 from ongpu._install.environment.home import made, refuse_other_folder, require_python, survey
+from ongpu._install.environment.integrity import Health, find_differences
 from ongpu._install.environment.lock_choice import Locks
 from ongpu._install.environment.records import developed_distributions, is_editable, own_distributions
 from ongpu._install.environment.scripts import Strays

@@ -47,7 +47,7 @@ class EarlyRelease(Struct, frozen=True, kw_only=True):
 
 @cache
 def early_releases() -> list[EarlyRelease]:
-    """Newest first."""
+    """The releases that no index has, newest first."""
     return load_table("tensorflow_early", list[EarlyRelease])
 
 
@@ -78,7 +78,7 @@ def _plain(name: str, release: Release) -> Build:
 
 
 def _for_gpu(name: str, release: Release) -> Build:
-    others = tuple(other for other in _DISTRIBUTIONS if other != name)
+    others = tuple(rival for rival in _DISTRIBUTIONS if rival != name)
     return replace(_plain(name, release), cuda=release.cuda, replaces=others)
 
 
@@ -100,7 +100,7 @@ def _nvidia_wheels(release: Release) -> tuple[str, ...]:
 
 
 def _cudnn(version: tuple[int, ...]) -> str:
-    """From TensorFlow's table of tested builds: not every wheel records it."""
+    """The cuDNN major of a release, from TensorFlow's table of tested builds: not every wheel records it."""
     return next(major for first, major in (((2, 4), "8"), ((1, 5), "7"), ((1, 3), "6"), ((), "5")) if version >= first)
 
 

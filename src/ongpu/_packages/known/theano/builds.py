@@ -32,7 +32,7 @@ class TheanoRelease(Struct, frozen=True, kw_only=True):
 
 @cache
 def releases() -> list[TheanoRelease]:
-    """Newest first."""
+    """Theano's releases, newest first."""
     return load_table("theano", list[TheanoRelease])
 
 
@@ -51,12 +51,14 @@ def builds(query: Query) -> Iterator[Build]:
         for cuda in row.cuda if query.on_gpu else ():
             # cuDNN is optional, so it is never a part to fetch by hand.
             found = toolkit(cuda, "7", query.platform)
-            if found := found if found and not found.manual else toolkit(cuda, None, query.platform):
+            if not found or found.manual:
+                found = toolkit(cuda, None, query.platform)
+            if found:
                 yield _for_gpu(plain, found, query.platform)
 
 
 def _for_gpu(plain: Build, found: Toolkit, platform: str) -> Build:
-    """From 1.0 it reaches the GPU only through libgpuarray. Before, it ran nvcc."""
+    """Add the toolkit and the flags. From 1.0 it reaches the GPU only through libgpuarray. Before, it ran nvcc."""
     build = replace(plain, cuda=found.version, toolkit=found)
     if version_key(plain.version) < (1,):
         flags = ["device=gpu", *_COMMON_FLAGS, *(_MAC_FLAGS if platform.startswith("macos") else (_NO_BLAS,))]

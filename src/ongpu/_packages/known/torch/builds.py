@@ -33,7 +33,7 @@ class Variant(Struct, frozen=True, kw_only=True):
 
 @cache
 def variants() -> list[Variant]:
-    """Newest CUDA first within a series."""
+    """The builds on PyTorch's own index, newest CUDA first within a series."""
     return load_table("torch_variants", list[Variant])
 
 
@@ -52,19 +52,13 @@ def builds(query: Query) -> Iterator[Build]:
 def _from_index(query: Query, release: Release) -> Build:
     companions = {name: _companion(query, name, release) for name in query.companions}
     found = {name: companion for name, companion in companions.items() if companion}
-    build = Build(
-        packages=(Package("torch", release.version), *(Package(name, one.version) for name, one in found.items())),
-        release=release,
-        pythons=common_pythons(release, *found.values()),
-        cuda=release.cuda,
-        needs=release.required(),
-        lacking=next((name for name in companions if name not in found), None),
-    )
-    return _in_its_time(build, [release, *found.values()])
+    packages = [Package(name, companion.version) for name, companion in found.items()]
+    lacking = next((name for name in companions if name not in found), None)
+    return _build([Package("torch", release.version), *packages], [release, *found.values()], lacking)
 
 
 def _vendor_builds(query: Query, sibling: Release) -> Iterator[Build]:
-    """`sibling` is the same release on the ordinary index, which gives the Pythons and the glibc."""
+    """Give the builds on PyTorch's index of `sibling`, the ordinary release, whose Pythons and glibc they share."""
     arch = query.platform.partition("-")[2]
     for row in variants():
         if row.series != minor_version(sibling.version) or arch not in row.sass or query.platform.startswith("macos"):
@@ -109,29 +103,26 @@ def _from_vendor(
         releases.append(companion)
         # Before 0.10, torchaudio had no CUDA in it, and one build served all.
         shared = name == "torchaudio" and version_key(companion.version) < (0, 10)
-        packages.append(
-            Package(name, companion.version) if shared else Package(name, f"{companion.version}+{variant}", index)
-        )
-    build = Build(
+        own = Package(name, f"{companion.version}+{variant}", index)
+        packages.append(Package(name, companion.version) if shared else own)
+    return _build(packages, releases, lacking, source)
+
+
+def _build(packages: list[Package], releases: list[Release], lacking: str | None, source: str | None = None) -> Build:
+    """Put torch, which comes first, and its companions together, with what old releases need and do not declare."""
+    torch, version = releases[0], version_key(releases[0].version)
+    return Build(
         packages=tuple(packages),
-        release=release,
+        release=torch,
         pythons=common_pythons(*releases),
-        cuda=release.cuda,
-        needs=release.required(),
+        cuda=torch.cuda,
+        needs=torch.required(),
         source=source,
         lacking=lacking,
+        as_of=max(release.uploaded for release in releases) if version < (2,) else "",
+        broken_by={"numpy": "2"} if version < (2, 3) else {},  # It cannot exchange arrays with NumPy 2.
+        undeclared=("numpy",) if version < (1, 5) else (),  # It cannot be imported without.
     )
-    return _in_its_time(build, releases)
-
-
-def _in_its_time(build: Build, releases: list[Release]) -> Build:
-    """Before 2.3 it cannot exchange arrays with NumPy 2, and does not say so in its metadata."""
-    version = version_key(build.version)
-    if version >= (2, 3):
-        return build
-    as_of = max(release.uploaded for release in releases) if version < (2,) else ""
-    undeclared = ("numpy",) if version < (1, 5) else ()  # These cannot be imported without it, and not all ask for it.
-    return replace(build, as_of=as_of, broken_by={"numpy": "2"}, undeclared=undeclared)
 
 
 def _companion(query: Query, name: str, torch: Release) -> Release | None:
@@ -160,7 +151,7 @@ def _companion(query: Query, name: str, torch: Release) -> Release | None:
 
 
 def _cuda_of(query: Query, companion: Release) -> str | None:
-    """A companion does not record its CUDA. It is built with that of the torch released beside it."""
+    """A companion's CUDA, which it does not record: that of the torch released beside it."""
     day = date.fromisoformat(companion.uploaded)
     dated = (release for release in query.catalog.releases("torch", query.platform) if release.uploaded)
     beside = min(dated, key=lambda release: abs(date.fromisoformat(release.uploaded) - day), default=None)
@@ -172,6 +163,6 @@ def _torch_specifier(companion: Release) -> str:
 
 
 def _accepts(companion: Release, torch: Release) -> bool:
-    """One that declares nothing needs a torch of at least its own number."""
+    """Whether a companion takes this torch. One that declares nothing needs a torch of at least its own number."""
     specifier = _torch_specifier(companion) or f">={Version(companion.version).public}"
     return SpecifierSet(specifier).contains(torch.version, prereleases=True)
