@@ -87,7 +87,7 @@ def test_a_package_stands_for_the_framework_that_it_computes_through(packages):
     add_torch(packages)
     for name in ("keras", "six"):
         put_package(packages, name, "3.0")
-    assert ongpu("doctor", "keras", "--json", "--python", ".").verdicts == {"torch": "gpu"}
+    assert ongpu("doctor", "keras", "--json", "--python", ".").verdicts == {"torch": "gpu", "keras": "gpu"}
     assert ongpu("doctor", "six").code == 2
 
 

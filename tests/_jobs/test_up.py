@@ -13,7 +13,7 @@ from support.upping import isolate, python, site, tool, torch, up
 from support.wheels import make_wheel, serve_index
 
 from ongpu._install.uv.process import Unsatisfiable, uv_binary
-from ongpu._install.uv.resolver import compile_requirements
+from ongpu._install.uv.resolver import compile_pylock
 from ongpu._model.errors import Unreachable
 from ongpu._model.plan import Package, Sources
 from ongpu._model.target import Target
@@ -198,7 +198,8 @@ def test_the_vendors_index_serves_only_its_own_packages():
         def resolve(requirement):
             where = {"target": Target(name="any"), "sources": Sources(index_url=index.url), "as_of": None}
             chosen = [Package("torch", "2.0+cu126", vendor.url)]
-            return compile_requirements([requirement], [], python="3.12", vendor=chosen, **where)
+            packages = compile_pylock([requirement], [], python="3.12", vendor=chosen, **where)
+            return {package["name"]: package["version"] for package in packages}
 
         assert resolve("torch") == {"torch": "2.0+cu126", "dep": "1"}
         with pytest.raises(Unsatisfiable):

@@ -2,39 +2,39 @@
 
 import re
 
-from ongpu._model.environment import Distribution, Environment
+from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
-from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.gpu_package import gpu_package_of, gpu_packages
 from ongpu._packages.registry import framework_of, frameworks
-from ongpu._packages.spellings import leading_name, real_name
+from ongpu._packages.routes import engines_of, installed_requires, providers
+from ongpu._packages.spellings import real_name
 from ongpu._system.words import did_you_mean
 
 
 def subject_names(given: str, environment: Environment | None) -> list[str]:
-    """A framework by any of its names, an extension, or those that another package computes through."""
-    name, known = real_name(re.sub(r"\[[\w, -]*\]$", "", given)), frameworks().values()
-    installed = [installation.name for installation in environment.installations] if environment else []
-    if name in installed or any(name in family.companions for family in known):
+    """Find what to judge for a name: a framework by any of its names, or a distribution with a way to the GPU."""
+    name = real_name(re.sub(r"\[[\w, -]*\]$", "", given))
+    installed = {found.package.name: found.name for found in environment.installations} if environment else {}
+    if name in installed.values() or any(name in family.companions for family in frameworks().values()):
         return [name]
     if framework := framework_of(name):
         return [framework.name]
-    if environment and (package := environment.find(name)):
-        if under := [installed_name for installed_name in installed if installed_name in _needs(package)]:
+    requires = installed_requires(environment) if environment else {}
+    if gpu_package_of(name):
+        return [build for build in providers(name, requires) if gpu_package_of(build)][:1] or [name]
+    if environment and name in requires:
+        if engines_of(name, requires, installed):
+            return [name]
+        optional = installed_requires(environment, with_extras=True)[name]
+        if under := [installed[required] for required in optional if required in installed]:
             return under
         raise InputError(
-            f"{name} has no GPU code of its own, and requires no framework that is installed.",
+            f"{name} holds no GPU code, loads no CUDA library, and requires no GPU package that is installed.",
             "Leave the name out to judge all that is installed.",
         )
-    names = list(dict.fromkeys([*frameworks(), *installed]))
+    names = list(dict.fromkeys([*frameworks(), *installed.values()]))
+    guess = did_you_mean(name, [*names, *gpu_packages()])
     raise InputError(
-        f"{given[:80]!r} is neither a framework nor a package that is installed.{did_you_mean(name, names)}",
+        f"{given[:80]!r} is neither a framework nor a package that is installed.{guess}",
         f"Name one of: {', '.join(names)}.",
     )
-
-
-def _needs(package: Distribution) -> set[str]:
-    """The packages and frameworks that it computes through."""
-    if known := gpu_package_of(package.name):
-        return set(known.engines)
-    names = {real_name(leading_name(line)) for line in package.requires}
-    return names | {framework.name for framework in map(framework_of, names) if framework}

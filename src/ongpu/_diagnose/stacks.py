@@ -2,33 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ongpu._fit.judge import judge
 from ongpu._fit.verdict import PackageCode
 from ongpu._fit.wording import reason
-from ongpu._model.diagnosis import FrameworkVerdict, worst_verdicts
+from ongpu._model.diagnosis import Diagnosis, FrameworkVerdict, worst_verdicts
 from ongpu._model.environment import Environment
 from ongpu._model.fact import present
 from ongpu._model.finding import Finding
+from ongpu._model.installation import Installation
 from ongpu._model.lock import Lock
+from ongpu._model.outcome import LackingLibrary, StackVerdict
 from ongpu._model.snapshot import Machine
 from ongpu._model.step import Step
 from ongpu._model.target import Target
+from ongpu._packages.nvidia import is_nvidias
+from ongpu._packages.registry import framework_of, frameworks
+from ongpu._packages.routes import providers
+from ongpu._packages.spellings import leading_name
+from ongpu._probe.cuda_libraries import is_cuda_library
 
 _CHOOSE_AGAIN = Step(reason="Run `ongpu up` without --locked, which chooses again for this machine", manual=True)
 _GIVE_WHOLE_COPY = Step(reason="Give --cuda-home a whole toolkit, and --cudnn a whole cuDNN", manual=True)
-# What lies in the binaries. The shell's settings, caches and compilers are for `doctor` and the proof to judge.
+# What lies in a framework's binaries. Its settings, caches and compilers are for its proof to judge.
 _OF_BINARIES = (
     "cpu-only-build", "cuda-library-missing", "driver-too-old", "gpu-lacks-feature", "gpu-too-new", "gpu-too-old",
     "jit-only", "library-damaged",
 )  # fmt: skip
-
-
-class StackVerdict(Struct):
-    verdicts: list[FrameworkVerdict] = []
-    findings: list[Finding] = []
 
 
 def lock_findings(lock: Lock, targets: Sequence[Target]) -> Iterator[Finding]:
@@ -51,22 +52,73 @@ def judge_stack(lock: Lock, environment: Environment, machines: Sequence[Machine
 
     locked = {wheel.name for wheel in lock.wheels}
     installations = [found for found in environment.installations if found.package.name in locked]
-    names = {found.name for found in installations} | set(lock.plan.frameworks)
+    names = {*locked, *(found.name for found in installations), *lock.plan.frameworks}
+    asked, typed = _installed_as(lock.request.requirements, locked), _installed_as(lock.request.typed, locked)
     result = StackVerdict()
     for machine in _one_of_each_kind(machines):
-        diagnosis = diagnose(replace(machine.snapshot, environment=present(environment)), machine_file=machine.file)
-        result.verdicts += [verdict for verdict in diagnosis.frameworks if verdict.name in names]
-        for finding in diagnosis.findings:
-            if finding.cause in _OF_BINARIES and names.intersection(finding.frameworks):
-                _mend_fix(finding, lock)
-                result.findings += [finding] if finding not in result.findings else []
-    result.verdicts = worst_verdicts(result.verdicts)
+        snapshot = replace(machine.snapshot, environment=present(environment))
+        diagnosis = diagnose(snapshot, machine_file=machine.file, asked=list(asked), typed=list(typed))
+        _add_diagnosis(result, diagnosis, names, lock)
+    result.verdicts = sorted(worst_verdicts(result.verdicts), key=lambda verdict: verdict.name not in asked)
+    counted = {verdict.name for verdict in result.verdicts if verdict.counts}
+    is_here = all(machine.is_here for machine in machines)
+    for found in installations:
+        if found.kind == "extension" and found.name in counted:
+            result.lacking += _lacking(found, is_here=is_here)
+    for verdict in result.verdicts:
+        verdict.name = asked.get(verdict.name, verdict.name)
     return result
+
+
+def _installed_as(requirements: Sequence[str], locked: set[str]) -> dict[str, str]:
+    """Map what the diagnosis calls each requirement to the name that was typed."""
+    names = {}
+    for name in map(leading_name, requirements):
+        framework = framework_of(name)
+        if framework and name not in framework.companions:
+            names[framework.name] = framework.name
+        elif found := providers(name, locked):
+            names[found[0]] = name
+    return names
 
 
 def _one_of_each_kind(machines: Sequence[Machine]) -> list[Machine]:
     kinds = {Target.of(machine).nameless: machine for machine in machines}
     return [machine for target, machine in kinds.items() if target.gpus]
+
+
+def _add_diagnosis(result: StackVerdict, diagnosis: Diagnosis, names: set[str], lock: Lock) -> None:
+    decisive = set(_OF_BINARIES)
+    for finding in diagnosis.findings:
+        concerned = names.intersection(finding.frameworks)
+        if not concerned or finding.cause == "could-not-check":
+            continue
+        if not concerned.issubset(frameworks()):
+            decisive.add(finding.cause)
+        elif finding.cause not in _OF_BINARIES:
+            continue
+        _mend_fix(finding, lock)
+        if finding not in result.findings:
+            result.findings.append(finding)
+    for verdict in diagnosis.frameworks:
+        if verdict.name in names:
+            result.verdicts.append(_as_far_as_judged(verdict, decisive))
+
+
+def _as_far_as_judged(verdict: FrameworkVerdict, decisive: set[str]) -> FrameworkVerdict:
+    return verdict if verdict.cause is None or verdict.cause in decisive else replace(verdict, verdict="unknown")
+
+
+def _lacking(found: Installation, *, is_here: bool) -> Iterator[LackingLibrary]:
+    """Find the CUDA libraries that it needs, and that it is not sure to find in the environment."""
+    for library in found.libraries:
+        if library.need == "some" or library.is_the_drivers or not is_cuda_library(library.name):
+            continue
+        is_in_wheel = is_nvidias(library.distribution or "")
+        is_assumed = is_in_wheel and library.found_by == f"preloaded by {found.name}" and not found.runs_on
+        is_the_systems = library.distribution is None and not is_here
+        if library.path is None or is_assumed or is_the_systems:
+            yield LackingLibrary(package=found.name, library=library.name, cuda=found.cuda)
 
 
 def _mend_fix(finding: Finding, lock: Lock) -> None:

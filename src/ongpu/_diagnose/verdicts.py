@@ -1,6 +1,6 @@
 """Judge one installed framework."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from msgspec import Struct
@@ -39,6 +39,11 @@ def judge(subject: Subject, surroundings: Sequence[Finding], base: Judgement | N
     root_causes = (finding.cause for finding in (*errors, *findings) if finding.severity == "error")
     cause = next(root_causes, base.cause if base else None)
     return Judgement(verdict=_verdict(subject, effect), effect=effect, findings=findings, cause=cause)
+
+
+def gravest(judgements: Iterable[Judgement | None]) -> Judgement | None:
+    """Pick the one whose fault a program meets first."""
+    return min(filter(None, judgements), key=lambda judgement: _order(judgement.effect), default=None)
 
 
 def fold_under(base: Judgement, extension: Judgement, name: str) -> None:
@@ -107,6 +112,6 @@ def _verdict(subject: Subject, effect: Effect | None) -> Verdict:
 
 def excused(judgement: Judgement) -> list[Finding]:
     """The findings of something that merely came along: its first error, as a note."""
-    if not has_error(judgement.findings):
+    if not has_error(judgement.findings) or judgement.findings[0].cause == UNCHECKED:
         return []
     return [replace(judgement.findings[0], severity="note")]

@@ -31,6 +31,8 @@ def judge(package: PackageCode, target: Target) -> Fit:
         others = [found[library] for library in package.libraries if _is_side(library, package.libraries)]
         side += _joined(gap for gap in others if gap and gap.fails)
         has_code = any(library.coverage.has_code for library in deciding)
+        if Capability.parse(gpu.capability) < Capability.parse(package.oldest_capability or gpu.capability):
+            gaps.append(Gap(kind="refused", target=target, gpu=gpu, oldest_capability=package.oldest_capability))
         if package.compiles_with:
             gaps += _release_gaps(package.compiles_with, target, gpu, compiles=True)
         if not has_code and (version := _runtime(package, deciding)):
@@ -91,11 +93,13 @@ def _deciding(found: dict[LibraryCode, Gap | None]) -> tuple[list[LibraryCode], 
 
     essential = [library for library in found if library.role == "essential"]
     own = [library for library in found if library.role == "own" and not _is_side(library, list(found))]
+    main = [library for library in found if library.role == "main"]
+    essential += [max(family, key=rank) for family in variant_families(main)]
     best = [max(family, key=rank) for family in variant_families(own)]
     serving = [library for library in best if not fails(library)]
     # A library that merely calls CUDA cannot stand in for the kernels of another.
     needs_code = any(library.coverage.has_code for library in own)
-    if any(library.coverage.has_code or not needs_code for library in serving):
+    if main or any(library.coverage.has_code or not needs_code for library in serving):
         return [*essential, *serving], [library for library in best if fails(library)]
     return [*essential, *own], []
 

@@ -8,8 +8,9 @@ from ongpu._model.coverage import Coverage, Runs
 from ongpu._model.finding import Severity
 from ongpu._model.target import Target, TargetGpu
 
-# essential: the package cannot work without its code. own: the package brings it. side: any other.
-Role = Literal["essential", "own", "side"]
+# essential: a framework's core, cuBLAS or cuDNN. main: one of a package's own that it cannot work without.
+# own: any other that the package brings. side: the rest.
+Role = Literal["essential", "main", "own", "side"]
 
 
 class LibraryCode(Struct, frozen=True):
@@ -27,12 +28,14 @@ class PackageCode(Struct, frozen=True, kw_only=True):
     libraries: tuple[LibraryCode, ...] = ()
     cuda: str | None = None  # What it was built with.
     pins_cuda: bool = False  # It runs on that very release, and never on a later one of the same major.
+    oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
     compiles_with: str | None = None  # The CUDA with which it compiles kernels as it runs.
 
 
 # The gravest first. A new driver mends no lack of code, so those come before the driver's.
 GapKind = Literal[
     "below-code",  # The GPU is older than all of its code.
+    "refused",  # The package turns down a GPU so old.
     "no-code",  # The GPU is newer, or falls between its targets.
     "below-cuda",  # Its CUDA has dropped the GPU.
     "runtime-too-new",  # The driver does not run its CUDA.
@@ -44,9 +47,10 @@ GapKind = Literal[
     "jit",
 ]
 _ORDER: tuple[GapKind, ...] = get_args(GapKind)
-_FAILING, _DOUBTFUL = _ORDER[:5], _ORDER[5:7]
+_FAILING, _DOUBTFUL = _ORDER[:6], _ORDER[6:8]
 _CAUSES: dict[GapKind, str] = {
     "below-code": "gpu-too-old",
+    "refused": "gpu-too-old",
     "no-code": "gpu-too-new",
     "below-cuda": "gpu-too-old",
     "runtime-too-new": "driver-too-old",
@@ -67,6 +71,7 @@ class Gap(Struct, frozen=True, kw_only=True):
     gpu: TargetGpu | None = None  # None when it holds for every GPU.
     libraries: tuple[LibraryCode, ...] = ()
     cuda: str | None = None  # The release that is at fault.
+    oldest_capability: str | None = None  # That a package accepts, where it refuses this GPU.
 
     @property
     def cause(self) -> str:

@@ -27,6 +27,7 @@ def reason(gap: Gap, *, among_machines: bool = False) -> str:
         oldest = cuda.release(gap.cuda or "").oldest_capability
         return f"uses CUDA {_series(gap)}, which starts at capability {oldest}; {gpu} is {capability}"
     return {
+        "refused": f"needs capability {gap.oldest_capability} or later; {gpu} is {capability}",
         "no-code": f"has no code for capability {capability} ({gpu})",
         "ptx-too-new": f"reaches {gpu} only through PTX {_newest_ptx(gap)}, which the driver is too old to compile",
         "cuda-predates": f"uses CUDA {gap.cuda}, which is older than {gpu} (capability {capability})",

@@ -11,6 +11,7 @@ from ongpu._catalog.releases import Listing, Releases, merged, refreshed_folder,
 from ongpu._model.catalog import CatalogEntry, CatalogReport
 from ongpu._model.errors import InputError
 from ongpu._model.plan import Sources
+from ongpu._packages.gpu_package import gpu_package_of, gpu_packages
 from ongpu._packages.nvidia import chosen_wheels
 from ongpu._packages.registry import frameworks
 from ongpu._system.progress import Progress, progress_bar
@@ -19,6 +20,7 @@ from ongpu._system.progress import Progress, progress_bar
 def catalogued(names: Sequence[str] = ()) -> list[str]:
     """The distributions behind these frameworks or distribution names; all of them when none is given."""
     groups = {known.name: list(known.catalogued) for known in frameworks().values() if known.catalogued}
+    groups |= {name: list(known.catalogued) for name, known in gpu_packages().items() if known.catalogued}
     groups["nvidia"] = ["cuda-toolkit", *chosen_wheels()]
     everything = [name for group in groups.values() for name in group]
     chosen: list[str] = []
@@ -53,11 +55,15 @@ def update_listing(name: str, known: Listing, folder: Path, *, binaries: bool, p
 
     progress(f"Listing {name}")
     sources = Sources()
+    package = gpu_package_of(name)
+    first = Version(package.catalogued[name] if package else "0")
     settled = {(row.version, row.platform) for row in known.releases if row.evidence != "metadata" or not binaries}
     fresh = [
         (release, link)
         for release, link in outlines(list_wheels(name, sources))
-        if (release.version, release.platform) not in settled and _is_final(Version(release.version))
+        if (release.version, release.platform) not in settled
+        and _is_final(Version(release.version))
+        and Version(release.version) >= first
     ]
     if binaries:
         rows = survey(name, fresh, sources, progress)

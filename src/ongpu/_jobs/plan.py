@@ -22,6 +22,7 @@ from ongpu._model.target import Target
 from ongpu._model.versions import minor_version
 from ongpu._packages.index import is_from_vendor
 from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.registry import framework_of, parts
 from ongpu._packages.wants import Wants, keep_editable, name_in, note_installed, sort_request
 from ongpu._resolve.planner import resolve
 from ongpu._resolve.problem import Problem
@@ -66,6 +67,8 @@ def make_plan(
         return on_gpu
     obstacles = [*ready.findings, *(on_gpu.findings if on_gpu and not on_gpu.fits else ())]
     if not request.or_cpu:
+        if ready.is_blocked and (plain := planner.plan_without_gpu_package(ready.targets)):
+            return plain
         return _refusal(request, on_gpu, ready, obstacles)
     on_cpu = planner.plan(ready.targets, on_gpu=False)
     on_cpu.findings = [*(map(_accepted, obstacles) if on_cpu.fits else obstacles), *on_cpu.findings]
@@ -126,7 +129,9 @@ class _Planner:
         to_build = set_aside(wants, self._at_hand(wants)) if on_gpu else []
         if wants.others:
             from ongpu._resolve.dependents import plan_with_dependents
+            from ongpu._resolve.gpu_builds import choose_builds
 
+            choose_builds(wants, targets, on_gpu=on_gpu)
             plan = plan_with_dependents(self._request, wants, base, self._problem, self._resolve, self._progress)
         else:
             plan = self._resolve(self._problem(wants, base), wants)
@@ -136,6 +141,14 @@ class _Planner:
         if on_gpu:
             point_to_build(plan, to_build, base, wants)
         return plan
+
+    def plan_without_gpu_package(self, targets: Sequence[Target]) -> Plan | None:
+        """Plan a request that nothing on the machine can stand in the way of. None if it has a GPU package."""
+        names = [name_in(line) for line in self._request.requirements]
+        if any(framework_of(name) or name in parts("__init__") for name in names):
+            return None
+        plan = self.plan(targets, on_gpu=False)
+        return plan if plan.fits and not (plan.verdicts or plan.is_unread) else None
 
     def _at_hand(self, wants: Wants) -> set[str]:
         """Of the packages that the usual index has no wheel of, those that are installed or that another place has."""

@@ -23,6 +23,10 @@ class FrameworkVerdict(Struct, kw_only=True):
     counts: bool = True  # False for what merely came along, such as torch's Triton: it does not decide `ok`.
 
 
+def worst_of(verdicts: Iterable[Verdict | None]) -> Verdict | None:
+    return min(filter(None, verdicts), key=_WORST_FIRST.index, default=None)
+
+
 def worst_verdicts(verdicts: Iterable[FrameworkVerdict]) -> list[FrameworkVerdict]:
     """Keep each package's worst verdict, of those for several machines."""
     worst: dict[str, FrameworkVerdict] = {}

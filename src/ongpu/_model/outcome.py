@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ongpu._model.diagnosis import FrameworkVerdict
+from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan
 from ongpu._model.proof import Proof
 
@@ -18,6 +19,20 @@ class Changes(Struct, kw_only=True):
         return bool(self.install or self.remove or self.repair)
 
 
+class LackingLibrary(Struct, kw_only=True):
+    package: str
+    library: str  # One of CUDA's, by the name that the package asks for.
+    cuda: str | None
+
+
+class StackVerdict(Struct):
+    """What the binaries of a lock's packages show, once they are installed."""
+
+    verdicts: list[FrameworkVerdict] = []
+    findings: list[Finding] = []
+    lacking: list[LackingLibrary] = []
+
+
 class Outcome(Plan, kw_only=True):
     ok: bool = False
     env: str
@@ -27,8 +42,8 @@ class Outcome(Plan, kw_only=True):
     changes: Changes = field(default_factory=Changes)  # Those made; under `dry_run`, those foreseen.
     copies: list[str] = field(default_factory=list)  # Folders with the user's files that had to be replaced.
     kept_previous: bool = False  # The new stack failed a check, so the environment stays as it was.
-    verdicts: list[FrameworkVerdict] = field(default_factory=list)  # On each GPU package, from its binaries.
     proofs: list[Proof] = field(default_factory=list)
+    imported: list[str] = field(default_factory=list)  # Packages that were imported, and not proven.
     proof_owed: list[str] = field(default_factory=list)  # The command to run on the machine that it was installed for.
     kind: Literal["venv", "conda"] = "venv"
     has_pip: bool = False

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ongpu._model.coverage import Coverage
+from ongpu._model.diagnosis import FrameworkVerdict
 from ongpu._model.finding import Finding
 from ongpu._model.step import Step
 from ongpu._model.target import Target
@@ -90,6 +91,12 @@ class Request(Struct, kw_only=True):
     built: list[BuiltWheel] = []
     stated: list[Stated] | None = None  # None in a lock that did not record it.
 
+    @property
+    def typed(self) -> list[str]:
+        """The requirements that were given on the command line, and not in a file."""
+        from_files = {value for file in self.stated or () for value in file.values}
+        return [line for line in self.requirements if line not in from_files and self.stated is not None]
+
 
 class PassedOver(Struct, kw_only=True):
     """Why builds newer than the chosen one were not taken."""
@@ -135,6 +142,9 @@ class Plan(Struct, kw_only=True):
     python: str | None = None
     cuda: str | None = None
     device: Literal["gpu", "cpu"] = "gpu"
+    asked: list[Package] = []  # By the names that were typed. The version is empty where it is not known yet.
+    verdicts: list[FrameworkVerdict] = []  # On every GPU package that was asked for or comes with one.
+    is_unread: bool = False  # What the other packages bring shows only as they are installed.
     frameworks: list[str] = []  # Those to prove, by their SPEC names.
     packages: list[Package] = []  # All that decides GPU support.
     requirements: list[str] = []  # For the installer: the chosen builds, pinned, and the user's other packages.
@@ -146,6 +156,7 @@ class Plan(Struct, kw_only=True):
     to_build: list[str] = []  # Requirements that only `build` can meet. The rest of the plan leaves them out.
     download_size: int = 0  # Of `packages`, in bytes.
     settings: dict[str, str] = {}  # Variables that the environment's Python sets for itself. "{env}" is its folder.
+    preloads: dict[str, list[str]] = {}  # For a module, the CUDA libraries to load before it is imported.
     passed_over: list[PassedOver] = []
     held_back: list[HeldBack] = []
     alternatives: list[Alternative] = []

@@ -20,8 +20,9 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     cpu_builds: tuple[str, ...] = ()  # Those without CUDA that own the same files.
     # The distributions that hold its GPU code, each with the first version that the catalog lists.
     catalogued: dict[str, str] = {}
-    essential: tuple[str, ...] = ()  # Patterns for the names of its libraries that must have code for the GPU.
+    main_libraries: tuple[str, ...] = ()  # Patterns for the paths in its wheel of those that must serve the GPU.
     oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
+    compiles_kernels: bool = False  # It does so as it runs, and so its wheel need hold no GPU code.
     optional_libraries: tuple[str, ...] = ()  # How the names begin of CUDA libraries that it opens and can do without.
     # The CUDA releases that its framework may be built with, for one of its catalog rows. Empty for any.
     framework_cudas: Callable[[Release], tuple[str, ...]] | None = None

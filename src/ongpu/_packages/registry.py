@@ -36,6 +36,11 @@ def framework_of(name: str) -> Framework | None:
     return None
 
 
+def extension_links() -> tuple[str, ...]:
+    """How the names begin of the frameworks' libraries that extensions are linked to."""
+    return tuple(link for framework in frameworks().values() for link in framework.extension_links)
+
+
 def owner_of_core(file_name: str) -> Framework | None:
     """The framework whose own essential library this is."""
     for framework in frameworks().values():

@@ -53,7 +53,10 @@ class Wants(Struct, kw_only=True):
     given: list[str] = field(default_factory=list)  # Frameworks that come from a path or URL, as they are.
     editable: list[Distribution] = field(default_factory=list)  # The user's own installs from a source tree.
     settings: dict[str, str] = field(default_factory=dict)
+    named: list[str] = field(default_factory=list)  # The frameworks that the request itself names.
     added: dict[str, str] = field(default_factory=dict)  # Engines that nobody named, each with who needs it.
+    typed: dict[str, str] = field(default_factory=dict)  # For a build that stands in for a plain name, that name.
+    excludes: list[str] = field(default_factory=list)  # CPU builds that own the same files as a chosen one.
     depends_on_python: bool = False  # A framework's marker was decided for one Python, which must then be used.
 
     def want(self, name: str) -> Want:
@@ -67,6 +70,7 @@ def sort_request(requirements: Iterable[str], constraints: Iterable[str], marker
     wants = Wants(constraints=list(constraints))
     for line in requirements:
         _add_requirement(wants, line, markers)
+    wants.named = list(wants.frameworks)
     _add_engines(wants, markers)
     apply_constraints(wants, markers)
     return wants
@@ -114,6 +118,12 @@ def name_in(line: str) -> str:
     """The normalised name that a requirement starts with; empty for a path or URL."""
     match = re.match(r"([A-Za-z0-9][\w.-]*) *(?:$|[\[<>=!~;@(])", line)
     return canonicalize_name(match[1]) if match else ""
+
+
+def named_cuda(distribution: str) -> int | None:
+    """Read the CUDA major in the name of a framework's build, such as cupy-cuda12x."""
+    named = re.search(r"cuda([0-9]{2})", distribution)
+    return int(named[1]) if named else None
 
 
 def chosen_framework(name: str) -> Framework | None:
@@ -180,8 +190,7 @@ def _narrow(want: Want, requirement: Requirement) -> None:
     # A plugin's number can lag behind its framework's, which decides it anyway.
     if requirement.name not in want.framework.plugins or not want.specifier:
         want.specifier = _both(want.specifier, specifier)
-    if named := re.search(r"cuda([0-9]{2})", requirement.name):
-        want.cuda_major = int(named[1])
+    want.cuda_major = named_cuda(requirement.name) or want.cuda_major
     for extra in sorted(map(canonicalize_name, requirement.extras)):
         if not (match := re.fullmatch(_CUDA_EXTRA, extra)):
             want.extras += (extra,)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import List
+from typing import Iterable, List
 
 from .elf import Data, Elf
 from .scan import find
@@ -18,6 +18,25 @@ _LONGEST_NAME = 64
 def plain_name(path: str) -> str:
     """Give a library's file name without the hash that auditwheel puts into the name of a bundled copy."""
     return re.sub(r"(?:[-.][0-9a-f]{8})+(?=\.so)", "", os.path.basename(path))
+
+
+def is_bundled(path: str) -> bool:
+    """Whether auditwheel copied it in. It is then someone else's, such as FFmpeg, and its use of CUDA its own."""
+    return plain_name(path) != os.path.basename(path)
+
+
+def is_core_library(name: str) -> bool:
+    """Whether a package that opens this computes with it. The others, such as NCCL and NVRTC, serve special uses."""
+    return re.match(r"libcu(dart|blas|dnn|fft|rand|solver|sparse)\.so", name) is not None
+
+
+def newest_of_each(names: Iterable[str]) -> List[str]:
+    """Keep one name for each library, of the several versions that a package may try in turn."""
+    return list({name.partition(".so")[0]: name for name in sorted(names, key=version_of)}.values())
+
+
+def version_of(name: str) -> List[int]:
+    return [int(number) for number in re.findall("[0-9]+", name.partition(".so")[2])]
 
 
 def is_cuda_library(path: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from typing import Iterator, List, Optional
 
 from .binary import read_binary
-from .cuda_libraries import is_cuda_library, leads_to_gpu, plain_name
+from .cuda_libraries import is_bundled, is_cuda_library, leads_to_gpu
 from .elf import BinaryError
 from .facts import Json
 
@@ -36,14 +36,12 @@ def _binaries(record: str) -> Iterator[str]:
 def describe_file(site: str, path: str) -> Optional[Json]:
     """None for a file that has nothing to do with the GPU, as far as it can be read."""
     is_loadable = ".so" in os.path.basename(path)
-    # What auditwheel bundled is someone else's, such as FFmpeg, and its use of CUDA is not the package's.
-    is_bundled = plain_name(path) != os.path.basename(path)
     try:
         binary = _read_as_far_as_possible(os.path.join(site, path))
     except BinaryError:
         return None
     needed = binary.get("needed", [])
-    opens = binary.get("opens", []) if is_loadable and not is_bundled else []
+    opens = binary.get("opens", []) if is_loadable and not is_bundled(path) else []
     has_code = "code" not in binary or any(group["has_kernels"] for group in binary["code"]["groups"])
     if not (has_code or opens or (is_loadable and any(map(leads_to_gpu, needed)))):
         return None

@@ -1,17 +1,26 @@
 """A plan: the verdict, the packages, and why nothing newer was taken."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ongpu._model.plan import HeldBack, Plan
+from ongpu._model.diagnosis import FrameworkVerdict
+from ongpu._model.plan import HeldBack, Package, Plan
 from ongpu._model.target import Target, machine_count
 from ongpu._render.findings import finding_lines, step_lines
-from ongpu._render.terminal import GOOD, Line, styled, table
+from ongpu._render.terminal import BAD, GOOD, NOTE, UNSURE, WARN, Line, styled, table
 from ongpu._system.node_names import folded
-from ongpu._system.words import version_span
+from ongpu._system.words import first_few, version_span, with_version
 
 _MOST_TARGETS = 3
 _MOST_REASONS = 8
+_MOST_NAMES = 4
+_ON_GPU = {
+    "broken": (BAD, "{names} will not run on {where}"),
+    "cpu": (WARN, "{names} will not use {where}"),
+    "gpu": (GOOD, "{names} {fit} {where}"),
+    "unknown": (UNSURE, "{names} may fit {where}: that is not known before the binaries are read or proven"),
+}
+_ON_CPU = {"cpu": (GOOD, "{names} {fit}, on the CPU only"), "broken": (BAD, "{names} will not run")}
 
 
 def plan_and_step_lines(plan: Plan, *, all_steps: bool = False) -> Iterator[Line]:
@@ -23,8 +32,8 @@ def plan_and_step_lines(plan: Plan, *, all_steps: bool = False) -> Iterator[Line
 
 
 def plan_lines(plan: Plan) -> Iterator[Line]:
+    yield from _verdict_lines(plan)
     if plan.fits:
-        yield [GOOD, styled(_verdict(plan), "bold")]
         yield from _package_lines(plan)
     yield from _holder_lines(plan.held_back if plan.fits else [])
     yield from finding_lines(plan.findings)
@@ -41,22 +50,42 @@ def plan_lines(plan: Plan) -> Iterator[Line]:
         yield ["    ", styled(shlex.join(alternative.argv), "command")]
 
 
-def _verdict(plan: Plan) -> str:
-    chosen = [f"{package.name} {package.version}" for package in plan.packages if _is_main(package.name, plan)]
-    if not chosen:
-        return f"No build needs choosing; the packages go on Python {plan.python}"
-    subject = f"{' and '.join(chosen)} {'fits' if len(chosen) == 1 else 'fit'}"
-    if plan.device == "cpu":
-        return f"{subject}, on the CPU only (Python {plan.python})"
+def _verdict_lines(plan: Plan) -> Iterator[Line]:
+    """Say first what becomes of the packages that were asked for."""
+    asked = {package.name for package in plan.asked}
+    counted = [verdict for verdict in plan.verdicts if verdict.counts]
+    shown = [verdict for verdict in counted if verdict.name in asked] or counted
+    if not plan.fits:
+        first = plan.findings[0].summary if plan.findings else ""
+        failing = [verdict for verdict in shown if verdict.verdict != "gpu" and verdict.version]
+        if failing and not first.startswith(_names(failing)):
+            yield [BAD, styled(f"{_names(failing)} will not run on {_where(plan)}", "bold")]
+        return
     stack = f"Python {plan.python}" + (f", CUDA {plan.cuda}" if plan.cuda else "")
+    if not shown:
+        yield _without_gpu_package(plan, stack)
+    for kind, (mark, words) in (_ON_CPU if plan.device == "cpu" else _ON_GPU).items():
+        if group := [verdict for verdict in shown if verdict.verdict == kind]:
+            text = words.format(names=_names(group), fit="fits" if len(group) == 1 else "fit", where=_where(plan))
+            yield [mark, styled(f"{text} ({stack})", "bold")]
+
+
+def _without_gpu_package(plan: Plan, stack: str) -> Line:
+    names = _names(plan.asked) or "The packages"
+    if plan.is_unread:
+        return [UNSURE, styled(f"{names}: what is for the GPU shows only once it is installed ({stack})", "bold")]
+    return [NOTE, styled(f"{names}: no GPU package is asked for or comes along ({stack})", "bold")]
+
+
+def _names(packages: Sequence[FrameworkVerdict | Package]) -> str:
+    names = [with_version(package.name, package.version) for package in packages]
+    return " and ".join(names) if len(names) <= _MOST_NAMES else first_few(names, _MOST_NAMES)
+
+
+def _where(plan: Plan) -> str:
     if (count := machine_count(plan.targets)) > min(_MOST_TARGETS, len(plan.targets)):
-        return f"{subject} all {count} machines ({stack})"
-    return f"{subject} {' and '.join(map(_target, plan.targets))} ({stack})"
-
-
-def _is_main(name: str, plan: Plan) -> bool:
-    """Whether a distribution stands for its framework, as NAME-gpu does and NAME-cuda12-plugin does not."""
-    return name in plan.frameworks or (name.rpartition("-")[0] in plan.frameworks)
+        return f"all {count} machines"
+    return " and ".join(map(_target, plan.targets))
 
 
 def _target(target: Target) -> str:

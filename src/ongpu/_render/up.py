@@ -25,6 +25,8 @@ def outcome_lines(outcome: Outcome) -> Iterator[Line]:
         return
     yield from _change_lines(outcome, ("Installed", "Removed", "Repaired"))
     yield from proof_lines(outcome.proofs)
+    if imported := [verdict.name for verdict in outcome.verdicts if verdict.name in outcome.imported]:
+        yield [NOTE, f"{', '.join(imported)}: imports, not proven"]
     if outcome.kept_previous:
         yield [BAD, f"The new stack failed its checks, so {_near(outcome.env)} is as it was."]
     elif outcome.ok:

@@ -24,7 +24,7 @@ def alternatives(problem: Problem, vendor_index_url: str, call: Sequence[str]) -
     options = [
         *_other_releases(problem),
         *_other_python(problem),
-        *_newer_driver(problem),
+        *newer_drivers(problem),
         *_other_places(problem, vendor_index_url),
     ]
     loosest = replace(problem, python=None, requires_python="", vendor_index_url=vendor_index_url)
@@ -37,7 +37,7 @@ def alternatives(problem: Problem, vendor_index_url: str, call: Sequence[str]) -
 
 def upgrades(problem: Problem, stack: Stack, call: Sequence[str]) -> list[Alternative]:
     """Suggest a newer driver, for a stack that the present one holds back."""
-    return [found for found in _fitting(_newer_driver(problem), problem, call) if found.packages != stack.packages]
+    return [found for found in _fitting(newer_drivers(problem), problem, call) if found.packages != stack.packages]
 
 
 def _fitting(options: Iterable[Option], asked: Problem, call: Sequence[str]) -> Iterator[Alternative]:
@@ -124,7 +124,7 @@ def _other_python(problem: Problem) -> Iterator[Option]:
         yield "With another Python", replace(problem, python=None, requires_python="", own_python=own)
 
 
-def _newer_driver(problem: Problem) -> Iterator[Option]:
+def newer_drivers(problem: Problem) -> Iterator[Option]:
     """The first driver of each later CUDA major, as far as the GPUs allow."""
     limits = [architecture_of(gpu.capability).last_driver for gpu in problem.gpus]
     firsts = [row for row in cuda.releases() if row.version.endswith(".0")] if problem.on_gpu else []

@@ -1,185 +1,125 @@
-"""Plan for ordinary packages, which may bring a framework with them or hold one to a version."""
+"""Plan for the user's packages: take the newest release of each that can run, and then fit the frameworks to those."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
+import logging
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from ongpu._catalog.markers import marker_environment
 from ongpu._catalog.pythons import uv_serves
+from ongpu._install.uv.graph import Resolution
 from ongpu._install.uv.process import Unsatisfiable
-from ongpu._install.uv.resolver import compile_requirements
-from ongpu._install.uv.unreadable import UnreadableReleases
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
-from ongpu._model.plan import Plan, Request
-from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in
-from ongpu._resolve.negotiation import Compile, Resolve, disagreements, framework_specs, negotiate
-from ongpu._resolve.period import later_dates, move_date
-from ongpu._resolve.problem import Problem
-from ongpu._resolve.stack import allowed_pythons
+from ongpu._model.plan import Package, Plan, Request
+from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.routes import kept_on_cpu
+from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in, named_cuda
+from ongpu._resolve.asking_uv import Resolver, check_date, not_checked, not_looked_up, refused
+from ongpu._resolve.negotiation import negotiate
+from ongpu._resolve.package_choice import PackageChoice
+from ongpu._resolve.package_fit import PackageFit
+from ongpu._resolve.problem import CudaLimit, Problem
+from ongpu._resolve.verdicts import add_packages, extended_framework
 from ongpu._system.progress import Progress
 
-Pose = Callable[[Wants, Problem], Problem]
+log = logging.getLogger(__name__)
 
-
-_FALLBACK_PYTHONS = ("3.12", "3.11", "3.10", "3.9", "3.8", "3.7", "3.6")
-_MOST_LINES = 8
+_MOST_ROUNDS = 3  # A framework's limits can move a package, whose new release must then be judged in turn.
 
 
 def plan_with_dependents(
-    request: Request, wants: Wants, base: Problem, pose: Pose, resolve: Resolve, progress: Progress
+    request: Request,
+    wants: Wants,
+    base: Problem,
+    make_problem: Callable[[Wants, Problem], Problem],
+    plan_frameworks: Callable[[Problem, Wants], Plan],
+    progress: Progress,
 ) -> Plan:
-    """`pose` makes the problem for what is wanted so far."""
-
-    @cache
-    def unreadable_for(python: str) -> UnreadableReleases:
-        return UnreadableReleases(python, base.platform, request.sources, may_build=False)
-
-    def compile_with(
-        specs: Sequence[str], limits: Sequence[str], python: str, as_of: str | None = request.as_of
-    ) -> dict[str, str]:
-        requirements, constraints = [*wants.others, *specs], [*wants.constraints, *limits]
-        return compile_requirements(
-            requirements,
-            constraints,
-            python=python,
-            target=base.targets[0],
-            sources=request.sources,
-            as_of=as_of,
-            unreadable=unreadable_for(python),
-            editable=wants.editable,
-        )
-
-    problem = pose(wants, base)
-    plan = resolve(problem, wants)
-    if not plan.fits or not plan.python or _is_closed_network(request, problem):
+    problem = make_problem(wants, base)
+    plan = plan_frameworks(problem, wants)
+    if not plan.fits or not plan.python:
         return plan
     if not uv_serves(plan.python):
-        plan.findings.append(_not_looked_up(wants, plan.python))
-        return plan
+        plan.findings.append(not_looked_up(wants, plan.python))
+        return _with_unread(plan, wants)
     progress("Asking uv what the other packages need")
+    uv = Resolver(request, wants, problem, plan.python)
+    choice = PackageChoice(uv, wants, problem, request.sources)
     try:
-        python, free = _resolve_freely(compile_with, wants, problem, plan.python)
+        resolution = choice.first_resolution()
     except OngpuError as error:
         # An environment may already have a package that no index does.
-        if isinstance(error, Unsatisfiable) and not problem.installed.keys() & set(map(name_in, wants.others)):
-            return _refused(plan, error)
-        plan.findings.append(_not_checked(wants, error))
-        return plan
-    if python != plan.python:
-        base = replace(base, python=python)
-    brought = _add_brought(wants, free, marker_environment(base.platform, python))
-    problem = pose(wants, base)
-    plan = resolve(problem, wants)
-    if plan.fits and plan.python and (plan.python != python or disagreements(plan, wants, free)):
-        plan = negotiate(
-            compile_with,
-            plan,
-            wants,
-            free,
-            python,
-            lambda fixed: pose(wants, replace(base, python=fixed or base.python)),
-            resolve,
+        is_installed = request.sources.offline or not problem.installed.keys().isdisjoint(map(name_in, wants.others))
+        if isinstance(error, Unsatisfiable) and not (problem.installed and is_installed):
+            return refused(plan, error)
+        plan.findings += [] if request.sources.offline and problem.installed else [not_checked(wants, error)]
+        return _with_unread(plan, wants)
+    if uv.python != plan.python:
+        base = replace(base, python=uv.python)
+    notes = []
+    for _ in range(_MOST_ROUNDS):
+        resolution = choice.fitting(resolution)
+        if choice.refusal:
+            return choice.refusal
+        notes += _add_brought(wants, resolution, marker_environment(base.platform, uv.python))
+        limits = tuple(_cuda_limits(choice.fits.values()))
+        plan, settled = negotiate(
+            uv, resolution, wants, replace(base, cuda_limits=limits), make_problem, plan_frameworks
         )
-    plan.findings += brought
-    has_own_date = plan.fits and plan.as_of and not request.as_of
-    return _check_date(compile_with, plan, wants) if has_own_date else plan
+        is_settled = all(settled.get(name) == resolution.get(name) for name in {*choice.fits, *choice.asked})
+        resolution = settled
+        if is_settled or not plan.fits:
+            break
+    plan.findings += notes
+    if not plan.fits:
+        return choice.blamed(plan, resolution)
+    add_packages(plan, resolution, choice.judged(resolution), wants, problem)
+    choice.tell_of_holding_back(plan, resolution)
+    return check_date(uv, plan, wants) if plan.as_of and not request.as_of else plan
 
 
-def _check_date(compile_with: Compile, plan: Plan, wants: Wants) -> Plan:
-    """An old stack's own date holds only if the other packages had come out by then. Else a near one may."""
-    assert plan.python
-    assert plan.as_of
-    specs, python = list(framework_specs(wants)), plan.python
-
-    def serves(day: str) -> bool:
-        with suppress(Unsatisfiable):
-            return bool(compile_with(specs, plan.constraints, python, day))
-        return False
-
-    try:
-        try:
-            compile_with(specs, plan.constraints, plan.python, plan.as_of)
-        except Unsatisfiable as error:
-            compile_with(specs, plan.constraints, plan.python)
-            move_date(plan, next(filter(serves, later_dates(plan.as_of)), None), error.message.splitlines()[1:3])
-    except Unsatisfiable as error:
-        return _refused(plan, error)
-    except OngpuError as error:  # Many source archives of that time run only on a Python of that time.
-        summary = f"Whether these can be had as of {plan.as_of} shows only as they are installed: {_names(wants)}"
-        evidence = error.message.splitlines()[1:2]
-        plan.findings.append(Finding(cause="could-not-check", severity="note", summary=summary, evidence=evidence))
+def _with_unread(plan: Plan, wants: Wants) -> Plan:
+    plan.asked += [Package(wants.typed.get(name, name), "") for name in map(name_in, wants.others) if name]
+    plan.is_unread = True
     return plan
 
 
-def _is_closed_network(request: Request, problem: Problem) -> bool:
-    """There, what the environment already has is in no folder for uv to find."""
-    return request.sources.offline and bool(problem.installed)
-
-
-def _resolve_freely(compile_with: Compile, wants: Wants, problem: Problem, first: str) -> tuple[str, dict[str, str]]:
-    """On the Python that the frameworks prefer, else on one that the other packages accept."""
-    specs = list(framework_specs(wants))
-    try:
-        return first, compile_with(specs, (), first)
-    except Unsatisfiable as error:
-        blames_python = any(word in error.message for word in ("Python", "ABI tag"))
-        others = allowed_pythons([problem.own_python, *_FALLBACK_PYTHONS], problem) if blames_python else []
-        for python in dict.fromkeys(one for one in others if one != first):
-            try:
-                return python, compile_with(specs, (), python)
-            except Unsatisfiable:
-                continue
-        raise
-
-
-def _add_brought(wants: Wants, resolved: dict[str, str], markers: dict[str, str]) -> list[Finding]:
+def _add_brought(wants: Wants, resolution: Resolution, markers: dict[str, str]) -> list[Finding]:
+    """Have the plan choose a build of each framework that the packages bring."""
     notes = []
-    for name in resolved:
+    on_cpu = kept_on_cpu({name: package.requires for name, package in resolution.items()})
+    for name, package in resolution.items():
         framework = chosen_framework(name)
         if framework is None or framework.name in wants.given:
             continue
-        if any((found.name, found.version) == (name, resolved[name]) for found in wants.editable):
+        if any((found.name, found.version) == (name, package.version) for found in wants.editable):
             if name in framework.distributions:
                 wants.frameworks.pop(framework.name, None)
                 wants.given.append(framework.name)
             continue
         known = wants.frameworks.get(framework.name)
+        if known is None and name in on_cpu:
+            log.info("%s only ever runs on the CPU here, so it gets no CUDA", name)
+            continue
         if known is None or known.is_bystander:
             summary = f"{framework.name} comes in through the other packages, so its build was chosen too"
             notes.append(Finding(cause="harmless", severity="note", summary=summary, frameworks=[framework.name]))
         want = wants.want(framework.name)
         want.is_bystander = False
+        want.cuda_major = want.cuda_major or named_cuda(name)
         if name in framework.companions:
             want.companions.setdefault(name, "")
     apply_constraints(wants, markers)
     return notes
 
 
-def _refused(plan: Plan, error: OngpuError) -> Plan:
-    finding = Finding(
-        cause="dependency-mismatch",
-        summary="The packages that were asked for cannot be installed together",
-        evidence=[*error.message.splitlines()[:_MOST_LINES], error.next_step],
-    )
-    return Plan(fits=False, python=plan.python, findings=[finding], targets=plan.targets)
-
-
-def _not_looked_up(wants: Wants, python: str) -> Finding:
-    summary = f"uv does not serve Python {python}, so these are resolved only as they are installed: {_names(wants)}"
-    return Finding(cause="could-not-check", severity="note", summary=summary)
-
-
-def _names(wants: Wants) -> str:
-    return ", ".join(name_in(line) or line for line in wants.others[:_MOST_LINES])
-
-
-def _not_checked(wants: Wants, error: OngpuError) -> Finding:
-    return Finding(
-        cause="could-not-check",
-        severity="warning",
-        summary=f"Could not check whether these bring a framework with them: {_names(wants)}",
-        evidence=error.message.splitlines()[:_MOST_LINES],
-    )
+def _cuda_limits(fits: Iterable[PackageFit]) -> Iterator[CudaLimit]:
+    """Find the packages that load only beside a framework of certain CUDA releases."""
+    for found in fits:
+        known, asker = gpu_package_of(found.name), f"{found.name} {found.version}"
+        if known and known.framework_cudas and found.release:
+            if releases := known.framework_cudas(found.release):
+                yield CudaLimit(known.engines[0], asker, releases)
+        elif (framework := extended_framework(found)) and found.code.cuda:
+            yield CudaLimit(framework, asker, (found.code.cuda.partition(".")[0],))

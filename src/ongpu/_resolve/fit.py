@@ -12,6 +12,7 @@ from ongpu._model.target import Target, TargetGpu
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.builds import Build
 from ongpu._packages.registry import framework_of, is_essential
+from ongpu._probe.cuda_libraries import plain_name
 from ongpu._resolve.problem import Misfit
 
 Card = tuple[Target, TargetGpu]
@@ -34,7 +35,7 @@ def release_code(release: Release, cuda: str | None, *, pins_cuda: bool = False)
     """Describe a catalog row to the judge. `cuda` is that of the framework that loads it."""
     libraries = []
     for name, coverage in release.code.items():
-        libraries.append(LibraryCode(name, coverage, role_of(name, is_essential=is_essential(name))))
+        libraries.append(LibraryCode(name, coverage, role_of(name, is_essential=is_essential(plain_name(name)))))
     return PackageCode(libraries=tuple(libraries), cuda=cuda, pins_cuda=pins_cuda)
 
 

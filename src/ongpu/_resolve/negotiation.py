@@ -1,100 +1,115 @@
-"""Settle on framework versions that both fit the GPU and suit the other packages."""
+"""Settle on framework versions that both fit the GPU and suit the other packages, which come first."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from msgspec.structs import replace
+from packaging.requirements import Requirement
 from packaging.version import Version
 
+from ongpu._install.uv.graph import Resolution
 from ongpu._install.uv.process import Unsatisfiable
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan
-from ongpu._packages.wants import Wants, chosen_framework
+from ongpu._packages.wants import Wants, chosen_framework, name_in
+from ongpu._resolve.asking_uv import Resolver
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import fitting_alone
 
-Resolve = Callable[[Problem, Wants], Plan]
-
-
-class Compile(Protocol):
-    def __call__(
-        self, specs: Sequence[str], limits: Sequence[str], python: str, as_of: str | None = ...
-    ) -> dict[str, str]: ...
-
-
-def framework_specs(wants: Wants) -> Iterator[str]:
-    """The frameworks as the ordinary index has them, which is enough to learn which versions go together."""
-    for want in wants.frameworks.values():
-        if not want.is_bystander and want.name in (want.framework.catalogued or want.framework.distributions):
-            yield want.name + want.specifier
-            yield from (name + specifier for name, specifier in want.companions.items())
-
-
-def disagreements(plan: Plan, wants: Wants, resolved: dict[str, str]) -> dict[str, str]:
-    """The frameworks for which uv took another version than the plan, with uv's."""
-    chosen = {package.name: Version(package.version).public for package in plan.packages}
-    found = {}
-    for name, version in resolved.items():
-        framework = chosen_framework(name)
-        if (
-            framework
-            and framework.name in wants.frameworks
-            and name in (*framework.distributions, *framework.companions)
-        ):
-            own = chosen.get(name) or next((chosen[one] for one in framework.distributions if one in chosen), None)
-            if own != Version(version).public:
-                found[name] = Version(version).public
-    return found
-
 
 def negotiate(
-    compile_with: Compile,
-    plan: Plan,
+    uv: Resolver,
+    resolution: Resolution,
     wants: Wants,
-    free: dict[str, str],
-    free_python: str,
-    pose: Callable[[str | None], Problem],
-    resolve: Resolve,
-) -> Plan:
+    base: Problem,
+    make_problem: Callable[[Wants, Problem], Problem],
+    plan_frameworks: Callable[[Problem, Wants], Plan],
+) -> tuple[Plan, Resolution]:
     """Offer uv only the versions that fit, and plan again for those that it takes.
 
     Pinning the plan's choice instead would make uv go back to some ancient release of the other packages.
     """
-    assert plan.python
-    limits = list(_limits(plan, free, pose(None)))
-    try:
-        taken = disagreements(plan, wants, compile_with(list(framework_specs(wants)), limits, plan.python))
-    except Unsatisfiable:
-        taken = disagreements(plan, wants, free)
-        _hold(wants, taken)
-        return resolve(pose(free_python), wants)
-    if not taken:
-        return plan
-    _hold(wants, taken)
-    held = resolve(pose(plan.python), wants)
-    versions = ", ".join(f"{name} {version}" for name, version in taken.items())
-    held.findings.append(Finding(cause="harmless", severity="note", summary=f"The other packages need {versions}"))
-    return held
+    problem = make_problem(wants, base)
+    plan = plan_frameworks(problem, wants)
+    if not (plan.fits and plan.python):
+        return plan, resolution
+
+    def plan_at(resolved: Resolution, python: str) -> Plan:
+        taken = _disagreements(plan, wants, resolved)
+        if not taken and python == plan.python:
+            return plan
+        held = _held(wants, taken)
+        again = plan_frameworks(make_problem(held, replace(base, python=python)), held)
+        if again.fits and taken:
+            versions = ", ".join(f"{name} {version}" for name, version in taken.items())
+            again.findings.append(
+                Finding(cause="harmless", severity="note", summary=f"The other packages need {versions}")
+            )
+        return again
+
+    limits = list(_limits(plan, resolution, problem))
+    if plan.python == uv.python and _is_within(resolution, limits):
+        return plan_at(resolution, uv.python), resolution
+    asked = [resolution[name] for name in map(name_in, wants.others) if name in resolution]
+    pins = [f"{package.name}=={package.version}" for package in asked if not package.is_direct]
+    with suppress(Unsatisfiable):
+        resolved, uv.python = uv.resolve([*limits, *pins], python=plan.python), plan.python
+        return plan_at(resolved, uv.python), resolved
+    # The packages insist on frameworks that the plan would not choose: newer than the catalog, say.
+    as_they_want = plan_at(resolution, uv.python)
+    if not as_they_want.fits:
+        with suppress(Unsatisfiable):
+            resolved, uv.python = uv.resolve(limits, python=plan.python), plan.python
+            return plan_at(resolved, uv.python), resolved
+    return as_they_want, resolution
 
 
-def _limits(plan: Plan, resolved: dict[str, str], problem: Problem) -> Iterator[str]:
+def _disagreements(plan: Plan, wants: Wants, resolution: Resolution) -> dict[str, str]:
+    """Find the frameworks for which uv took another version than the plan, with uv's."""
+    chosen = {package.name: Version(package.version).public for package in plan.packages}
+    found = {}
+    for name, package in resolution.items():
+        framework = chosen_framework(name)
+        if framework is None or framework.name not in wants.frameworks or name in framework.plugins:
+            continue
+        builds = [chosen[build] for build in (name, *framework.distributions) if build in chosen]
+        if builds[:1] != [Version(package.version).public]:
+            found[name] = Version(package.version).public
+    return found
+
+
+def _limits(plan: Plan, resolution: Resolution, problem: Problem) -> Iterator[str]:
     chosen = {package.name: Version(package.version).public for package in plan.packages}
     for want in problem.wants:
         newest = next((chosen[name] for name in want.framework.distributions if name in chosen), None)
         if newest is None:
             continue
         fitting = {Version(build.version).public for build in fitting_alone(want, problem)}
-        for name in (name for name in want.framework.distributions if name in resolved):
+        if want.installed:  # The plan keeps what is installed, and the packages may need more.
+            newest = max([newest, *fitting], key=Version)
+        for name in (name for name in want.framework.distributions if name in resolution):
             known = {release.version for release in problem.catalog.releases(name, problem.platform)}
             unfit = (f"!={version}" for version in known - fitting if Version(version) < Version(newest))
             yield ",".join([f"{name}<={newest}", *sorted(unfit)])
-        yield from (f"{name}<={chosen[name]}" for name in want.companions if name in chosen)
+        yield from (f"{name}<={chosen[name]}" for name in want.companions if name in chosen and not want.installed)
 
 
-def _hold(wants: Wants, versions: dict[str, str]) -> None:
+def _is_within(resolution: Resolution, limits: list[str]) -> bool:
+    for limit in map(Requirement, limits):
+        package = resolution.get(limit.name)
+        if package and not limit.specifier.contains(Version(package.version).public, prereleases=True):
+            return False
+    return True
+
+
+def _held(wants: Wants, versions: dict[str, str]) -> Wants:
+    held = replace(wants, frameworks=copy.deepcopy(wants.frameworks))
     for name, version in versions.items():
         framework = chosen_framework(name)
         assert framework
         if name in framework.companions:
-            wants.frameworks[framework.name].companions[name] = f"<={version}"
+            held.frameworks[framework.name].companions[name] = f"<={version}"
         else:
-            wants.frameworks[framework.name].specifier = f"=={version}"
+            held.frameworks[framework.name].specifier = f"=={version}"
+    return held

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ongpu._fit.judge import judge
 from ongpu._fit.wording import reason
+from ongpu._model.diagnosis import FrameworkVerdict, Verdict
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Package, Plan
 from ongpu._model.target import Target
@@ -42,6 +43,8 @@ def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:
         python=python,
         cuda=stack.cuda,
         device="gpu" if problem.on_gpu else "cpu",
+        asked=[Package(want.name, build.version) for want, build in active if want.name in wants.named],
+        verdicts=[_verdict(want, build, problem) for want, build in active] + _given_verdicts(wants, problem),
         frameworks=[*(want.name for want, _ in active), *wants.given],
         packages=[*chosen, *_beside_wheels(builds), *(Package(one.name, one.release.version) for one in libraries)],
         requirements=list(dict.fromkeys(requirements)),
@@ -50,7 +53,7 @@ def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:
             *(line for line in wants.limits if belongs_to(line, major)),
             *caps(stack.builds, wants),
         ],
-        excludes=sorted({name for _, build in active for name in build.replaces}),
+        excludes=sorted({*wants.excludes, *(name for build in builds for name in build.replaces)}),
         conda=list(dict.fromkeys(spec for build in builds for spec in _conda_specs(build))),
         as_of=problem.as_of or date,
         manual=manual,
@@ -62,11 +65,30 @@ def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:
         findings=[
             *(finding for want, build in active for finding in _caveats(want, build, problem)),
             *_left_out([line for line in wants.libraries if line not in own_libraries]),
+            *_added_engines(wants),
             *period_findings(builds, date, wants),
         ],
         steps=list(manual_steps(manual, builds, problem.targets, problem.given)),
         targets=list(problem.targets),
     )
+
+
+def _verdict(want: Want, build: Build, problem: Problem) -> FrameworkVerdict:
+    verdict: Verdict = "gpu" if problem.on_gpu else "cpu"
+    if problem.on_gpu and build.release.evidence == "metadata" and want.framework.catalogued:
+        verdict = "unknown"
+    return FrameworkVerdict(name=want.name, version=build.version, verdict=verdict, cuda=build.cuda)
+
+
+def _given_verdicts(wants: Wants, problem: Problem) -> list[FrameworkVerdict]:
+    verdict: Verdict = "unknown" if problem.on_gpu else "cpu"
+    return [FrameworkVerdict(name=name, version=None, verdict=verdict) for name in wants.given]
+
+
+def _added_engines(wants: Wants) -> Iterator[Finding]:
+    for engine, asker in wants.added.items():
+        summary = f"{asker} needs a framework to compute with and requires none, so {engine} was added"
+        yield Finding(cause="harmless", severity="note", summary=summary, frameworks=[engine])
 
 
 def _beside_wheels(builds: Sequence[Build]) -> list[Package]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ongpu._catalog.pythons import obtainable
+from ongpu._model.diagnosis import FrameworkVerdict
 from ongpu._model.plan import Plan
 from ongpu._model.step import Step
 from ongpu._packages.wants import Wants
@@ -27,6 +28,11 @@ def resolve(problem: Problem, wants: Wants, *, vendor_index_url: str, call: Sequ
             fits=False,
             python=problem.python,
             findings=findings,
+            verdicts=[
+                FrameworkVerdict(name=name, version=None, verdict="broken", cause=finding.cause)
+                for finding in findings
+                for name in finding.frameworks
+            ],
             alternatives=near,
             held_back=held_back(None, problem),
             targets=list(problem.targets),

@@ -10,6 +10,14 @@ from ongpu._packages.builds import Build
 from ongpu._packages.wants import Want
 
 
+class CudaLimit(Struct, frozen=True):
+    """The CUDA releases that a framework may be built with, for a package to load beside it."""
+
+    framework: str
+    asker: str
+    releases: tuple[str, ...]  # A bare major stands for all of its own.
+
+
 class Problem(Struct, frozen=True, kw_only=True):
     wants: tuple[Want, ...]
     targets: tuple[Target, ...]
@@ -18,6 +26,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     is_here: bool = False
     libraries: tuple[str, ...] = ()  # The user's own requirements on NVIDIA's wheels.
     limits: tuple[str, ...] = ()  # And constraints.
+    cuda_limits: tuple[CudaLimit, ...] = ()
     python: str | None = None
     requires_python: str = ""
     own_python: str  # Preferred when the stack allows it.

@@ -53,7 +53,21 @@ def _own_misfit(build: Build, problem: Problem) -> Misfit | None:
         or fit.code_misfit(fit.build_code(build), targets)
         or (build.toolkit and fit.toolkit_misfit(build.toolkit, targets, uses_cudnn=build.uses_cudnn))
         or fit.system_misfit(release, targets)
+        or _limit_misfit(build, problem)
     )
+
+
+def _limit_misfit(build: Build, problem: Problem) -> Misfit | None:
+    framework, cuda = framework_of(build.packages[0].name), build.cuda or ""
+    for limit in problem.cuda_limits:
+        if (
+            framework
+            and framework.name == limit.framework
+            and {cuda, cuda.partition(".")[0]}.isdisjoint(limit.releases)
+        ):
+            reason = f"uses CUDA {cuda}, and {limit.asker} has libraries only for CUDA {', '.join(limit.releases)}"
+            return Misfit("companion-mismatch", reason)
+    return None
 
 
 def _unread_misfit(build: Build, problem: Problem) -> Misfit | None:

@@ -3,7 +3,7 @@
 import pytest
 from support.logs import faults, findings
 
-from ongpu._diagnose.library_names import supplier_of
+from ongpu._packages.suppliers import supplier_of
 
 NO_FILE = "cannot open shared object file: No such file or directory"
 NO_IMAGE = "RuntimeError: CUDA error: no kernel image is available for execution on the device"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -14,15 +14,14 @@ from ongpu._model.environment import Distribution
 from ongpu._model.installation import Installation, Library
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.layout import PATHFINDER
 from ongpu._packages.registry import framework_of
 from ongpu._packages.registry import frameworks as known_frameworks
-from ongpu._packages.spellings import required_names
-from ongpu._probe.cuda_libraries import is_cuda_library, leads_to_gpu
+from ongpu._packages.routes import all_required
+from ongpu._packages.spellings import leading_name
+from ongpu._probe.cuda_libraries import is_core_library, is_cuda_library, leads_to_gpu, version_of
 from ongpu._probe.start_up import StartUp
-
-# A package that opens one of these computes with it. The others, such as NCCL and NVRTC, serve special uses.
-_CORE_LIBRARY = re.compile(r"libcu(dart|blas|dnn|fft|rand|solver|sparse)\.so")
 
 
 class GpuFile(Struct):
@@ -48,19 +47,26 @@ def read_extensions(survey: Survey, frameworks: Mapping[str, FrameworkReading]) 
         # NVIDIA's wheels are judged as part of what loads them, unless they hold kernels of a product of their own.
         if not is_companion and is_of_the_stack(name) and not any(file.has_code and file.loadable for file in files):
             continue
-        if files or is_companion:
+        if files or is_companion or _should_have_code(name, survey):
             yield _read(distribution, files, survey, frameworks)
 
 
-def _base_of(distribution: Distribution, files: Sequence[GpuFile]) -> Framework | None:
+def _should_have_code(name: str, survey: Survey) -> bool:
+    """Whether it is a known package that does its GPU work itself, and not through another distribution."""
+    known = gpu_package_of(name)
+    if known is None or known.compiles_kernels:
+        return known is not None and name == known.name
+    return not known.engines and set(known.distributions).isdisjoint(survey.requires[name])
+
+
+def _base_of(distribution: Distribution, files: Sequence[GpuFile], required: Collection[str]) -> Framework | None:
     """Find the framework that it extends: the one that it is linked to, belongs to or requires."""
     needed = [name for file in files for name in file.needed]
-    required = required_names(distribution, with_extras=False)
     for framework in known_frameworks().values():
         if not framework.extension_links:
             continue
         is_linked = any(name.startswith(framework.extension_links) for name in needed)
-        if is_linked or distribution.name in framework.companions or required & set(framework.distributions):
+        if is_linked or distribution.name in framework.companions or framework.name in required:
             return framework
     return None
 
@@ -68,12 +74,17 @@ def _base_of(distribution: Distribution, files: Sequence[GpuFile]) -> Framework 
 def _read(
     distribution: Distribution, files: list[GpuFile], survey: Survey, frameworks: Mapping[str, FrameworkReading]
 ) -> Installation:
-    environment, base = survey.environment, _base_of(distribution, files)
+    environment, base = survey.environment, _base_of(distribution, files, survey.requires[distribution.name])
     under = frameworks.get(base.name) if base else None
     if under:
         files = _for_cuda(files, under.installation.cuda)
     copies = [copy for copy in environment.distributions if copy.name == distribution.name and copy is not distribution]
+    known = gpu_package_of(distribution.name)
     has_gpu_code, evidence = _build_of(files)
+    if known and known.compiles_kernels and not has_gpu_code:
+        has_gpu_code, evidence = True, "it compiles its kernels as it runs"
+    elif known and known.engines and has_gpu_code is None:
+        has_gpu_code = True
     found = Installation(
         name=distribution.name,
         kind="extension",
@@ -125,21 +136,37 @@ def _load(
     base_links = base.extension_links if base else ()
     is_linked = any(name.startswith(base_links) for file in files for name in file.needed)
     load = {"then": _preloaded_folders(distribution, survey, is_linked), "found_by": f"preloaded by {found.name}"}
+    load |= _wiring_of(distribution, survey)
     libraries = [file for file in files if file.loadable]
     need = "import" if is_linked else "gpu"
     survey.play(process, [{**load, "need": need, "target": file.path} for file in libraries], found)
     _excuse_optional(found.libraries, libraries, base_links, is_linked=is_linked)
     for file in libraries:
         survey.play(process, list(_opened(file, {**load, "caller": file.path}, process, libraries)), found)
+    known = gpu_package_of(distribution.name)
+    optional = known.optional_libraries if known else ()
+    found.libraries = [library for library in found.libraries if library.path or not library.name.startswith(optional)]
+
+
+def _wiring_of(distribution: Distribution, survey: Survey) -> Json:
+    """Say where the libraries lie that `up` has Python load before it."""
+    wired, site = survey.wiring["wired"], os.path.dirname(survey.wiring["file"])
+    folders = []
+    for module in packages.modules_of(distribution) if wired else ():
+        folders += [os.path.dirname(os.path.join(site, path)) for path in wired.get(module, {}).get("libraries", ())]
+    return {"first": folders, "found_by": "preloaded by `ongpu up`"} if folders else {}
 
 
 def _preloaded_folders(distribution: Distribution, survey: Survey, is_linked: bool) -> list[str]:
     """List where its Python code may load libraries from: its own folders, and those of all that it requires."""
-    required = packages.with_all_required(distribution, survey.environment)
+    # Its extras count too: that is how many ask for NVIDIA's wheels.
+    names = {distribution.name, *map(leading_name, distribution.requires)}
+    names.update(*(all_required(name, survey.requires) for name in list(names)))
+    required = [member for member in survey.environment.distributions if member.name in names]
     paths = (path for member in required for path in survey.contents.libraries(plain(member)))
     folders = dict.fromkeys(map(os.path.dirname, paths))
     # A framework brings NVIDIA's wheels through an extra, and loads them before its extensions need them.
-    if not is_linked and any(is_of_the_stack(member.name) for member in required):
+    if not is_linked and any(map(is_of_the_stack, survey.requires[distribution.name])):
         folders.update(dict.fromkeys(survey.find(*PATHFINDER)))
     return list(folders)
 
@@ -164,13 +191,13 @@ def _excuse_optional(
 def _opened(file: GpuFile, load: Json, process: StartUp, files: Sequence[GpuFile]) -> Iterator[Json]:
     """Give a load for each library that it names. Of several versions, it takes the first that is there."""
     versions: dict[str, list[str]] = {}
-    for name in sorted(file.opens, key=lambda name: version_key(name.partition(".so.")[2]), reverse=True):
+    for name in sorted(file.opens, key=version_of, reverse=True):
         versions.setdefault(name.partition(".so")[0], []).append(name)
     linked = {name.partition(".so")[0] for name in file.needed}
     has_other_way = any(other.has_code or other.cuda_needs for other in files)
     for stem, names in versions.items():
         if stem not in linked:
-            need = "gpu" if _CORE_LIBRARY.match(names[0]) or not has_other_way else "some"
+            need = "gpu" if is_core_library(names[0]) or not has_other_way else "some"
             there = (name for name in names if process.would_find({**load, "target": name}))
             yield {**load, "need": need, "target": next(there, names[0])}
 

@@ -14,9 +14,12 @@ from packaging.version import InvalidVersion, Version
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.installation import InstalledPackage, Unmet
 from ongpu._model.versions import minor_version
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import framework_of
-from ongpu._packages.spellings import required_names
 from ongpu._probe.site_contents import read_text
+
+_NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "scripts", "setup", "tools")
+_MOST_MODULES = 3
 
 
 def package_of(distribution: Distribution) -> InstalledPackage:
@@ -46,16 +49,19 @@ def unmet(required_by: str, lines: Iterable[str], environment: Environment) -> I
         yield Unmet(required_by=required_by, name=name, specifier=str(requirement.specifier), installed=installed)
 
 
-def with_all_required(distribution: Distribution, environment: Environment) -> list[Distribution]:
-    """List it and the installed distributions that it requires, however indirectly."""
-    found = {distribution.name: distribution}
-    waiting = [distribution]
-    while waiting:
-        for name in sorted(required_names(waiting.pop()) - found.keys()):
-            if required := environment.find(name):
-                found[name] = required
-                waiting.append(required)
-    return list(found.values())
+def modules_of(distribution: Distribution) -> list[str]:
+    """Name what programs import of it: a known package's module, else its outermost ones."""
+    known = framework_of(distribution.name) or gpu_package_of(distribution.name)
+    if known and distribution.name in known.distributions:
+        return [known.module]
+    record = read_text(os.path.join(distribution.site, distribution.info, "RECORD"))
+    found = re.findall(r"(?m)^([A-Za-z][\w/]*?)(?:/__init__\.py|\.py|\.(?:cpython-[\w-]+|abi3)\.so),", record)
+    found = found or re.findall(r"(?m)^([A-Za-z]\w*)/.*\.so", record)  # A namespace, with only libraries in it.
+    modules = [path.replace("/", ".") for path in found if path.partition("/")[0] not in _NOT_THE_PACKAGE]
+    depth = min((module.count(".") for module in modules), default=0)
+    outermost = [module for module in dict.fromkeys(modules) if module.count(".") == depth]
+    namesakes = [module for module in outermost if canonicalize_name(module) == distribution.name]
+    return namesakes or outermost[:_MOST_MODULES]
 
 
 def _has_other_build(name: str, environment: Environment) -> bool:

@@ -14,13 +14,14 @@ from ongpu._collect.installations.survey import Survey, is_of_the_stack
 from ongpu._collect.interpreters import read_environment
 from ongpu._model.environment import Environment
 from ongpu._model.installation import Installation
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import frameworks
 from ongpu._packages.spellings import leading_name, required_names
 from ongpu._probe.memo import Memo
 from ongpu._system.files import cache_folder
 
 # Public packages whose version can break a framework that does not ask for them.
-_BEARING = "numpy scipy protobuf h5py keras tf-keras ml-dtypes mako pygpu llvmlite setuptools pip gast"
+_BEARING = "numpy scipy protobuf h5py tf-keras ml-dtypes mako pygpu llvmlite setuptools pip gast"
 
 
 def survey_environment(interpreter: Path, env: Mapping[str, str] | None = None) -> Environment:
@@ -48,7 +49,7 @@ def without_unrelated(environment: Environment) -> Environment:
             kept |= required_names(distribution)
 
     def is_kept(name: str) -> bool:
-        return name in kept or is_of_the_stack(name)
+        return name in kept or is_of_the_stack(name) or gpu_package_of(name) is not None
 
     distributions, installations = [], []
     for distribution in environment.distributions:

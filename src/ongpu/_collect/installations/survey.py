@@ -20,6 +20,7 @@ from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.layout import WHEELS, Load
 from ongpu._packages.nvidia import is_nvidias
 from ongpu._packages.registry import framework_of, frameworks, is_essential
+from ongpu._packages.routes import installed_requires
 from ongpu._probe.binary import read_binary
 from ongpu._probe.cuda_libraries import is_cuda_library, plain_name
 from ongpu._probe.elf import BinaryError
@@ -66,6 +67,10 @@ class Survey:
             if root + template not in self._found:
                 self._found[root + template] = expand(template, {**self._values, "root": [root]})
         return list(dict.fromkeys(path for template in templates for path in self._found[root + template]))
+
+    @cached_property
+    def requires(self) -> dict[str, list[str]]:
+        return installed_requires(self.environment)
 
     @cached_property
     def collisions(self) -> list[Collision]:

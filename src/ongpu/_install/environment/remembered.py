@@ -1,10 +1,11 @@
-"""Remember a verdict on a set of installed files. Environments share files, as links into uv's cache."""
+"""Remember what was found out about a set of installed files. Environments share files, as links into uv's cache."""
 
 import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -18,26 +19,29 @@ T = TypeVar("T")
 _PREFIX = b"${PREFIX}"
 
 
-class Remembered(Generic[T]):
-    """A verdict that holds while these distributions' libraries, the system's and `circumstances` stay the same."""
+class Remembered:
+    """An answer holds while these distributions and the system have the same libraries, and its key is the same."""
 
-    def __init__(self, kind: type[T], environment: Environment, names: Iterable[str], circumstances: object) -> None:
-        key = hashlib.sha256(repr((__version__, circumstances, _stamp("/etc/ld.so.cache"))).encode())
+    def __init__(self, environment: Environment, names: Iterable[str]) -> None:
+        self._state: list[object] = [__version__, environment.python, _stamp("/etc/ld.so.cache")]
         for distribution in filter(None, map(environment.find, names)):
             stamps = [_stamp(f"{distribution.site}/{path}") for path in recorded_libraries(distribution)]
-            key.update(repr((distribution.name, distribution.version, stamps)).encode())
-        self._kind, self._file = kind, cache_folder("fits") / key.hexdigest()
+            self._state += [distribution.name, distribution.version, stamps]
         self._prefix = msgspec.json.encode(environment.prefix)[1:-1]
 
-    def recall(self) -> T | None:
+    def recall(self, kind: type[T], key: object) -> T | None:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._file.read_bytes().replace(_PREFIX, self._prefix), type=self._kind)
+            return msgspec.json.decode(self._file(key).read_bytes().replace(_PREFIX, self._prefix), type=kind)
         return None
 
-    def keep(self, value: T) -> None:
+    def keep(self, value: object, key: object) -> None:
         with suppress(OSError, OngpuError):
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._file, msgspec.json.encode(value).replace(self._prefix, _PREFIX))
+            file = self._file(key)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(file, msgspec.json.encode(value).replace(self._prefix, _PREFIX))
+
+    def _file(self, key: object) -> Path:
+        return cache_folder("fits") / hashlib.sha256(repr((self._state, key)).encode()).hexdigest()
 
 
 def _stamp(path: str) -> tuple[int, int, int] | None:

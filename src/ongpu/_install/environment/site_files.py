@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ongpu._install.environment.alias_library import alias_library
-from ongpu._install.environment.records import recorded_paths
+from ongpu._install.environment.records import recorded_libraries, recorded_paths
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.lock import Lock
 from ongpu._packages.base import Wiring
@@ -138,7 +138,20 @@ def _wired(lock: Lock, environment: Environment) -> dict[str, dict[str, object]]
                 "libraries": [library.removeprefix(f"{environment.site}/") for library in libraries],
                 "compiler": compilers[0].removeprefix(f"{environment.site}/") if compilers else None,
             }
+    for module, names in lock.plan.preloads.items():
+        if libraries := _in_load_order(names, locked):
+            relative = [library.removeprefix(f"{environment.site}/") for library in libraries]
+            wired.setdefault(module, {"libraries": relative, "compiler": None})
     return wired
+
+
+def _in_load_order(names: Sequence[str], locked: Sequence[Distribution]) -> list[str]:
+    """Find these libraries in NVIDIA's wheels. Each finds those that it needs through its own search path."""
+    wheels = (wheel for wheel in locked if wheel.name.startswith("nvidia-"))
+    files = {os.path.basename(path): f"{wheel.site}/{path}" for wheel in wheels for path in recorded_libraries(wheel)}
+    position = {f"lib{library}": number for number, library in enumerate(LOAD_ORDER)}
+    ordered = sorted(set(names), key=lambda name: (position.get(name.partition(".")[0], len(position)), name))
+    return [files[name] for name in ordered if name in files]
 
 
 def _out_of_reach(wiring: Wiring, owner: Distribution, files: Sequence[str]) -> list[str]:

@@ -11,10 +11,19 @@ from packaging.version import Version
 
 from ongpu._install.index.client import open_wheel
 from ongpu._install.index.listings import WheelLink
-from ongpu._install.index.wheel_facts import WheelContents, essential_files, with_code, with_metadata
+from ongpu._install.index.wheel_facts import (
+    WheelContents,
+    essential_files,
+    library_files,
+    with_any_code,
+    with_code,
+    with_metadata,
+)
 from ongpu._model.catalog import Release
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
+from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.registry import framework_of
 from ongpu._probe.elf import BinaryError
 from ongpu._system.progress import Progress, progress_bar
 
@@ -25,9 +34,12 @@ def read_release(name: str, outline: Outline, sources: Sources, *, binaries: boo
     release, link = outline
     with _contents(link, sources) as contents:
         release = with_metadata(name, release, contents)
-        # Windows libraries are not ELF files. With nothing essential inside, there is nothing more to download.
-        readable = not release.platform.startswith("windows") and (binaries or not essential_files(contents))
-        return with_code(release, contents) if readable else release
+        if release.platform.startswith("windows"):  # Its libraries are not ELF files.
+            return release
+        # With no library to read, there is nothing more to download.
+        if framework_of(name) or wheel_major(name) or name == "cuda-toolkit":
+            return with_code(release, contents) if binaries or not essential_files(contents) else release
+        return with_any_code(name, release, contents) if binaries or not library_files(contents) else release
 
 
 def survey(name: str, outlines: Sequence[Outline], sources: Sources, progress: Progress) -> list[Release]:

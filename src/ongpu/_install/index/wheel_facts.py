@@ -17,14 +17,24 @@ from packaging.utils import canonicalize_name
 from ongpu._catalog import cuda
 from ongpu._catalog.markers import marker_environment
 from ongpu._fit.coverage import coverage_of
+from ongpu._fit.runtime import runtime_of
 from ongpu._model.binary import Binary
 from ongpu._model.catalog import Release
 from ongpu._model.environment import Distribution
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Mark
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.nvidia import wheel_major
-from ongpu._packages.registry import framework_of, is_essential
+from ongpu._packages.registry import extension_links, framework_of, is_essential
 from ongpu._probe.binary import read_binary
+from ongpu._probe.cuda_libraries import (
+    is_bundled,
+    is_core_library,
+    is_cuda_library,
+    leads_to_gpu,
+    newest_of_each,
+    plain_name,
+)
 
 _TEXT_LIMIT = 4 << 20
 _GPU_EXTRA = r"cuda[0-9]*|(and|with)-cuda"
@@ -97,6 +107,38 @@ def with_code(release: Release, contents: Contents) -> Release:
         cudnn=release.cudnn or _soname_version(needed, "libcudnn"),
         evidence="binaries",
     )
+
+
+def with_any_code(name: str, release: Release, contents: Contents) -> Release:
+    """Add what a package that is no framework holds and loads, from all of its libraries."""
+    brought = {PurePosixPath(path).name for path in contents.names}
+    known = gpu_package_of(name)
+    code, runtimes = {}, []
+    needed: set[str] = set()
+    for path in library_files(contents):
+        binary = contents.binary(path)
+        if (coverage := coverage_of(binary.code)).has_code:
+            code[path] = coverage
+        links = [link for link in binary.needed if leads_to_gpu(link)]
+        opens = [] if is_bundled(path) else newest_of_each(filter(is_core_library, binary.opens))
+        if links or coverage.has_code:  # The framework that it extends goes with them.
+            links += [link for link in binary.needed if link.startswith(extension_links())]
+        needed.update(links, opens)
+        runtimes.append(runtime_of(replace(binary, needed=links or opens)))
+    optional = ("libcuda.so", *(known.optional_libraries if known else ()))
+    return replace(
+        release,
+        code=code,
+        needed=tuple(sorted(link for link in needed - brought if not link.startswith(optional))),
+        cuda=min(filter(None, runtimes), key=version_key, default=release.cuda if code else None),
+        evidence="binaries",
+    )
+
+
+def library_files(contents: Contents) -> list[str]:
+    """List its shared libraries, but for the copies of NVIDIA's that decide nothing."""
+    paths = [path for path in contents.names if re.search(r"\.so(\.[0-9.]+)?$", path)]
+    return [path for path in paths if is_essential(plain_name(path)) or not is_cuda_library(path)]
 
 
 def essential_files(contents: Contents) -> list[str]:

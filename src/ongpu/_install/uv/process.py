@@ -103,7 +103,7 @@ def run_uv(
     if child.returncode and time.monotonic() >= deadline:
         raise OngpuError(f"uv took over {_MOST_HOURS} hours.", "Rerun: what it has fetched and built is kept.")
     if child.returncode:
-        message = "\n".join(filter(None, said[-40:])) or f"exit status {child.returncode}"
+        message = "\n".join(filter(None, _abridged(said))) or f"exit status {child.returncode}"
         raise _failure(message, undated, vendor_indexes)
 
 
@@ -116,6 +116,11 @@ def ask_uv(args: Sequence[str], variables: Mapping[str, str] | None = None) -> s
 def _environment(variables: Mapping[str, str] | None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _OVERRULED}
     return {**inherited, **(variables or {})}
+
+
+def _abridged(lines: list[str]) -> list[str]:
+    """Keep what a long error starts with, which tells its kind, and its conclusion."""
+    return lines if len(lines) <= 24 else [*lines[:8], "    ...", *lines[-15:]]
 
 
 def _failure(said: str, undated: set[str], vendor_indexes: Sequence[str]) -> OngpuError:

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,8 @@ from ongpu._install.index.references import for_uv
 from ongpu._install.index.settings import effective_settings, uv_options
 from ongpu._install.uv.flags import dated, platform_of
 from ongpu._install.uv.process import run_uv
-from ongpu._install.uv.stand_ins import write_stand_ins
 from ongpu._install.uv.unreadable import LOG, UnreadableReleases
-from ongpu._model.environment import Distribution
+from ongpu._model.errors import OngpuError
 from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Assignment, Package, Sources
 from ongpu._model.target import Target
@@ -27,41 +26,6 @@ from ongpu._system.progress import Progress
 from ongpu._system.text import parse_toml
 
 PylockPackage = dict[str, Any]
-
-
-def compile_requirements(
-    requirements: Sequence[str],
-    constraints: Sequence[str],
-    *,
-    python: str,
-    target: Target,
-    sources: Sources,
-    as_of: str | None,
-    vendor: Sequence[Package] = (),
-    unreadable: UnreadableReleases | None = None,
-    editable: Sequence[Distribution] = (),
-) -> dict[str, str]:
-    """Each package that would be installed, with its version. A source tree whose version is not known gives "0".
-
-    The `editable` installs are kept where they meet the need.
-    """
-    # ongpu's own Python reads source trees here, and old build tools do not run on it.
-    exempt = [*vendor, Package("setuptools", ""), Package("wheel", "")]
-    with tempfile.TemporaryDirectory(prefix="ongpu-") as folder:
-        versions = write_stand_ins(editable, Path(folder))
-        packages = compile_pylock(
-            requirements,
-            constraints,
-            python=python,
-            target=target,
-            sources=sources,
-            as_of=as_of,
-            vendor=exempt,
-            prefer={name: str(version) for name, version in versions.items()},
-            stand_ins=Path(folder),
-            unreadable=unreadable,
-        )
-    return {package["name"]: package.get("version", "0") for package in packages}
 
 
 def compile_pylock(
@@ -79,10 +43,12 @@ def compile_pylock(
     stand_ins: Path | None = None,
     flags: Sequence[str] = (),
     unreadable: UnreadableReleases | None = None,
+    with_requires: bool = False,
 ) -> list[PylockPackage]:
     """The resolution as the packages of a pylock.toml, with absolute paths. `prefer` holds versions to keep.
 
-    `interpreter` builds the metadata of source archives; without it, they are only read.
+    `interpreter` builds the metadata of source archives; without it, they are only read. `with_requires` gives each
+    package the names of those that it requires.
     """
     sources = settled(sources, target.platform, python)
     options, variables = uv_options(sources)
@@ -94,7 +60,7 @@ def compile_pylock(
     with tempfile.TemporaryDirectory(prefix="ongpu-") as scratch:
         folder = Path(scratch)
         output = folder / "pylock.toml"
-        args = ["pip", "compile", _write(folder / "requirements.in", requirements), "--output-file", str(output)]
+        args = ["pip", "compile", _write(folder / "requirements.in", requirements)]
         if project := _project(requirements, pinned, sources):
             args.insert(2, _write(folder / "pyproject.toml", [project]))
         if excludes:
@@ -106,21 +72,42 @@ def compile_pylock(
         args += ["--python-platform", platform_of(target), *flags, *options]
         (mended := folder / "mended").mkdir()
 
-        def run(caps: Sequence[str], watch: Progress) -> None:
-            _write(output, _preferences(prefer or {}))  # A run that was stopped may have written its own.
+        def run(caps: Sequence[str], watch: Progress | None, *output_args: str) -> None:
             limits = [*constraints, *caps]
             more = ["--constraints", _write(folder / "constraints.in", limits)] if limits else []
             if folders := [place.as_uri() for place in (stand_ins, mended) if place and any(place.iterdir())]:
                 links = [*effective_settings(sources)[0].find_links, *folders]  # A flag would replace the user's.
                 variables["UV_FIND_LINKS"] = ",".join(link.replace(",", "%2C") for link in links)
             indexes = [package.index or "" for package in pinned]
-            run_uv([*args, *more], variables | LOG, progress=watch, vendor_indexes=indexes)
+            run_uv([*args, *more, *output_args], variables | LOG, progress=watch, vendor_indexes=indexes)
 
-        unreadable.resolve(run, mended, as_of)
+        def run_for_pylock(caps: Sequence[str], watch: Progress) -> None:
+            # Written each time, since a run that was stopped may have written its own.
+            run(caps, watch, "--output-file", _write(output, _preferences(prefer or {})))
+
+        unreadable.resolve(run_for_pylock, mended, as_of)
         packages = _read_pylock(output, unreadable)
+        if with_requires:
+            _add_requires(packages, folder / "requirements.txt", lambda *more: run((), None, *more))
     for package in packages:
         package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
     return packages
+
+
+def _add_requires(packages: list[PylockPackage], output: Path, run: Callable[..., None]) -> None:
+    """A pylock.toml does not say who requires what, so uv writes the same resolution again with its comments."""
+    pins = [f"{package['name']}=={package['version']}" for package in packages if "version" in package]
+    args = ["--output-file", _write(output, pins), "--annotation-style", "line"]
+    try:
+        run(*args, "--offline")
+    except OngpuError:  # The user has turned uv's cache off.
+        run(*args)
+    requires: dict[str, list[str]] = {package["name"]: [] for package in packages}
+    for name, askers in re.findall(r"(?m)^([\w.-]+)[=\s].*# via (.*)", output.read_text(encoding="utf-8")):
+        for asker in askers.split(", "):
+            requires.get(asker, []).append(name)
+    for package in packages:
+        package["requires"] = requires[package["name"]]
 
 
 def files_of(package: PylockPackage) -> list[dict[str, Any]]:

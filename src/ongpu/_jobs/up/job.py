@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -33,7 +34,7 @@ from ongpu._install.environment.upkeep import (
 from ongpu._install.order import Order
 from ongpu._install.uv.cache import UvCache, uv_cache_folder
 from ongpu._install.uv.project import uv_settings
-from ongpu._jobs.up.judging import judge_binaries, prove, to_prove
+from ongpu._jobs.up.judging import StackCheck, TryAgain, to_prove
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding, as_warning, has_error
@@ -46,6 +47,9 @@ from ongpu._requests.joining import asks_the_same, joined, refuse_unbuilt, still
 from ongpu._system.background import Background
 from ongpu._system.locks import file_lock
 from ongpu._system.progress import Progress
+
+if TYPE_CHECKING:
+    from ongpu._resolve.remedies import Remedies
 
 
 def up(order: Order, progress: Progress) -> Outcome:
@@ -85,6 +89,8 @@ class _Run:
         self.target = min(self.ready.targets, key=lambda target: version_key(target.glibc or "99"))
         self.links = inherit_file(self.home.base) if self.home.base else {}
         self.supplies = Supplies()
+        self.remedies: Remedies | None = None
+        self.may_mend = not order.locked
         # Every locked file is looked at, which in a large environment takes as long as resolving does.
         own, names = self._own(), {wheel.name for wheel in self.earlier.wheels} if self.earlier else set()
         self.compared = Background(lambda: find_differences(own, names))
@@ -92,6 +98,21 @@ class _Run:
             self.compared.start()
 
     def outcome(self) -> Outcome:
+        """Try until nothing that the downloaded packages show can be mended."""
+        while True:
+            try:
+                result = self._attempt()
+            except TryAgain:
+                continue
+            if not self.remedies or (result.fits and not result.error):
+                return result
+            # The remedies led nowhere, so the fault is told of the packages that were first chosen.
+            tried, self.remedies, self.may_mend = self.remedies, None, False
+            failure, result = result, self._attempt()
+            result.findings += tried.account(failure)
+            return result
+
+    def _attempt(self) -> Outcome:
         plan, wheels = self._choose()
         result = Outcome(**asdict(plan), env=str(self.root), lock=str(self.locks.destination()))
         result.findings = list(plan.findings)
@@ -119,7 +140,7 @@ class _Run:
             return self._locked_plan(lock), lock.wheels
         if (
             lock
-            and not self.order.upgrade
+            and not (self.order.upgrade or self.remedies)
             and minor_version(home.python or lock.python) == lock.python
             and still_serves(lock, self.request, self.ready.targets, self.folder)
             and (lock.plan.device == "cpu" or not self.ready.is_blocked)
@@ -133,7 +154,7 @@ class _Run:
         known = home.live or home.base
         kept = [found for found in self._own() if is_editable(found) or not self.order.upgrade] + self._inherited()
         plan = make_plan(
-            self.request,
+            self.remedies.request(self.request) if self.remedies else self.request,
             self.order.machines,
             python=home.python and minor_version(home.python),
             installed=replace(known, distributions=kept) if known and kept else None,
@@ -146,7 +167,7 @@ class _Run:
             from ongpu._resolve.inheriting import without_needless_wheels
 
             plan = without_needless_wheels(plan, with_installations(home.base or known, {}))
-        return plan, None
+        return self.remedies.plan(plan) if self.remedies else plan, None
 
     def _locked_plan(self, lock: Lock) -> Plan:
         if not asks_the_same(self.request, lock, self.folder):
@@ -232,7 +253,8 @@ class _Run:
             wheels = [with_given_hashes(wheel, self.request) for wheel in wheels]
             versions = {one.name: one.version for one in conda} | {wheel.name: wheel.version for wheel in wheels}
             packages = [Package(one.name, versions.get(one.name) or one.version, one.index) for one in plan.packages]
-            plan = replace(plan, packages=packages, frameworks=to_prove(plan, wheels))
+            asked = [replace(named, version=named.version or versions.get(named.name) or "") for named in plan.asked]
+            plan = replace(plan, packages=packages, asked=asked, frameworks=to_prove(plan, wheels))
         python = minor_version(live.python)
         return Lock(
             format=LOCK_FORMAT,
@@ -247,7 +269,7 @@ class _Run:
 
     def _carry_out(self, result: Outcome, lock: Lock, live: Environment) -> None:
         result.packages, result.kind = lock.plan.packages, "conda" if live.kind == "conda" else "venv"
-        result.frameworks = lock.plan.frameworks
+        result.frameworks, result.asked = lock.plan.frameworks, lock.plan.asked
         compared = self.compared.result()
         strays = Strays(self.root)
         strays.mend(self._own())
@@ -279,7 +301,7 @@ class _Run:
         from ongpu._install.environment.transaction import Transaction
 
         own, locked = self._own(), {wheel.name for wheel in lock.wheels if not wheel.provided}
-        has_stack = any(framework_of(found.name) for found in own)
+        has_stack = bool(self.earlier and own) or any(framework_of(found.name) for found in own)
         notes = [displacement_note(found) for found in displaced(own, lock.wheels, changes)]
         transaction = Transaction(self.root, live, lock, changes, health, UvCache(self.cache.result(), lock.python))
         try:
@@ -314,6 +336,18 @@ class _Run:
         return {"pip", "setuptools"} if plan.as_of else {"pip"}
 
     def _judge(self, result: Outcome, lock: Lock, environment: Environment) -> None:
-        judge_binaries(result, lock, environment, self.order, self.supplies)
-        if result.ok:
-            prove(result, lock, environment, self.order, self.progress)
+        StackCheck(
+            result=result,
+            lock=lock,
+            environment=environment,
+            order=self.order,
+            supplies=self.supplies,
+            progress=self.progress,
+            remedies=self._remedies if self.may_mend else None,
+        ).run()
+
+    def _remedies(self) -> "Remedies":
+        from ongpu._resolve.remedies import Remedies
+
+        self.remedies = self.remedies or Remedies()
+        return self.remedies

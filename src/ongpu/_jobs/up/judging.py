@@ -1,89 +1,209 @@
-"""Decide whether an installed stack may stay: its binaries fit, and it computes where it can be tried."""
+"""Decide whether an installed stack may stay: its binaries fit, it imports, and it computes where it can be tried."""
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ongpu._diagnose.stacks import StackVerdict, judge_stack
+from msgspec import Struct
+
+from ongpu._diagnose.stacks import judge_stack
 from ongpu._install.environment.remembered import Remembered
 from ongpu._install.environment.site_files import Supplies
 from ongpu._install.order import Order
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.lock import Lock, LockedPackage
-from ongpu._model.outcome import Outcome
+from ongpu._model.outcome import Outcome, StackVerdict
 from ongpu._model.plan import Plan
+from ongpu._model.proof import CPU
 from ongpu._model.target import Target
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import framework_of
+from ongpu._packages.routes import providers
+from ongpu._packages.spellings import leading_name
 from ongpu._system.progress import Progress
+
+if TYPE_CHECKING:
+    from ongpu._resolve.remedies import Remedies
 
 log = logging.getLogger(__name__)
 
 
-def judge_binaries(result: Outcome, lock: Lock, environment: Environment, order: Order, supplies: Supplies) -> None:
-    stack = _stack_verdict(lock, environment, order, supplies) if lock.plan.device == "gpu" else StackVerdict()
-    findings = [finding for finding in stack.findings if finding.frameworks != [order.rebuilding]]
-    if lock.request.or_cpu:
-        findings = [_accepting_cpu(finding, lock, order) for finding in findings]
-    # The plan's doubt about a release that it had not read is settled now.
-    result.findings = [said for said in result.findings if not (said.cause == "could-not-check" and said.frameworks)]
-    said_before = {(said.cause, *said.frameworks) for said in result.findings}
-    for finding in findings:
-        if finding.severity == "error" or (finding.cause, *finding.frameworks) not in said_before:
-            result.findings.append(finding)
-    result.verdicts = stack.verdicts
-    result.ok = result.fits = not has_error(findings)
+class TryAgain(Exception):  # noqa: N818 - reads as what to do
+    """The remedies have grown, and the work must start over with them."""
 
 
-def prove(result: Outcome, lock: Lock, environment: Environment, order: Order, progress: Progress) -> None:
-    """Prove it on this machine, or say what to run on the one that it is for."""
-    names, on_cpu = lock.plan.frameworks, lock.plan.device == "cpu"
-    here = next((machine for machine in order.machines if machine.is_here), None)
-    was_judged = any(verdict.counts for verdict in result.verdicts)
-    if (names or was_judged) and not on_cpu and not all(machine.is_here for machine in order.machines):
-        result.proof_owed = ["ongpu", "verify", *names, "--python", result.env]
-    if not names or not (here or on_cpu):
-        return
-    from ongpu._jobs.verify import verify
+class StackCheck(Struct, kw_only=True, dict=True):
+    """The checks of one lock's packages, in a stage or in the live environment. They are recorded in `result`."""
 
-    or_cpu = lock.request.or_cpu and (on_cpu or order.locked)
-    proven = verify(
-        Path(environment.executable), names, or_cpu=or_cpu, cpu_only=on_cpu, machine=here, progress=progress
-    )
-    said = {finding.cause for finding in result.findings if finding.severity != "note"}
-    result.findings += [new for new in proven.findings if new.severity == "error" or new.cause not in said]
-    result.ok, result.proofs = proven.ok, proven.proofs
+    result: Outcome
+    lock: Lock
+    environment: Environment
+    order: Order
+    supplies: Supplies
+    progress: Progress
+    remedies: "Callable[[], Remedies] | None"  # None when the lock must stay as it is.
+
+    @cached_property
+    def memory(self) -> Remembered:
+        return Remembered(self.environment, [wheel.name for wheel in self.lock.wheels])
+
+    def run(self) -> None:
+        if self.lock.plan.device == "gpu":
+            self._judge_binaries()
+        else:
+            self.result.ok = True
+        if self.result.ok:
+            self._prove()
+        if self.result.ok:
+            self._import_the_rest()
+
+    def _judge_binaries(self) -> None:
+        result, stack = self.result, self._stack_verdict()
+        findings = [finding for finding in stack.findings if finding.frameworks != [self.order.rebuilding]]
+        if self.remedies and (stack.lacking or has_error(findings)):
+            self._look_for_remedy(self.remedies(), stack, findings)
+        if self.lock.request.or_cpu:
+            findings = list(map(self._accepting_cpu, findings))
+        # The plan's doubt about a release that it had not read is settled now.
+        result.findings = [
+            said for said in result.findings if not (said.cause == "could-not-check" and said.frameworks)
+        ]
+        said_before = {(said.cause, *said.frameworks) for said in result.findings}
+        for finding in findings:
+            if finding.severity == "error" or (finding.cause, *finding.frameworks) not in said_before:
+                result.findings.append(finding)
+        result.verdicts, result.is_unread = stack.verdicts, False
+        result.ok = result.fits = not has_error(findings)
+
+    def _stack_verdict(self) -> StackVerdict:
+        lock, machines = self.lock, self.order.machines
+        key = (list(map(Target.of, machines)), lock.request.typed, lock.plan.frameworks, lock.plan.preloads)
+        if stack := self.memory.recall(StackVerdict, key):
+            log.debug("The same files were found to fit the same GPUs before")
+            return stack
+        from ongpu._collect.installations.reading import with_installations
+
+        # It must work in any shell, so this one's library path does not count.
+        variables = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+        stack = judge_stack(lock, with_installations(self.environment, variables), machines)
+        if not has_error(stack.findings) and not self.supplies.library_folders:
+            self.memory.keep(stack, key)
+        return stack
+
+    def _look_for_remedy(self, remedies: "Remedies", stack: StackVerdict, findings: Sequence[Finding]) -> None:
+        if remedies.add_earlier_release(self.lock, findings):
+            raise TryAgain
+        targets = [target for target in map(Target.of, self.order.machines) if target.gpus]
+        added = [remedies.add_library(self.lock, lack, self._modules(lack.package), targets) for lack in stack.lacking]
+        if any(added):
+            raise TryAgain
+
+    def _accepting_cpu(self, finding: Finding) -> Finding:
+        """A framework that was just chosen for the GPU must fit it. For the rest, --or-cpu accepts the CPU."""
+        was_chosen = not self.order.locked and not set(self.lock.plan.frameworks).isdisjoint(finding.frameworks)
+        return finding if was_chosen else as_warning(finding)
+
+    def _prove(self) -> None:
+        """Prove it on this machine, or say what to run on the one that it is for."""
+        result, plan, order = self.result, self.lock.plan, self.order
+        on_cpu, here = plan.device == "cpu", next((machine for machine in order.machines if machine.is_here), None)
+        names = list(dict.fromkeys([*plan.frameworks, *self._provable()]))
+        was_judged = any(verdict.counts for verdict in result.verdicts)
+        if (names or was_judged) and not on_cpu and not all(machine.is_here for machine in order.machines):
+            result.proof_owed = ["ongpu", "verify", *names, "--python", result.env]
+        if not names or not (here or on_cpu):
+            return
+        from ongpu._jobs.verify import verify
+
+        python, or_cpu = Path(self.environment.executable), self.lock.request.or_cpu and (on_cpu or order.locked)
+        proven = verify(python, names, or_cpu=or_cpu, cpu_only=on_cpu, machine=here, progress=self.progress)
+        said = {finding.cause for finding in result.findings if finding.severity != "note"}
+        result.findings += [new for new in proven.findings if new.severity == "error" or new.cause not in said]
+        result.ok, result.proofs = proven.ok, proven.proofs
+        for proof in sorted(proven.proofs, key=lambda proof: not proof.ok):
+            for verdict in result.verdicts:
+                if _folder_of(verdict.name) == proof.framework:
+                    verdict.verdict = "cpu" if proof.device == CPU else "gpu" if proof.ok else "broken"
+
+    def _provable(self) -> list[str]:
+        """Name the packages beside the frameworks that count and have a proof of their own."""
+        names = [_folder_of(verdict.name) for verdict in self.result.verdicts if verdict.counts]
+        if known := [name for name in names if gpu_package_of(name)]:
+            from ongpu._prove.packages import has_script
+
+            return list(filter(has_script, known))
+        return []
+
+    def _import_the_rest(self) -> None:
+        """Import what was typed, and the GPU packages that a file asks for, unless a proof has done so."""
+        result, lock = self.result, self.lock
+        request = self.order.request if self.order.request.requirements else lock.request
+        on_gpu = {verdict.name for verdict in result.verdicts if verdict.counts}
+        names = [*map(leading_name, request.typed), *on_gpu.intersection(map(leading_name, request.requirements))]
+        proven = {proof.framework for proof in result.proofs}
+        # An old stack compiles as it is imported, and only where its GPU is.
+        proven.update(lock.plan.frameworks if lock.plan.conda or lock.plan.manual else ())
+        names = [name for name in dict.fromkeys(names) if _folder_of(name) not in proven]
+        if self.order.locked and self.memory.recall(bool, names):
+            result.imported = names
+            return
+        for name in names:
+            self._import(name, is_for_gpu=name in on_gpu)
+        if names and result.imported == names:
+            self.memory.keep(True, names)
+
+    def _import(self, name: str, *, is_for_gpu: bool) -> None:
+        from ongpu._diagnose.logs.explain import explain_logs
+        from ongpu._prove.imports import try_import
+
+        if not (modules := self._modules(name)):
+            return
+        self.progress(f"Importing {name}")
+        failure = try_import(modules, self.environment)
+        if failure is None:
+            self.result.imported.append(name)
+            return
+        framework = failure.lacking_framework
+        if framework and self.remedies and self.remedies().add_framework(name, framework):
+            raise TryAgain
+        finding = Finding(cause="proof-failed", summary=f"The import of {name} {failure.ending}", frameworks=[name])
+        finding.evidence = failure.output
+        if failure.is_of_this_machine and not all(machine.is_here for machine in self.order.machines):
+            finding.cause, finding.severity, finding.evidence = "could-not-check", "note", failure.output[-1:]
+            finding.summary = f"{name} cannot be imported on this machine, which it is not meant for"
+        elif failure.is_certain or is_for_gpu:
+            for found in explain_logs([("its output", ["\n".join(failure.output)])]).findings[:1]:
+                finding.cause, finding.confidence, finding.fix = found.cause, found.confidence, found.fix
+            self.result.ok = False
+            for verdict in self.result.verdicts:
+                if verdict.name == name:
+                    verdict.verdict, verdict.cause = "broken", finding.cause
+        else:
+            finding.severity = "warning"
+        self.result.findings.append(finding)
+
+    def _modules(self, name: str) -> list[str]:
+        from ongpu._collect.installations.packages import modules_of
+
+        builds = providers(name, {found.name for found in self.environment.distributions})
+        distribution = self.environment.find(builds[0]) if builds else None
+        return modules_of(distribution) if distribution else []
 
 
 def to_prove(plan: Plan, wheels: Sequence[LockedPackage]) -> list[str]:
-    """List the frameworks to prove. One that the plan did not foresee is proven like the rest."""
+    """List the frameworks to prove. One that the plan could not foresee is proven like the rest."""
     names = list(plan.frameworks)
-    for wheel in wheels:
+    for wheel in wheels if plan.is_unread else ():
         framework = framework_of(wheel.name)
         if framework and framework.builds and wheel.name in framework.distributions:
             names.append(framework.name)
     return list(dict.fromkeys(names))
 
 
-def _accepting_cpu(finding: Finding, lock: Lock, order: Order) -> Finding:
-    """A framework that was just chosen for the GPU must fit it. For the rest, --or-cpu accepts the CPU."""
-    was_chosen = not order.locked and not set(lock.plan.frameworks).isdisjoint(finding.frameworks)
-    return finding if was_chosen else as_warning(finding)
-
-
-def _stack_verdict(lock: Lock, environment: Environment, order: Order, supplies: Supplies) -> StackVerdict:
-    targets = [Target.of(machine) for machine in order.machines]
-    circumstances = (targets, lock.plan.frameworks, supplies.library_folders)
-    memory = Remembered(StackVerdict, environment, [wheel.name for wheel in lock.wheels], circumstances)
-    if stack := memory.recall():
-        log.debug("The same files were found to fit the same GPUs before")
-        return stack
-    from ongpu._collect.installations.reading import with_installations
-
-    # It must work in any shell, so this one's library path does not count.
-    variables = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    stack = judge_stack(lock, with_installations(environment, variables), order.machines)
-    if not has_error(stack.findings) and not supplies.library_folders:
-        memory.keep(stack)
-    return stack
+def _folder_of(name: str) -> str:
+    known = gpu_package_of(name) or framework_of(name)
+    return known.name if known else name

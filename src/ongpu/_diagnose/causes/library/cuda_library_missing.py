@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
-from ongpu._diagnose.library_names import WHEEL_OF_LIBRARY, supplier_of
 from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import effect_of, folders_of
@@ -11,6 +10,7 @@ from ongpu._model.installation import Library
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_name, wheel_requirement
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
+from ongpu._packages.suppliers import WHEEL_OF_LIBRARY, supplier_of
 from ongpu._probe.cuda_libraries import is_for_gpu
 from ongpu._system.words import first_few
 

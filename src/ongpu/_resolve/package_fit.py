@@ -1,0 +1,157 @@
+"""Judge the resolved packages that are no frameworks, from the catalog or from a wheel that is cheap to read."""
+
+import logging
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+from packaging.version import InvalidVersion, Version
+
+from ongpu._fit.verdict import PackageCode
+from ongpu._install.index.urls import is_local, local_path
+from ongpu._install.uv.graph import Resolution, Resolved
+from ongpu._model.catalog import Release
+from ongpu._model.errors import OngpuError
+from ongpu._model.plan import Sources
+from ongpu._packages.cpu_only import is_for_cpu
+from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.nvidia import is_nvidias
+from ongpu._packages.registry import framework_of
+from ongpu._resolve import fit
+from ongpu._resolve.gpu_builds import named_major
+from ongpu._resolve.problem import Misfit, Problem
+
+log = logging.getLogger(__name__)
+
+# Larger wheels are left to `up`, which reads what it has downloaded.
+_MOST_BYTES_HERE, _MOST_BYTES_AFAR = 64 << 20, 4 << 20
+_MOST_READS_AFAR = 8
+
+
+class PackageFit(Struct, kw_only=True):
+    """What is known of one resolved package before it is installed."""
+
+    name: str
+    version: str
+    release: Release | None = None  # None when its binaries were not read.
+    code: PackageCode
+    misfit: Misfit | None = None
+
+    @property
+    def has_gpu_code(self) -> bool:
+        return self.release is not None and bool(self.release.code or self.release.needed)
+
+
+class PackageJudge:
+    """Remembers the wheels that it has read, since a plan resolves several times."""
+
+    def __init__(self, problem: Problem, sources: Sources) -> None:
+        self._problem, self._sources = problem, sources
+        self._read: dict[str, Release | None] = {}
+        self._reads_afar = 0
+
+    def judge(self, resolution: Resolution, asked: Collection[str]) -> dict[str, PackageFit]:
+        """Judge those that are known, named after a CUDA, or found to hold GPU code. Add those asked for and unread."""
+        fits = {}
+        for package in resolution.values():
+            name = package.name
+            is_asked = name in asked
+            if framework_of(name) or is_for_cpu(name) or (is_nvidias(name) and not is_asked):
+                continue
+            found = self._fit(package, self._release(package, is_asked=is_asked))
+            is_doubtful = is_asked and found.release is None and not package.is_pure
+            if gpu_package_of(name) or named_major(name) or found.has_gpu_code or is_doubtful:
+                fits[name] = found
+        return fits
+
+    def limits(self, found: PackageFit) -> Iterator[str]:
+        """Give the constraints that keep uv from this release, and from every other that is known not to fit."""
+        rows = self._problem.catalog.releases(found.name, self._problem.platform)
+        if not rows and found.release is None:
+            yield f"{found.name}<0"  # Its name says which CUDA it is for.
+            return
+        unfit = [row.version for row in rows if self._misfit(found.name, row, self._code(found.name, row))]
+        fitting = [row.version for row in rows if row.version not in unfit]
+        if rows and Version(found.version) >= Version(rows[-1].version):
+            # What is older than the catalog is too old to be meant, and what is newer is no likelier to fit.
+            span = f">={fitting[-1]},<={fitting[0]}" if fitting else "<0"
+            yield ",".join([found.name + span, *(f"!={version}" for version in (*unfit, found.version))])
+        else:
+            yield f"{found.name}<{found.version}"
+
+    def newest_fitting(self, name: str) -> str | None:
+        for row in self._problem.catalog.releases(name, self._problem.platform):
+            if row.code and not self._misfit(name, row, self._code(name, row)):
+                return row.version
+        return None
+
+    def _fit(self, package: Resolved, release: Release | None) -> PackageFit:
+        code = self._code(package.name, release)
+        misfit = self._misfit(package.name, release, code)
+        if misfit is None and release is None:
+            misfit = self._unread_misfit(package)
+        return PackageFit(name=package.name, version=package.version, release=release, code=code, misfit=misfit)
+
+    def _code(self, name: str, release: Release | None) -> PackageCode:
+        known, major = gpu_package_of(name), named_major(name)
+        read = fit.release_code(release, release.cuda) if release else PackageCode()
+        return PackageCode(
+            libraries=read.libraries,
+            cuda=read.cuda or (str(major) if major else None),
+            oldest_capability=known.oldest_capability if known else None,
+        )
+
+    def _misfit(self, name: str, release: Release | None, code: PackageCode) -> Misfit | None:
+        if not self._problem.on_gpu:
+            return None
+        misfit = fit.code_misfit(code, self._problem.targets)
+        if misfit:
+            log.debug("%s %s %s", name, release.version if release else "", misfit.reason)
+        return misfit
+
+    def _unread_misfit(self, package: Resolved) -> Misfit | None:
+        """A release that is newer than the catalog does not go back to older GPUs or drivers."""
+        rows = self._problem.catalog.releases(package.name, self._problem.platform)
+        with suppress(InvalidVersion):
+            if rows and Version(package.version) > Version(rows[0].version):
+                misfit = self._misfit(package.name, rows[0], self._code(package.name, rows[0]))
+                if misfit and misfit.cause != "gpu-too-new":
+                    return Misfit(misfit.cause, f"has not been read, and {rows[0].version} before it {misfit.reason}")
+        return None
+
+    def _release(self, package: Resolved, *, is_asked: bool) -> Release | None:
+        wheel = package.wheel
+        is_here = wheel is not None and is_local(wheel.url)
+        row = None
+        if not package.is_direct and package.version != "0":
+            row = self._problem.catalog.find(package.name, package.version, self._problem.platform)
+        row = row if row and row.evidence != "metadata" else None
+        # A wheel in the user's own folder may be another build than the index's of that version.
+        if wheel is None or (row and not is_here):
+            return row
+        if wheel.url not in self._read:
+            self._read[wheel.url] = self._read_wheel(package) if self._is_cheap(package, is_asked=is_asked) else None
+        return self._read[wheel.url] or row
+
+    def _is_cheap(self, package: Resolved, *, is_asked: bool) -> bool:
+        wheel = package.wheel
+        assert wheel
+        if is_local(wheel.url):
+            return os.path.isfile(path := local_path(wheel.url)) and os.path.getsize(path) <= _MOST_BYTES_HERE
+        if package.is_pure or not is_asked or self._sources.offline or not 0 < (wheel.size or 0) <= _MOST_BYTES_AFAR:
+            return False
+        self._reads_afar += 1
+        return self._reads_afar <= _MOST_READS_AFAR
+
+    def _read_wheel(self, package: Resolved) -> Release | None:
+        from ongpu._install.index.survey import read_release
+
+        assert package.wheel
+        outline = Release(version=package.version, platform=self._problem.platform)
+        try:
+            release = read_release(package.name, (outline, package.wheel), self._sources, binaries=True)
+        except OngpuError as error:  # The installer will say what is wrong with it.
+            log.debug("%s was not read: %s", package.wheel.filename, error.message)
+            return None
+        return release if release.evidence == "binaries" else None

@@ -1,0 +1,124 @@
+"""Write into a plan what it means for each GPU package: its verdict, and the CUDA libraries that it lacks."""
+
+from collections.abc import Mapping
+
+from ongpu._fit.judge import judge
+from ongpu._fit.wording import evidence, reason
+from ongpu._install.uv.graph import Resolution
+from ongpu._model.diagnosis import FrameworkVerdict, Verdict, worst_of
+from ongpu._model.finding import Finding
+from ongpu._model.plan import Package, Plan
+from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.registry import framework_of, frameworks
+from ongpu._packages.routes import engines_of, passengers
+from ongpu._packages.wants import Wants, name_in
+from ongpu._probe.cuda_libraries import is_cuda_library
+from ongpu._resolve.cuda_wheels import held_to_fit, newest_fitting, wheel_for
+from ongpu._resolve.package_fit import PackageFit
+from ongpu._resolve.problem import Problem
+
+
+def add_packages(
+    plan: Plan, resolution: Resolution, fits: Mapping[str, PackageFit], wants: Wants, problem: Problem
+) -> None:
+    """Add the user's packages to a plan that has its frameworks."""
+    requires = {name: package.requires for name, package in resolution.items()}
+    requires |= {package.name: [] for package in plan.packages if package.name not in requires}
+    asked = [name for name in dict.fromkeys(map(name_in, wants.others)) if name in resolution]
+    aside = passengers(requires) - set(asked)
+    judge_all = _Verdicts(plan, fits, requires, aside)
+    verdicts = []
+    for name in dict.fromkeys([*asked, *(name for name in fits if name not in aside)]):
+        package, found = resolution[name], fits.get(name)
+        if framework_of(name) or (verdict := judge_all.of(name)) is None:
+            continue
+        cuda = found.code.cuda if found else None
+        typed = wants.typed.get(name, name)
+        verdicts.append(FrameworkVerdict(name=typed, version=package.version, verdict=verdict, cuda=cuda))
+        if not package.is_direct:
+            plan.packages.append(Package(name, package.version))
+            plan.constraints.append(f"{name}=={package.version}")  # Or uv might give it up for the framework's pins.
+        if found and problem.on_gpu:
+            _add_caveats(plan, found, problem)
+            _add_libraries(plan, found, resolution, problem)
+    plan.verdicts = [*verdicts, *plan.verdicts]
+    plan.asked += [Package(wants.typed.get(name, name), resolution[name].version) for name in asked]
+
+
+class _Verdicts:
+    def __init__(
+        self, plan: Plan, fits: Mapping[str, PackageFit], requires: dict[str, list[str]], aside: set[str]
+    ) -> None:
+        self._on_cpu, self._fits, self._requires = plan.device == "cpu", fits, requires
+        self._known: dict[str, Verdict | None] = {}
+        for verdict in plan.verdicts:
+            self._known |= dict.fromkeys(frameworks()[verdict.name].distributions, verdict.verdict)
+        self._with_code = {*self._known, *(name for name, found in fits.items() if found.has_gpu_code)} - aside
+
+    def of(self, name: str) -> Verdict | None:
+        """Give the worst of its own verdict and its engines'. None for a package with no way to the GPU."""
+        if name not in self._known:
+            self._known[name] = None  # Ends a circle.
+            engines = [self.of(engine) for engine in engines_of(name, self._requires, self._with_code)]
+            verdict = worst_of([self._own(name, has_engines=any(engines)), *engines])
+            self._known[name] = "cpu" if verdict and self._on_cpu else verdict
+        return self._known[name]
+
+    def _own(self, name: str, *, has_engines: bool) -> Verdict | None:
+        found, known = self._fits.get(name), gpu_package_of(name)
+        if found is None:
+            return None
+        if found.misfit:
+            return "broken"
+        if found.has_gpu_code:
+            return "gpu"
+        holds_none = found.release is not None or (known is not None and name not in known.catalogued)
+        return None if has_engines and holds_none else "unknown"
+
+
+def _add_caveats(plan: Plan, found: PackageFit, problem: Problem) -> None:
+    label, among = f"{found.name} {found.version}", len(problem.targets) > 1
+    for target in problem.targets:
+        fit = judge(found.code, target)
+        for gap in fit.gaps:
+            summary = f"{label} {reason(gap, among_machines=among)}"
+            plan.findings.append(
+                Finding(cause=gap.cause, severity=gap.severity, summary=summary, frameworks=[found.name])
+            )
+        for gap in fit.partial:
+            summary = f"Part of {label} {reason(gap, among_machines=among)}"
+            finding = Finding(cause="gpu-lacks-feature", severity="warning", summary=summary, evidence=evidence(gap))
+            finding.frameworks = [found.name]
+            plan.findings.append(finding)
+
+
+def _add_libraries(plan: Plan, found: PackageFit, resolution: Resolution, problem: Problem) -> None:
+    """A framework that it is linked to loads its own libraries first, and those serve it too."""
+    needed = found.release.needed if found.release else ()
+    if extended_framework(found):
+        return
+    known = gpu_package_of(found.name)
+    present = {*resolution, *(package.name for package in plan.packages)}
+    for library in filter(is_cuda_library, needed):
+        requirement = wheel_for(library, found.code.cuda, present, problem.targets)
+        if requirement is None:
+            continue
+        if known:
+            plan.preloads.setdefault(known.module, []).append(library)
+        lines = held_to_fit(requirement, problem.catalog, problem.targets)
+        if name_in(requirement) in present:
+            lines = lines[1:]
+        elif newest := newest_fitting(requirement, problem.catalog, problem.targets):
+            plan.packages.append(newest)
+        present.add(name_in(requirement))
+        plan.requirements += [line for line in lines if line not in plan.requirements]
+    plan.cuda = plan.cuda or found.code.cuda
+
+
+def extended_framework(found: PackageFit) -> str | None:
+    """Name the framework whose libraries it is linked to."""
+    needed = found.release.needed if found.release else ()
+    for name, framework in frameworks().items():
+        if any(library.startswith(framework.extension_links) for library in needed):
+            return name
+    return None
