@@ -11,8 +11,8 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.finding import has_error
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import plain_text
+from ongpu._system.processes import variables_of
 from ongpu._system.variables import variables_set
-from ongpu._watch.tree import variables_of
 
 _LIBRARY_PATH = "LD_LIBRARY_PATH"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ongpu._cli.options import Described, emit, json_option, python_option, target_options
+from ongpu._cli.options import Described, emit, json_option, kernel_option, python_option, target_options
 from ongpu._cli.request_options import place_options
 from ongpu._cli.up import inherit_option, lock_option
 from ongpu._model.errors import OngpuError
@@ -36,6 +36,7 @@ _COUNT = click.IntRange(1, 4096)
     help="Save that script. Implies --dry-run.",
 )
 @click.option("--env", metavar="DIR", help="The environment to make or add to. Default: the active one, else .venv.")
+@kernel_option("env")
 @python_option
 @inherit_option
 @lock_option

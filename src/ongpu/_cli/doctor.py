@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ongpu._cli.container.options import check_image_options, image_options
-from ongpu._cli.options import Described, emit, environment_option, json_option, target_options
+from ongpu._cli.options import Described, emit, environment_option, given_kernel, json_option, target_options
 from ongpu._render.terminal import progress, show
 
 if TYPE_CHECKING:
@@ -41,13 +41,15 @@ def command(
     """Will this environment use the GPU, and if not, why.
 
     It asks the driver and reads the installed binaries. It imports no framework, and changes nothing unless asked.
-    With no FRAMEWORK, all that are installed are judged. The environment is the active one, else that of
-    ./ongpu.lock, else ./.venv, else that of python3. Exits 0 when nothing is an error and no verdict is unknown.
+    With no FRAMEWORK, all that are installed are judged. The environment is the notebook's kernel, else the active
+    one, else that of ./ongpu.lock, else ./.venv, else that of python3.
+    Exits 0 when nothing is an error and no verdict is unknown.
 
     \b
     Examples:
       ongpu                                     the same as `ongpu doctor`
       ongpu doctor torch --python ~/envs/train  one framework in another environment
+      ongpu doctor --kernel train               a Jupyter kernel, by its name
       ongpu doctor --fix                        apply the fixes that need no root
       ongpu doctor --gpu h100 --driver 580      would it run there?
       ongpu doctor --machine theirs.json        from a user's snapshot
@@ -88,9 +90,13 @@ def command(
         from ongpu._render.diagnosis import combined, report_lines
 
         record = diagnoses[0] if len(judged) == 1 else combined(judged)
-        given = {"--image": image, "--engine": engine, "--python": python}
+        given = {"--image": image, "--engine": engine, **_environment_flag(python)}
         emit(record, report_lines(judged, given, is_here=described.is_here), as_json=as_json)
     return 0 if all(diagnosis.ok for diagnosis in diagnoses) else 1
+
+
+def _environment_flag(python: str | None) -> dict[str, str | None]:
+    return {"--kernel": given_kernel()} if given_kernel() else {"--python": python}
 
 
 def _diagnose(
@@ -128,7 +134,8 @@ def _fix(frameworks: Sequence[str], python: str | None, *, yes: bool, as_json: b
 
     diagnosis, repair = fix(frameworks, python=python, approve=approve, progress=progress)
     ok = diagnosis.ok and not repair.has_failure
-    lines = [*report_lines([("", diagnosis)], {"--python": python}, is_here=True), *repair_lines(repair, diagnosis)]
+    lines = [*report_lines([("", diagnosis)], _environment_flag(python), is_here=True)]
+    lines += repair_lines(repair, diagnosis)
     emit({**msgspec.to_builtins(diagnosis), "ok": ok, "repair": repair}, lines, as_json=as_json)
     return 0 if ok else 1
 

@@ -1,12 +1,13 @@
 """Options that several verbs share, so that they are spelled and explained alike."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
-from ongpu._render.terminal import Line, show
+from ongpu._render.terminal import Line, progress, show
 
 if TYPE_CHECKING:
     from ongpu._model.snapshot import Machine
@@ -35,9 +36,44 @@ def _only_one(_context: click.Context, _option: click.Parameter, given: tuple[st
     return given[0] if given else None
 
 
-def environment_option(words: str = _PYTHON_HELP) -> Callable[[Verb], Verb]:
+def environment_option(words: str = _PYTHON_HELP, *, with_kernel: bool = True) -> Callable[[Verb], Verb]:
     """--python and --env as one option, for a verb that makes no environment."""
-    return click.option("--python", "--env", multiple=True, callback=_only_one, metavar="PYTHON", help=words)
+    option = click.option("--python", "--env", multiple=True, callback=_only_one, metavar="PYTHON", help=words)
+    return bundle(option, kernel_option("python")) if with_kernel else option
+
+
+def kernel_option(parameter: str) -> Callable[[Verb], Verb]:
+    """--kernel, which fills in the verb's `python` or `env`, and sets the variables that the kernel would have."""
+
+    def with_kernel(verb: Callable[..., int]) -> Callable[..., int]:
+        @functools.wraps(verb)
+        def command(kernel: str | None, **given: Any) -> int:
+            if kernel is not None:
+                source = click.get_current_context().get_parameter_source(parameter)
+                if source is click.core.ParameterSource.COMMANDLINE or given.get("image") is not None:
+                    raise click.UsageError("--kernel names the environment: give no --env, --python or --image.")
+                given[parameter] = _enter_kernel(kernel, as_folder=parameter == "env")
+            return verb(**given)
+
+        return command
+
+    words = "The environment of this Jupyter kernel, with the variables that it sets."
+    return bundle(click.option("--kernel", metavar="NAME", help=words), with_kernel)
+
+
+def given_kernel() -> str | None:
+    """What --kernel says, for a command that is to be run next."""
+    return click.get_current_context().params.get("kernel")
+
+
+def _enter_kernel(name: str, *, as_folder: bool) -> str:
+    from ongpu._collect.kernelspecs import find_kernel
+
+    kernel = find_kernel(name)
+    if kernel.variables:
+        progress(f"{kernel.file} sets {', '.join(kernel.variables)}")
+    os.environ.update(kernel.variables)
+    return str(kernel.interpreter.parent.parent if as_folder else kernel.interpreter)
 
 
 def timeout_option(words: str, default: int | None = None) -> Callable[[Verb], Verb]:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ongpu._cli.options import Described, emit, json_option, python_option, target_options
+from ongpu._cli.options import Described, emit, json_option, kernel_option, python_option, target_options
 from ongpu._cli.request_options import request_options
 
 inherit_option = click.option(
@@ -15,6 +15,7 @@ lock_option = click.option("--lock", default="ongpu.lock", metavar="FILE", help=
 @click.command("up")
 @request_options
 @click.option("--env", default=".venv", metavar="DIR", help="The environment to make or add to. Default: .venv.")
+@kernel_option("env")
 @python_option
 @inherit_option
 @lock_option

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ongpu._collect.default_environment import json_object, leads_path
 from ongpu._probe.child import run_child
+from ongpu._system.processes import parse_variables
 
 _SOURCE_ALL = 'for script do . "$script" >&2; done; exec /usr/bin/env -0'
 _SCRIPT_LIMIT = 60  # Seconds.
@@ -26,12 +27,6 @@ def activated(root: Path, env: Mapping[str, str]) -> dict[str, str]:
         return result
     result |= {"CONDA_PREFIX": str(root), "CONDA_DEFAULT_ENV": root.name}
     return _after_scripts(root, _conda_settings(root) | result)
-
-
-def parse_variables(block: str) -> dict[str, str]:
-    """Read what `env -0` prints and /proc/PID/environ holds."""
-    entries = (entry.partition("=") for entry in block.split("\0"))
-    return {name: value for name, equals, value in entries if name and equals}
 
 
 def _conda_settings(root: Path) -> dict[str, str]:

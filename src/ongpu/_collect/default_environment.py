@@ -6,13 +6,37 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ongpu._collect.running_kernel import running_kernel
+
 LOCK_FILE = "ongpu.lock"
 _INTERPRETERS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
 
 
 def default_environment(*, or_base: bool = True) -> Path | None:
-    """The activated one, else that of the lock here, else ./.venv, else conda's base. Only one with a Python counts."""
+    """The notebook's, else the activated one, else that of the lock here, else ./.venv, else conda's base.
+
+    Only one with a Python counts. A notebook that runs on the system's Python has none.
+    """
+    if interpreter := kernel_interpreter():
+        root = interpreter.parent.parent
+        return root if is_environment(root) and (or_base or not (root / "condabin").is_dir()) else None
     return next(filter(interpreter_in, _candidates(or_base)), None)
+
+
+def kernel_interpreter() -> Path | None:
+    """The Python of the Jupyter kernel that this runs in, unless its cell has activated another environment."""
+    kernel = running_kernel()
+    if kernel is None:
+        return None
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        if os.environ.get(variable) not in (None, "", kernel.variables.get(variable)):
+            return None
+    return kernel.interpreter
+
+
+def is_environment(root: Path) -> bool:
+    """Whether it is a venv or a conda environment."""
+    return os.path.exists(root / "pyvenv.cfg") or os.path.exists(root / "conda-meta")
 
 
 def interpreter_in(folder: Path) -> Path | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from ongpu._collect.default_environment import default_environment, interpreter_in
+from ongpu._collect.default_environment import default_environment, interpreter_in, kernel_interpreter
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.versions import version_key
@@ -81,6 +81,8 @@ def find_version(version: str) -> Path | None:
 
 
 def _default_interpreter() -> Path:
+    if in_notebook := kernel_interpreter():
+        return in_notebook
     if (root := default_environment()) and (found := interpreter_in(root)):
         return found
     if command := shutil.which("python3") or shutil.which("python"):

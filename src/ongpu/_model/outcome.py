@@ -47,4 +47,5 @@ class Outcome(Plan, kw_only=True):
     proof_owed: list[str] = field(default_factory=list)  # The command to run on the machine that it was installed for.
     kind: Literal["venv", "conda"] = "venv"
     has_pip: bool = False
+    kernel_env: str | None = None  # The environment of the notebook that this ran in, if that is another.
     uv_settings: list[str] = field(default_factory=list)  # Lines for the pyproject.toml of a uv project.

@@ -56,6 +56,9 @@ def _closing_lines(outcome: Outcome) -> Iterator[Line]:
     yield [GOOD, f"{env} {state}, and is locked in {_near(outcome.lock)}. To use it:"]
     is_conda = outcome.kind == "conda"
     yield _command("conda", "activate", outcome.env) if is_conda else _command("source", f"{env}/bin/activate")
+    if outcome.kernel_env:
+        yield [WARN, f"This notebook's kernel runs in {outcome.kernel_env}, and will not see it. To install there:"]
+        yield _command("ongpu", "up", *(package.name for package in outcome.asked), "--env", outcome.kernel_env)
     if not outcome.has_pip:
         yield [NOTE, "It has no pip. Add packages with `ongpu up NAME`, or `ongpu up pip` for pip itself."]
 

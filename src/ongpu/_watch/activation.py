@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ongpu._collect.default_environment import LOCK_FILE, default_environment
-from ongpu._watch.tree import variables_of
+from ongpu._system.processes import variables_of
 
 
 def callers_variables() -> dict[str, str]:

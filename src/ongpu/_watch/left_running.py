@@ -4,8 +4,9 @@ import contextlib
 import os
 import signal
 
+from ongpu._system.processes import read_proc
 from ongpu._watch.forks import KEEPER, RELAY
-from ongpu._watch.tree import descendants, has_signal, read_proc
+from ongpu._watch.tree import descendants, has_signal
 
 # They wait, copy or watch. A child that one of them starts is judged by its own name.
 _NEVER_COMPUTE = f"""sleep cat tee tail logger cp mv rm dd sync rsync scp rclone tar gzip pigz xz zstd zip git

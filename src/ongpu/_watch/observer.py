@@ -14,10 +14,11 @@ from ongpu._model.snapshot import Snapshot
 from ongpu._packages.watch import computing_folders
 from ongpu._probe.driver import SUSPECTS
 from ongpu._probe.variables import read_variables
+from ongpu._system.processes import arguments_of, parent_of, read_proc, variables_of
 from ongpu._watch.command import is_python, located
 from ongpu._watch.elsewhere import Handover, client_of, handover_by
 from ongpu._watch.servers import Connections
-from ongpu._watch.tree import arguments_of, descendants, parent_of, read_proc, variables_of
+from ongpu._watch.tree import descendants
 
 _COPIERS = ("git", "git-lfs", "rsync", "scp", "sftp")  # They use ssh to move files, not work.
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from ongpu._watch.tree import all_pids, descendants, opened_by, read_proc
+from ongpu._system.processes import read_proc
+from ongpu._watch.tree import all_pids, descendants, opened_by
 
 _OLLAMA_PORT = 11434  # It usually runs as another user, whose processes cannot be looked at.
 _UNACCEPTED = "0"  # The inode of a connection that waits for its server.

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ongpu._probe.child import CommandLog, ending_of
+from ongpu._system.processes import state_of
 from ongpu._watch import left_running
 from ongpu._watch.forks import KEEPER, Mask, fork_helper
 from ongpu._watch.keeper import Keeper, stop_signal
 from ongpu._watch.output import Output, ready_among
 from ongpu._watch.signals import SPREAD, Forwarder, suspend
-from ongpu._watch.tree import descendants, signal_descendants, state_of
+from ongpu._watch.tree import descendants, signal_descendants
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.5  # Seconds between looks: a launcher may be gone in moments.
 _ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)

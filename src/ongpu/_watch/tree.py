@@ -4,40 +4,13 @@ import contextlib
 import os
 from collections import defaultdict
 
-from ongpu._collect.activation import parse_variables
-
-
-def read_proc(pid: int, name: str) -> str:
-    try:
-        with open(f"/proc/{pid}/{name}", "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""
-
-
-def state_of(pid: int) -> str:
-    """The letter that ps shows, or nothing once the process is gone."""
-    return "".join(_status_fields(pid)[:1])
-
-
-def parent_of(pid: int) -> int:
-    fields = _status_fields(pid)
-    return int(fields[1]) if fields else 0
+from ongpu._system.processes import parent_of, read_proc
 
 
 def has_signal(pid: int, field: str, number: int) -> bool:
     """Whether a set of signals in its status, such as SigIgn, holds that one."""
     words = read_proc(pid, "status").partition(f"\n{field}:")[2].split()
     return bool(words) and bool(int(words[0], 16) >> (number - 1) & 1)
-
-
-def arguments_of(pid: int) -> list[str]:
-    return read_proc(pid, "cmdline").split("\0")[:-1]
-
-
-def variables_of(pid: int) -> dict[str, str]:
-    """The variables that the process was started with."""
-    return parse_variables(read_proc(pid, "environ"))
 
 
 def opened_by(pid: int) -> list[str]:
@@ -83,7 +56,3 @@ def _all_children() -> dict[int, list[int]]:
     for pid in all_pids():
         children[parent_of(pid)].append(pid)
     return children
-
-
-def _status_fields(pid: int) -> list[str]:
-    return read_proc(pid, "stat").rpartition(")")[2].split()

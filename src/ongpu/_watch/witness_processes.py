@@ -4,7 +4,8 @@ import re
 import time
 from dataclasses import dataclass, field
 
-from ongpu._watch.tree import descendants, opened_by, read_proc
+from ongpu._system.processes import read_proc
+from ongpu._watch.tree import descendants, opened_by
 from ongpu._watch.witness_hook import HOOK_NAME
 
 _OPAQUE_DEVICES = {"/dev/dxg": "WSL", "/dev/nvmap": "Jetson"}  # There a context shows neither in /proc nor in NVML.

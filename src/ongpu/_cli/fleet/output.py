@@ -20,7 +20,7 @@ def _in_a_folder(_context: click.Context, _option: click.Parameter, path: Path |
 
 
 fleet_options = bundle(
-    environment_option("Also judge this shared environment on each node."),
+    environment_option("Also judge this shared environment on each node.", with_kernel=False),
     click.option(
         "--html",
         type=click.Path(dir_okay=False, writable=True, path_type=Path),

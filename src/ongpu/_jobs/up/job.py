@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import asdict, replace
 
+from ongpu._collect.default_environment import default_environment, kernel_interpreter
 from ongpu._diagnose.readiness import readiness
 from ongpu._diagnose.stacks import lock_findings
 from ongpu._install.environment.changes import changes_for, same_version
@@ -63,6 +64,8 @@ def up(order: Order, progress: Progress) -> Outcome:
         copies = None if order.dry_run else recover(root)
         outcome = _Run(order, root, progress).outcome()
     _tell_of_copies(outcome, copies)
+    if kernel_interpreter() and (notebooks := default_environment()) and notebooks.resolve() != root:
+        outcome.kernel_env = str(notebooks)
     return outcome
 
 
