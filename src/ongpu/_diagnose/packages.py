@@ -67,8 +67,7 @@ class EnvironmentJudge:
         for name, subject in self._subjects.items():
             framework, has_code = subject.framework, subject.installation.has_gpu_code
             if framework:
-                lacks_gpu_part = framework.proven_with is not None and framework.proven_with not in self._requires
-                aside.update([name] if framework.comes_along or lacks_gpu_part else [])
+                aside.update([name] if framework.comes_along or not self._can_serve(name) else [])
             elif has_code is None:  # It merely opens the driver.
                 aside.add(name)
             elif not has_code and not subject.installation.runs_on:
@@ -79,8 +78,15 @@ class EnvironmentJudge:
     def _engines(self, name: str) -> list[str]:
         if name in self._subjects and gpu_package_of(name) is None:
             return []
-        with_code = [package for package, own in self._name_of.items() if own not in self._aside]
+        with_code = [package for package, own in self._name_of.items() if self._can_serve(own)]
         return [self._name_of.get(engine, engine) for engine in engines_of(name, self._requires, with_code)]
+
+    def _can_serve(self, name: str) -> bool:
+        """Whether a package that requires this one may mean it for the GPU. Most that require Numba do not."""
+        subject = self._subjects[name]
+        if subject.framework:
+            return subject.framework.proven_with in (None, *self._requires)
+        return subject.installation.has_gpu_code is not False
 
     def _judge(self, name: str) -> Judgement | None:
         if name not in self._judged:

@@ -7,20 +7,31 @@ from typing import Iterator, List, Optional
 from .binary import read_binary
 from .cuda_libraries import is_bundled, is_cuda_library, leads_to_gpu
 from .elf import BinaryError
-from .facts import Json
+from .facts import Json, Tree
 
 # A library, a cubin or a fat binary; or a program, which has no suffix and is of some size.
 _BINARY_ROW = re.compile(
     r'^"?([^\n]*?(?:\.so(?:\.[0-9.]+)?|\.cubin|\.fatbin))"?,[^,\n]*,[0-9]*\r?$|^([^\n,]*/[\w-]+),[^,\n]*,[0-9]{6,}\r?$',
     re.MULTILINE,
 )
+_MODULE_ROW = re.compile(r"^(\w+(?:/__init__)?\.py|\w[\w/]*cuda\w*\.py),", re.MULTILINE)
+_PYTHON_CALL = re.compile(r"""(?:DLL|find_library|LoadLibrary|dlopen)\(\s*["'](?:lib)?cu(?:da|dart|blas)\b""")
+_MOST_MODULES, _MOST_TEXT = 20, 1 << 20
 _MOST_CUBINS = 64  # Some packages have tens of thousands, and a sample shows their GPUs.
 
 
 def find_gpu_files(site: str, record: str) -> List[Json]:
     """Describe each as {path, loadable, has_code, needed, opens}. `record` is the text of its RECORD."""
-    found = (describe_file(site, path) for path in _binaries(record))
-    return [file for file in found if file]
+    found = [file for file in (describe_file(site, path) for path in _binaries(record)) if file]
+    return found or _python_that_opens_cuda(site, record)
+
+
+def _python_that_opens_cuda(site: str, record: str) -> List[Json]:
+    """Look for a call through ctypes, in its outermost modules and in those that are named after CUDA."""
+    for path in _MODULE_ROW.findall(record)[:_MOST_MODULES]:
+        if _PYTHON_CALL.search(Tree().read(os.path.join(site, path), _MOST_TEXT) or ""):
+            return [{"path": path, "loadable": False, "has_code": False, "needed": [], "opens": ["libcuda.so.1"]}]
+    return []
 
 
 def _binaries(record: str) -> Iterator[str]:

@@ -26,7 +26,7 @@ from ongpu._probe.start_up import StartUp
 
 class GpuFile(Struct):
     path: str
-    loadable: bool  # A shared library, as opposed to a program or a cubin.
+    loadable: bool  # A shared library, as opposed to a program, a cubin or Python code.
     has_code: bool
     needed: list[str]
     opens: list[str]
@@ -101,7 +101,7 @@ def _read(
         process.play(under.loads if under else [])
         _load(files, distribution, base, survey, process, found)
     for file in files:
-        if not file.loadable:
+        if file.has_code and not file.loadable:
             found.libraries.append(survey.unlinked(file.path, distribution.name))
     own = [library.cuda for library in found.libraries if library.cuda]
     found.cuda = found.package.cuda = found.package.cuda or min(own, key=version_key, default=None)
@@ -120,7 +120,7 @@ def _build_of(files: Sequence[GpuFile]) -> tuple[bool | None, str]:
         if opened := [name for name in file.opens if not name.startswith("libcuda.so")]:
             return True, f"{os.path.basename(file.path)} opens {opened[0]}"
     if files:
-        return None, f"{os.path.basename(files[0].path)} opens the driver, and holds no GPU code to judge"
+        return None, f"{os.path.basename(files[0].path)} opens CUDA, and holds no GPU code to judge"
     return False, "none of its libraries is linked to CUDA"
 
 

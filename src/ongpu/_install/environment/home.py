@@ -120,6 +120,7 @@ def made(home: Home, order: Order, plan: Plan, prefix: Path | None, progress: Pr
             begun.unlink(missing_ok=True)
         elif was_empty:
             _unmake(root, begun)
+            home.live = None
 
 
 def _make(root: Path, interpreter: Path, version: str, *, was_empty: bool) -> None:
