@@ -7,6 +7,7 @@ import pytest
 from support.cli import ongpu
 from support.environments import FAKE_TORCH, new_site, put_package
 from support.owners import needs_root
+from support.stacks import empty_environment, install, library, plain
 from support.standin import adding_env, standin_env
 
 from ongpu._collect.interpreters import find_version
@@ -59,7 +60,47 @@ def test_a_package_that_is_no_framework_is_proven_by_name(scale, ok, site):
     assert (result.json["proofs"][1]["checks"], result.causes) == (
         (["attention"], []) if ok else ([], ["proof-failed"])
     )
-    assert outcomes(ongpu("verify", "--json", env=adding_env()))[1:] == [("torch", GPU, True)]
+
+
+@pytest.mark.parametrize(("code", "status"), [("__version__ = '2.8'", 0), ("import lost_module", 1)])
+def test_a_package_with_no_cpu_path_fails_or_cpu_only_if_it_is_broken(code, status, site):
+    put_package(site, "flash_attn", "2.8", code, {"flash_attn-2.8.dist-info/RECORD": "flash_attn/__init__.py,,"})
+    result = ongpu("verify", "flash-attn", "--or-cpu", "--json", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert (result.code, result.json["unproven"], result.json["imported"]) == (status, ["flash-attn"], [])
+
+
+def install_kernels(sass, code=""):
+    files = {"kernels/__init__.py": code, "kernels/_C.so": library(sass)}
+    plain("kernels", "1.0", files=files, tag="py3-none-linux_x86_64")
+    plain("speech", "2.0", requires=["kernels"])
+    install(*Path("wheels").glob("*.whl"))
+
+
+@pytest.mark.parametrize(("names", "imported"), [([], ["kernels"]), (["speech"], ["kernels", "speech"])])
+def test_a_package_with_no_proof_is_only_imported(names, imported, monkeypatch, tmp_path):
+    empty_environment(monkeypatch, tmp_path)
+    install_kernels((60,))
+    result = ongpu("verify", *names, "--json", env=adding_env())
+    assert (result.code, outcomes(result), result.json["imported"]) == (0, [("driver", GPU, True)], imported)
+    assert f"· {', '.join(imported)}: imports, not proven" in ongpu("verify", *names, env=adding_env()).out
+
+
+@pytest.mark.parametrize(
+    ("sass", "code", "cause"), [((60,), "raise RuntimeError('torn')", "proof-failed"), ((80,), "", "gpu-too-old")]
+)
+def test_a_package_with_no_proof_can_still_fail(sass, code, cause, monkeypatch, tmp_path):
+    empty_environment(monkeypatch, tmp_path)
+    install_kernels(sass, code)
+    result = ongpu("verify", "--json", env=adding_env())
+    assert (result.code, outcomes(result)[1:], result.causes) == (1, [("kernels", None, False)], [cause])
+    assert result.json["imported"] == []
+
+
+def test_a_package_that_computes_through_another_has_that_proven(site):
+    put_package(site, "torch", "9.9", FAKE_TORCH)
+    put_package(site, "keras", "3.0")
+    result = ongpu("verify", "keras", "--json", env=adding_env())
+    assert (result.code, outcomes(result)[1:], result.json["imported"]) == (0, [("torch", GPU, True)], ["keras"])
 
 
 @needs_root

@@ -10,7 +10,7 @@ from ongpu._model.proof import TIME_LIMIT
 @environment_option()
 @image_options
 @click.option("--or-cpu", is_flag=True, help="Accept a correct result from the CPU.")
-@timeout_option(f"The time limit for each framework. Default: {TIME_LIMIT}.", TIME_LIMIT)
+@timeout_option(f"The time limit for each package. Default: {TIME_LIMIT}.", TIME_LIMIT)
 @json_option
 def command(
     frameworks: tuple[str, ...],
@@ -21,10 +21,10 @@ def command(
     timeout: int,
     as_json: bool,
 ) -> int:
-    """Prove by computing that the driver and each framework use the GPU.
+    """Prove by computing that the driver and each GPU package use the GPU.
 
-    Each framework computes in its own process, and its answers and its device are checked. FRAMEWORK is a
-    package, or `driver` for the bare driver; with none, all that are installed are proven.
+    Each package computes in its own process, and its answers and its device are checked. One that has no proof
+    is only imported. FRAMEWORK is any GPU package, or `driver` for the bare driver; with none, all are proven.
     The environment is the active one, else that of ./ongpu.lock, else ./.venv, else that of python3.
 
     \b

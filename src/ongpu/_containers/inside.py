@@ -25,11 +25,11 @@ from ongpu._model.snapshot import Machine, Snapshot
 from ongpu._probe.bundle import bundle
 from ongpu._probe.child import ChildResult
 from ongpu._probe.driver_proof import last_report
-from ongpu._prove.packages import named, provable
 
 log = logging.getLogger(__name__)
 
 _TIME_LIMIT = 120
+_MOST_PROOFS = 20  # Each has its own time limit, inside.
 _SHARE_A_MACHINE = "Run ongpu on the engine's own machine, under Linux with glibc."
 
 
@@ -88,7 +88,7 @@ class Inside:
     def verify(self, frameworks: Sequence[str], python: str | None, *, or_cpu: bool, timeout: float) -> Verification:
         request = GuestRequest(job="verify", python=python, frameworks=list(frameworks), or_cpu=or_cpu, timeout=timeout)
         kinds = len({gpu.name for gpu in self.access.host.snapshot.gpus}) or 1
-        limit = _TIME_LIMIT + timeout * kinds * len(named(frameworks) or provable())
+        limit = _TIME_LIMIT + timeout * kinds * _MOST_PROOFS
         grant = Grant() if self.access.faults else None
         try:
             verification = self._ask(request, grant, limit).verification

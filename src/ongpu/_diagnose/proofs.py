@@ -6,12 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ongpu._diagnose.verdicts import UNCHECKED
-from ongpu._model.diagnosis import Diagnosis
+from ongpu._model.diagnosis import Diagnosis, FrameworkVerdict
 from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.proof import CPU, DRIVER, Attempt, Proof
 from ongpu._model.step import Step
 from ongpu._packages.registry import frameworks
+from ongpu._packages.spellings import folder_of
 from ongpu._system.words import with_version
 
 
@@ -116,7 +117,9 @@ def _explains(finding: Finding, attempt: Attempt, diagnosis: Diagnosis | None) -
     A fault that only keeps work on the CPU explains no crash, and none overrules the cause that a proof named.
     """
     name = attempt.proof.framework
-    if finding.severity != "error" or attempt.proof.ok or name not in (finding.frameworks or [name]):
+    is_of_engine = any(verdict.cause == finding.cause for verdict in _verdicts_of(name, diagnosis))
+    concerns_it = is_of_engine or name in map(folder_of, finding.frameworks or [name])
+    if finding.severity != "error" or attempt.proof.ok or not concerns_it:
         return False
     if attempt.cause:
         return finding.cause == attempt.cause
@@ -124,8 +127,12 @@ def _explains(finding: Finding, attempt: Attempt, diagnosis: Diagnosis | None) -
 
 
 def _is_broken(name: str, diagnosis: Diagnosis | None) -> bool:
+    return any(verdict.verdict == "broken" for verdict in _verdicts_of(name, diagnosis))
+
+
+def _verdicts_of(name: str, diagnosis: Diagnosis | None) -> list[FrameworkVerdict]:
     verdicts = diagnosis.frameworks if diagnosis else []
-    return any(verdict.name == name and verdict.verdict == "broken" for verdict in verdicts)
+    return [verdict for verdict in verdicts if name in (verdict.name, folder_of(verdict.name))]
 
 
 def _accepted(finding: Finding) -> Finding:

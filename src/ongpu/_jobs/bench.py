@@ -33,7 +33,7 @@ def bench(
     progress: Progress,
 ) -> Benchmark:
     """Measure the named frameworks, or all that are installed. The name `driver` alone measures none."""
-    named = packages.named(frameworks, "bench")
+    named = packages.to_measure(frameworks)
     if sys.platform != "linux":
         raise OngpuError("ongpu does not yet measure on native Windows or macOS.", "Run it on Linux or in WSL.")
     environment = _environment(python, is_needed=bool(named)) if named or not frameworks else None

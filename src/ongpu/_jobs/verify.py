@@ -1,4 +1,4 @@
-"""Prove by computing that the driver, and then each framework, work on the GPU."""
+"""Prove by computing that the driver, and then each GPU package, work on the GPU."""
 
 import logging
 import sys
@@ -9,17 +9,20 @@ from ongpu._collect.interpreters import read_environment
 from ongpu._collect.machines import this_machine
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.proofs import explain_attempts
+from ongpu._diagnose.verdicts import UNCHECKED
 from ongpu._jobs.doctor import doctor
 from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError, OngpuError
-from ongpu._model.finding import Finding
-from ongpu._model.proof import DRIVER, TIME_LIMIT, Attempt, DriverResult, Verification
+from ongpu._model.finding import Finding, by_severity, has_error
+from ongpu._model.proof import DRIVER, TIME_LIMIT, Attempt, DriverResult, Proof, Verification
 from ongpu._model.snapshot import Machine
 from ongpu._packages import registry
+from ongpu._packages.spellings import folder_of
 from ongpu._prove import packages
 from ongpu._prove.driver import one_of_each_kind, prove_gpus, reason_not_to_call
-from ongpu._prove.harness import Prover
+from ongpu._prove.harness import Prover, not_installed
+from ongpu._prove.imports import installed_modules, try_import
 from ongpu._system.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -37,13 +40,12 @@ def verify(
     timeout: float = TIME_LIMIT,
     progress: Progress,
 ) -> Verification:
-    """Prove the named frameworks, or with none named all that are installed.
+    """Prove the named packages, or with none named all that `doctor` counts. One that has no proof is imported.
 
     `or_cpu` accepts a correct result from the CPU. `cpu_only` hides the GPUs and leaves the driver alone, for an
     environment that is meant for another machine. `machine` is this one, if it has been probed already. With no
     `interpreter`, only the driver is proven.
     """
-    named = packages.named(frameworks)
     if sys.platform != "linux":
         raise OngpuError("ongpu does not yet run proofs on native Windows or macOS.", "Run it on Linux or in WSL.")
     environment = read_environment(interpreter) if interpreter else _NO_PYTHON
@@ -51,6 +53,12 @@ def verify(
     driver: list[DriverResult] = []
     of_machine: list[Finding] = []
     here = machine if machine and machine.is_here else None
+    names, judged = packages.spelled(frameworks), None
+    if interpreter and (not frameworks or packages.choose(names).to_import):
+        here = here or this_machine()
+        judged = doctor(names, python=str(interpreter), machines=[here])
+        names = _with_counted(judged, names if frameworks else packages.installed_for_gpu(environment))
+    choice = packages.choose(names)
     if not cpu_only:
         progress("Proving the driver")
         here = here or this_machine()
@@ -61,23 +69,69 @@ def verify(
             prover.obstacle = "the driver hangs" if driver[-1].timed_out else reason_not_to_call(here.snapshot)
 
     on_cpu = prover.accept_cpu and not any(result.ok for result in driver)
-    chosen = named if frameworks else packages.installed_for_gpu(environment)
-    log.info("To prove: %s, on %s", [package.name for package in chosen], "the CPU" if on_cpu else list(prover.devices))
-    attempts, unproven = [result.as_attempt() for result in driver], []
-    for package in chosen:
-        if on_cpu and package.gpu_only and packages.is_installed(package, environment):
-            unproven.append(package.name)
-        else:
-            attempts += prover.attempts(package)
-    counted = [attempt.proof for attempt in attempts if not (on_cpu and attempt.proof.framework == DRIVER)]
+    log.info("%s, on %s", choice, "the CPU" if on_cpu else list(prover.devices))
+    result = Verification(ok=False, interpreter=environment.executable)
+    attempts = [gpu.as_attempt() for gpu in driver]
+    for name in choice.to_prove:
+        attempts += _attempts_on_cpu(name, prover, result, choice) if on_cpu else prover.attempts(name)
+    absent = [name for name in choice.to_import if not packages.is_installed(name, environment)]
+    attempts += [not_installed(name, environment.executable) for name in absent]
+    result.proofs = [attempt.proof for attempt in attempts if not (on_cpu and attempt.proof.framework == DRIVER)]
     diagnosis = diagnose_failures(attempts, interpreter, here) if interpreter else None
-    return Verification(
-        ok=all(proof.ok for proof in counted),
-        interpreter=environment.executable,
-        proofs=counted,
-        unproven=unproven,
-        findings=explain_attempts(attempts, of_machine, environment, Path.cwd(), on_cpu=on_cpu, diagnosis=diagnosis),
+    result.findings = explain_attempts(
+        attempts, of_machine, environment, Path.cwd(), on_cpu=on_cpu, diagnosis=diagnosis
     )
+    for name in choice.to_import:
+        if name not in absent and not prover.obstacle:
+            _import(name, prover, result, judged, has_gpu=any(gpu.ok for gpu in driver))
+    result.findings = by_severity(result.findings)
+    result.ok = all(proof.ok for proof in result.proofs)
+    return result
+
+
+def _with_counted(diagnosis: Diagnosis, names: Sequence[str]) -> list[str]:
+    """Add what the diagnosis counts, which includes the packages through which these compute."""
+    counted = [verdict.name for verdict in diagnosis.frameworks if verdict.counts]
+    covered = {*counted, *map(folder_of, counted)}
+    return [*(name for name in names if name not in covered), *counted]
+
+
+def _attempts_on_cpu(name: str, prover: Prover, result: Verification, choice: packages.ToCheck) -> list[Attempt]:
+    """Prove a package where no GPU is usable. One that has no way to compute on the CPU is passed over."""
+    framework = registry.frameworks().get(name)
+    is_installed = packages.is_installed(name, prover.environment)
+    if framework and framework.gpu_only and is_installed:
+        result.unproven.append(name)
+        return []
+    attempts = list(prover.attempts(name))
+    if framework or not is_installed or all(attempt.proof.ok for attempt in attempts):
+        return attempts
+    result.unproven.append(name)
+    choice.to_import.append(name)  # It must still be whole.
+    return []
+
+
+def _import(name: str, prover: Prover, result: Verification, judged: Diagnosis | None, *, has_gpu: bool) -> None:
+    """Import a package that was not proven. That cannot overrule a fault that `doctor` found in it."""
+    modules = installed_modules(name, prover.environment)
+    prover.progress(f"Importing {name}")
+    failure = try_import(modules, prover.environment, prover.timeout)
+    faults = _faults_of(name, judged) if judged and has_gpu and (failure or not prover.accept_cpu) else []
+    detail = f"its import {failure.ending}" if failure else "".join(fault.summary for fault in faults[:1])
+    if failure and not faults:
+        faults = [failure.as_finding(name, is_for_gpu=has_gpu, has_its_gpu=has_gpu)]
+    said = {finding.summary for finding in result.findings}
+    result.findings += [fault for fault in faults if fault.summary not in said]
+    if has_error(faults):
+        result.proofs.append(Proof(framework=name, ok=False, detail=detail, output=failure.output if failure else []))
+    elif modules and not failure and name not in result.unproven:
+        result.imported.append(name)
+
+
+def _faults_of(name: str, diagnosis: Diagnosis) -> list[Finding]:
+    causes = {verdict.cause for verdict in diagnosis.frameworks if verdict.name == name} - {UNCHECKED}
+    errors = [finding for finding in diagnosis.findings if finding.severity == "error" and finding.frameworks]
+    return [finding for finding in errors if finding.cause in causes and finding.confidence != "possible"]
 
 
 def diagnose_failures(attempts: Sequence[Attempt], interpreter: Path, here: Machine | None) -> Diagnosis | None:

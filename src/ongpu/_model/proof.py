@@ -23,7 +23,8 @@ class Verification(Struct, kw_only=True):
     ok: bool
     interpreter: str
     proofs: list[Proof] = []
-    unproven: list[str] = []  # Frameworks with no CPU mode, where the CPU had to do.
+    unproven: list[str] = []  # Packages with no CPU mode, where the CPU had to do.
+    imported: list[str] = []  # Packages that have no proof, and were imported.
     findings: list[Finding] = []
 
 

@@ -5,7 +5,8 @@ import re
 from packaging.utils import canonicalize_name
 
 from ongpu._model.environment import Distribution
-from ongpu._packages.registry import frameworks
+from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.registry import framework_of, frameworks
 
 
 def real_name(typed: str) -> str:
@@ -15,6 +16,12 @@ def real_name(typed: str) -> str:
         if name in framework.spellings:
             return framework.spellings[name]
     return name
+
+
+def folder_of(distribution: str) -> str:
+    """The name of the known package that it belongs to, or else its own."""
+    known = gpu_package_of(distribution) or framework_of(distribution)
+    return known.name if known else distribution
 
 
 def leading_name(line: str) -> str:

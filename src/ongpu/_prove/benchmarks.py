@@ -13,7 +13,6 @@ import msgspec
 from ongpu._model.bench import Comparison, FrameworkBench, GpuBench
 from ongpu._model.environment import Environment
 from ongpu._model.proof import Attempt
-from ongpu._packages.base import Framework
 from ongpu._probe.child import Child, ChildResult
 from ongpu._probe.driver_proof import last_report
 from ongpu._probe.facts import Tree
@@ -37,18 +36,15 @@ class Benchmarker(msgspec.Struct):
     timeout: float
     progress: Progress
 
-    def run(self, frameworks: Sequence[Framework]) -> list[Measured]:
-        names = [framework.name for framework in frameworks if is_installed(framework, self.environment)]
+    def run(self, frameworks: Sequence[str]) -> list[Measured]:
+        names = [name for name in frameworks if is_installed(name, self.environment)]
         at_once = max(1, free_memory(Tree()) // _MEMORY_FOR_EACH)
         log.debug("The free memory lets %d frameworks import at once", at_once)
         measured: dict[str, Measured] = {}
         for start in range(0, len(names), at_once):
             measured.update(self._run_together(names[start : start + at_once]))
         interpreter = self.environment.executable
-        return [
-            measured.get(framework.name) or _measured(not_installed(framework, interpreter), [])
-            for framework in frameworks
-        ]
+        return [measured.get(name) or _measured(not_installed(name, interpreter), []) for name in frameworks]
 
     def _run_together(self, names: Sequence[str]) -> Iterator[tuple[str, Measured]]:
         """Each harness makes the file NAME-ready once it has imported, and then waits for the file NAME-go."""

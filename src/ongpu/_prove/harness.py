@@ -12,11 +12,10 @@ import msgspec
 from ongpu import _packages
 from ongpu._model.environment import Environment
 from ongpu._model.proof import CPU, Attempt, Proof
-from ongpu._packages.base import Framework
 from ongpu._packages.registry import parts
 from ongpu._probe.child import ChildResult, run_child
 from ongpu._probe.driver_proof import last_report
-from ongpu._prove.packages import is_installed
+from ongpu._prove.packages import is_installed, module_of
 from ongpu._system.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -51,10 +50,10 @@ class Prover(msgspec.Struct):
     devices: dict[str, dict[str, str]] = msgspec.field(default_factory=lambda: {"GPU": _hiding_gpus()})
     obstacle: str = ""  # Why no framework may be started.
 
-    def attempts(self, framework: Framework) -> Iterator[Attempt]:
-        name, interpreter, has_several = framework.name, self.environment.executable, len(self.devices) > 1
-        if not is_installed(framework, self.environment):
-            yield not_installed(framework, interpreter)
+    def attempts(self, name: str) -> Iterator[Attempt]:
+        interpreter, has_several = self.environment.executable, len(self.devices) > 1
+        if not is_installed(name, self.environment):
+            yield not_installed(name, interpreter)
             return
         if self.obstacle:
             yield Attempt(proof=Proof(framework=name, ok=False, detail=f"not started, since {self.obstacle}"))
@@ -72,9 +71,9 @@ class Prover(msgspec.Struct):
                 return
 
 
-def not_installed(framework: Framework, interpreter: str) -> Attempt:
-    detail = f"{interpreter} has no module {framework.module}"
-    return Attempt(proof=Proof(framework=framework.name, ok=False, detail=detail), cause="not-installed")
+def not_installed(name: str, interpreter: str) -> Attempt:
+    detail = f"{interpreter} has no module {module_of(name)}"
+    return Attempt(proof=Proof(framework=name, ok=False, detail=detail), cause="not-installed")
 
 
 def guest_env(interpreter: str, variables: Mapping[str, str]) -> dict[str, str]:

@@ -6,12 +6,17 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ongpu._collect.installations.packages import modules_of
+from ongpu._diagnose.logs.explain import explain_logs
 from ongpu._model.environment import Environment
+from ongpu._model.finding import Finding
 from ongpu._packages.registry import frameworks
+from ongpu._packages.routes import providers
 from ongpu._probe.child import run_child
 from ongpu._prove.harness import guest_env
+from ongpu._prove.packages import is_installed
 
-_SECONDS = 300  # A first import may read gigabytes from a shared disk.
+SECONDS = 300  # A first import may read gigabytes from a shared disk.
 _MOST_LINES = 12
 _OF_THIS_MACHINE = re.compile(
     r"libcuda\.so|libnvidia-|NVIDIA driver|CUDA driver|no CUDA|NO_DEVICE|NoDevice|InsufficientDriver|NVML|GLIBC_", re.I
@@ -33,17 +38,48 @@ class ImportFailure(Struct):
         modules = re.findall(r"No module named '?(\w+)'?$", self.output[-1]) if self.output else []
         return next((name for name, framework in frameworks().items() if framework.module in modules), None)
 
+    def as_finding(self, name: str, *, is_for_gpu: bool, has_its_gpu: bool) -> Finding:
+        """`has_its_gpu` says that this machine is the one that it is for, with a driver that works."""
+        summary = f"The import of {name} {self.ending}"
+        finding = Finding(cause="proof-failed", summary=summary, evidence=self.output, frameworks=[name])
+        if self.is_of_this_machine and not has_its_gpu:
+            finding.cause, finding.severity, finding.evidence = "could-not-check", "note", self.output[-1:]
+            finding.summary = f"{name} cannot be imported on this machine, which it is not meant for"
+        elif self.is_certain or is_for_gpu:
+            for found in explain_logs([("its output", ["\n".join(self.output)])]).findings[:1]:
+                finding.cause, finding.confidence, finding.fix = found.cause, found.confidence, found.fix
+        else:
+            finding.severity = "warning"
+        return finding
 
-def try_import(modules: Sequence[str], environment: Environment) -> ImportFailure | None:
+
+def installed_modules(name: str, environment: Environment) -> list[str]:
+    """Name what programs import of a package, which goes by the name that people type."""
+    builds = providers(name, {found.name for found in environment.distributions})
+    distribution = environment.find(builds[0]) if builds else None
+    return modules_of(distribution) if distribution else []
+
+
+def try_import(modules: Sequence[str], environment: Environment, seconds: float = SECONDS) -> ImportFailure | None:
+    failure = _import(modules, environment, seconds)
+    last_words = "".join(failure.output[-1:]) if failure else ""
+    for name, framework in frameworks().items():
+        # An extension's libraries are found only once its framework has loaded them.
+        if any(link in last_words for link in framework.extension_links) and is_installed(name, environment):
+            return _import([framework.module, *modules], environment, seconds)
+    return failure
+
+
+def _import(modules: Sequence[str], environment: Environment, seconds: float) -> ImportFailure | None:
     python = environment.executable
     code = "import sys; sys.argv[1:], modules = [], sys.argv[1:]; list(map(__import__, modules))"
     # Away from the user's folder, whose files could stand in for the package.
-    child = run_child([python, "-c", code, *modules], _SECONDS, guest_env(python, {}), cwd=os.path.dirname(python))
+    child = run_child([python, "-c", code, *modules], seconds, guest_env(python, {}), cwd=os.path.dirname(python))
     if child.status == 0:
         return None
     output = [line for line in child.stderr.splitlines() if line.strip(" \t^~")][-_MOST_LINES:]
     if child.timed_out:
-        return ImportFailure(f"did not end within {_SECONDS} s", output, is_certain=False)
+        return ImportFailure(f"did not end within {seconds:g} s", output, is_certain=False)
     raised = re.findall(r"(?m)^[\w.]+(?:Error|Exception)\b.*", child.stderr)
     is_of_loading = not raised or raised[-1].startswith(("Import", "Module", "OSError", "Attribute", "Syntax"))
     return ImportFailure(f"raised {raised[-1][:400]}" if raised else child.ending, output, is_of_loading)

@@ -4,71 +4,83 @@ A package has one if its folder has `guest/proof.py` or `guest/bench.py`. Nothin
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from packaging.utils import canonicalize_name
+from msgspec import Struct
 
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError
 from ongpu._model.proof import DRIVER
 from ongpu._packages import known
 from ongpu._packages.base import Framework
-from ongpu._packages.layout import Layout
-from ongpu._packages.registry import framework_of, frameworks, parts
+from ongpu._packages.gpu_package import gpu_packages
+from ongpu._packages.registry import frameworks
+from ongpu._packages.routes import providers
+from ongpu._packages.spellings import folder_of, real_name
 from ongpu._system.words import did_you_mean
 
 Kind = Literal["proof", "bench"]  # Of guest script.
+
+
+class ToCheck(Struct):
+    to_prove: list[str]  # By the names of their folders.
+    to_import: list[str]  # They have no proof.
 
 
 def has_script(name: str, kind: Kind = "proof") -> bool:
     return Path(known.__path__[0], name.replace("-", "_"), "guest", f"{kind}.py").exists()
 
 
+def choose(names: Iterable[str]) -> ToCheck:
+    """Tell the distributions that a proof covers from those that can only be imported."""
+    folders = {name: folder_of(name) for name in names}
+    to_prove = [folder for folder in dict.fromkeys(folders.values()) if has_script(folder)]
+    return ToCheck(to_prove, [name for name, folder in folders.items() if folder not in to_prove])
+
+
 def provable(kind: Kind = "proof") -> list[Framework]:
-    """The frameworks that are tried when none is named. Any other package is tried only by name."""
-    return [framework for framework in frameworks().values() if has_script(framework.name, kind)]
+    """The frameworks that are tried when none is named."""
+    with_script = [framework for framework in frameworks().values() if has_script(framework.name, kind)]
+    return [framework for framework in with_script if not framework.comes_along]
 
 
-def named(names: Sequence[str], kind: Kind = "proof") -> list[Framework]:
-    """The packages with these names, titles or distributions. The driver may be named, and is none of them."""
-    packages = [_by_name(name, kind) for name in names if name.lower() != DRIVER]
-    return list({package.name: package for package in packages}.values())
+def spelled(names: Sequence[str]) -> list[str]:
+    """Normalise what the user named: a known package may go by its title or its module. The driver is left out."""
+    aliases = {real_name(package.module): name for name, package in gpu_packages().items()}
+    aliases |= {real_name(framework.title.replace(" ", "-")): name for name, framework in frameworks().items()}
+    normalised = [real_name(name.partition("[")[0]) for name in names]
+    return list(dict.fromkeys(aliases.get(name, name) for name in normalised if name != DRIVER))
 
 
-def installed_for_gpu(environment: Environment, kind: Kind = "proof") -> list[Framework]:
+def to_measure(names: Sequence[str]) -> list[str]:
+    """The frameworks with these names, each of which must have a benchmark."""
+    measurable = [name for name in frameworks() if has_script(name, "bench")]
+    for name in spelled(names):
+        if folder_of(name) not in measurable:
+            message = f"There is no bench for {name!r}.{did_you_mean(name, measurable)}"
+            raise InputError(message, f"Name one of: {', '.join([DRIVER, *measurable])}.")
+    return list(dict.fromkeys(map(folder_of, spelled(names))))
+
+
+def installed_for_gpu(environment: Environment, kind: Kind = "proof") -> list[str]:
     found = []
     for framework in provable(kind):
         is_meant_for_gpu = not framework.proven_with or environment.find(framework.proven_with)
-        if is_meant_for_gpu and is_installed(framework, environment):
-            found.append(framework)
+        if is_meant_for_gpu and is_installed(framework.name, environment):
+            found.append(framework.name)
     return found
 
 
-def is_installed(framework: Framework, environment: Environment) -> bool:
-    if any(environment.find(name) for name in framework.distributions):
+def is_installed(name: str, environment: Environment) -> bool:
+    if providers(name, {distribution.name for distribution in environment.distributions}):
         return True
     # Nightly and source builds go by other names or by none.
-    return any(os.path.isfile(os.path.join(path, framework.module, "__init__.py")) for path in environment.paths)
+    folder = module_of(name).replace(".", os.sep)
+    return any(os.path.isfile(os.path.join(path, folder, "__init__.py")) for path in environment.paths)
 
 
-def _by_name(name: str, kind: Kind) -> Framework:
-    key = canonicalize_name(name.strip())
-    names = [package for package in parts("__init__") if has_script(package, kind)]
-    owner = framework_of(key)
-    for package in map(_described, names):
-        if package is owner or key in (package.name, package.title.lower().replace(" ", "-")):
-            return package
-    guess = did_you_mean(key, names)
-    raise InputError(f"There is no {kind} for {name!r}.{guess}", f"Name one of: {', '.join([DRIVER, *names])}.")
-
-
-def _described(name: str) -> Framework:
-    """A package that is no framework goes by its folder's name, and is taken to compute only on a GPU."""
-    if name in frameworks():
-        return frameworks()[name]
-    module = name.replace("-", "_")
-    return Framework(
-        name=name, title=name, module=module, distributions=(name,), gpu_only=True, layout=lambda _: Layout()
-    )
+def module_of(name: str) -> str:
+    package = frameworks().get(name) or gpu_packages().get(name)
+    return package.module if package else name.replace("-", "_")

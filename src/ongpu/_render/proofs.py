@@ -17,11 +17,18 @@ def proof_lines(proofs: Sequence[Proof]) -> Iterator[Line]:
         yield [GOOD if proof.ok else BAD, *line]
 
 
+def import_lines(names: Sequence[str]) -> Iterator[Line]:
+    if names:
+        yield [NOTE, f"{', '.join(names)}: imports, not proven"]
+
+
 def verification_lines(verification: Verification) -> Iterator[Line]:
     yield from proof_lines(verification.proofs)
+    yield from import_lines(verification.imported)
     for name in verification.unproven:
-        yield [NOTE, f"{name} was not proven: it computes only on a GPU."]
-    if not verification.unproven and all(proof.framework == DRIVER for proof in verification.proofs):
+        yield [NOTE, f"{name} was not proven: it does not compute without a GPU."]
+    was_tried = verification.unproven or verification.imported
+    if not was_tried and all(proof.framework == DRIVER for proof in verification.proofs):
         where = f" for {verification.interpreter}" if verification.interpreter else ": there is no Python"
         yield [NOTE, f"No framework was proven{where}."]
     if verification.findings:

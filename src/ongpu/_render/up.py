@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ongpu._model.outcome import Outcome
 from ongpu._render.findings import error_lines, step_lines
 from ongpu._render.plan import plan_lines
-from ongpu._render.proofs import proof_lines
+from ongpu._render.proofs import import_lines, proof_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, WARN, Line, styled
 
 _MOST_NAMES = 8
@@ -25,8 +25,7 @@ def outcome_lines(outcome: Outcome) -> Iterator[Line]:
         return
     yield from _change_lines(outcome, ("Installed", "Removed", "Repaired"))
     yield from proof_lines(outcome.proofs)
-    if imported := [verdict.name for verdict in outcome.verdicts if verdict.name in outcome.imported]:
-        yield [NOTE, f"{', '.join(imported)}: imports, not proven"]
+    yield from import_lines([verdict.name for verdict in outcome.verdicts if verdict.name in outcome.imported])
     if outcome.kept_previous:
         yield [BAD, f"The new stack failed its checks, so {_near(outcome.env)} is as it was."]
     elif outcome.ok:

@@ -8,6 +8,7 @@ from packaging.utils import parse_wheel_filename
 
 from ongpu._builders import wheel_cache
 from ongpu._builders.runner import START_LIMIT, StepFailed
+from ongpu._collect.interpreters import read_environment
 from ongpu._install.order import Order
 from ongpu._jobs.build import wheels
 from ongpu._jobs.build.work import Work
@@ -20,7 +21,9 @@ from ongpu._model.proof import DRIVER, Proof
 from ongpu._model.step import Step
 from ongpu._packages.building.terms import BuildContext
 from ongpu._packages.registry import frameworks
-from ongpu._prove.packages import has_script
+from ongpu._packages.spellings import folder_of
+from ongpu._prove.imports import installed_modules
+from ongpu._prove.packages import choose
 from ongpu._resolve.manual import old_driver_steps
 
 _INSTALL = "Install it, record it in the lock, and prove it."
@@ -116,7 +119,7 @@ def _as_planned(work: Work, context: BuildContext, folder: Path) -> Order | None
 def _load(work: Work) -> None:
     """Import its modules. Those for another machine may fail for the lack of a driver."""
     result, framework, folder = work.result, work.environments.framework, work.environments.root / "bin"
-    modules = wheels.modules_of(Path(result.wheel)) if result.wheel else []
+    modules = installed_modules(result.name, read_environment(folder / "python")) if result.wheel else []
     if not modules:
         return
     # An extension's libraries are found only once its framework has loaded them.
@@ -131,13 +134,15 @@ def _load(work: Work) -> None:
 
 
 def _prove(work: Work) -> None:
-    """Run the package's own kernels. `up` has done so for a framework."""
+    """Run the package's own kernels. `up` has done so for a framework, and for any package that counts."""
     result, test, env = work.result, work.order.test, work.environments.root
     if test:
         argv = ["ongpu", "run", "--env", str(env), "--", "python", str(test)]  # It fails a script with no kernel.
-    elif has_script(result.name) and result.name not in frameworks():
+    elif choose([result.name]).to_prove and result.name not in frameworks():
         argv = ["ongpu", "verify", result.name, "--python", str(env)]
     else:
+        return
+    if not test and any(proof.framework == folder_of(result.name) for proof in result.proofs):
         return
     step = Step(reason=f"Prove {result.name} by computing with it.", argv=argv)
     if not work.is_for_here:

@@ -1,8 +1,6 @@
-"""Look into a wheel, built or published: its code for the GPU, and its modules."""
+"""Look into a wheel, built or published, for its code for the GPU."""
 
-import re
 import tempfile
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +20,6 @@ from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 
 _MOST_TO_INSPECT = 100 << 20  # Bytes of a published wheel.
-_MOST_MODULES = 20
-_NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "scripts")
 
 
 def checked_code(built: Path, targets: Sequence[Target]) -> tuple[Coverage, list[Finding]]:
@@ -59,17 +55,6 @@ def published_fit(links: Sequence[WheelLink], python: str, targets: Sequence[Tar
                 checked_code(copy, targets)
                 return link.filename
     return None
-
-
-def modules_of(wheel: Path) -> list[str]:
-    """The top packages that hold native code, and the extension modules that stand alone."""
-    with zipfile.ZipFile(wheel) as archive:
-        names = [re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", name) for name in archive.namelist()]
-    native = {name.partition("/")[0] for name in names if re.search(r"\.so(\.\d+)*$", name)}
-    packages = {name.partition("/")[0] for name in names if re.fullmatch(r"\w+/__init__\.py", name)}
-    alone = {name.partition(".")[0] for name in native if re.fullmatch(r"\w+\.(cpython-[\w-]+|abi3)\.so", name)}
-    chosen = (packages & native) or (packages - set(_NOT_THE_PACKAGE))
-    return [*sorted(chosen), *sorted(alone)][:_MOST_MODULES]
 
 
 def with_wheel(step: Step, folder: Path, extras: str = "") -> Step:

@@ -55,12 +55,12 @@ def _answer(request: GuestRequest) -> GuestAnswer:
 def _verify(request: GuestRequest, snapshot: Snapshot) -> Verification:
     from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
-    from ongpu._prove.packages import named
+    from ongpu._prove.packages import spelled
 
     try:
         interpreter = find_interpreter(request.python)
     except InputError:
-        if request.python is not None or named(request.frameworks):
+        if request.python is not None or spelled(request.frameworks):
             raise
         interpreter = None
     here = Machine(name="the container", snapshot=snapshot, is_here=True)

@@ -20,10 +20,9 @@ from ongpu._model.outcome import Outcome, StackVerdict
 from ongpu._model.plan import Plan
 from ongpu._model.proof import CPU
 from ongpu._model.target import Target
-from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import framework_of
-from ongpu._packages.routes import providers
-from ongpu._packages.spellings import leading_name
+from ongpu._packages.spellings import folder_of, leading_name
+from ongpu._prove.packages import choose
 from ongpu._system.progress import Progress
 
 if TYPE_CHECKING:
@@ -111,9 +110,9 @@ class StackCheck(Struct, kw_only=True, dict=True):
         """Prove it on this machine, or say what to run on the one that it is for."""
         result, plan, order = self.result, self.lock.plan, self.order
         on_cpu, here = plan.device == "cpu", next((machine for machine in order.machines if machine.is_here), None)
-        names = list(dict.fromkeys([*plan.frameworks, *self._provable()]))
-        was_judged = any(verdict.counts for verdict in result.verdicts)
-        if (names or was_judged) and not on_cpu and not all(machine.is_here for machine in order.machines):
+        counted = [verdict.name for verdict in result.verdicts if verdict.counts]
+        names = choose([*plan.frameworks, *counted]).to_prove
+        if (names or counted) and not on_cpu and not all(machine.is_here for machine in order.machines):
             result.proof_owed = ["ongpu", "verify", *names, "--python", result.env]
         if not names or not (here or on_cpu):
             return
@@ -126,17 +125,8 @@ class StackCheck(Struct, kw_only=True, dict=True):
         result.ok, result.proofs = proven.ok, proven.proofs
         for proof in sorted(proven.proofs, key=lambda proof: not proof.ok):
             for verdict in result.verdicts:
-                if _folder_of(verdict.name) == proof.framework:
+                if folder_of(verdict.name) == proof.framework:
                     verdict.verdict = "cpu" if proof.device == CPU else "gpu" if proof.ok else "broken"
-
-    def _provable(self) -> list[str]:
-        """Name the packages beside the frameworks that count and have a proof of their own."""
-        names = [_folder_of(verdict.name) for verdict in self.result.verdicts if verdict.counts]
-        if known := [name for name in names if gpu_package_of(name)]:
-            from ongpu._prove.packages import has_script
-
-            return list(filter(has_script, known))
-        return []
 
     def _import_the_rest(self) -> None:
         """Import what was typed, and the GPU packages that a file asks for, unless a proof has done so."""
@@ -147,7 +137,7 @@ class StackCheck(Struct, kw_only=True, dict=True):
         proven = {proof.framework for proof in result.proofs}
         # An old stack compiles as it is imported, and only where its GPU is.
         proven.update(lock.plan.frameworks if lock.plan.conda or lock.plan.manual else ())
-        names = [name for name in dict.fromkeys(names) if _folder_of(name) not in proven]
+        names = [name for name in dict.fromkeys(names) if folder_of(name) not in proven]
         if self.order.locked and self.memory.recall(bool, names):
             result.imported = names
             return
@@ -157,7 +147,6 @@ class StackCheck(Struct, kw_only=True, dict=True):
             self.memory.keep(True, names)
 
     def _import(self, name: str, *, is_for_gpu: bool) -> None:
-        from ongpu._diagnose.logs.explain import explain_logs
         from ongpu._prove.imports import try_import
 
         if not (modules := self._modules(name)):
@@ -170,28 +159,19 @@ class StackCheck(Struct, kw_only=True, dict=True):
         framework = failure.lacking_framework
         if framework and self.remedies and self.remedies().add_framework(name, framework):
             raise TryAgain
-        finding = Finding(cause="proof-failed", summary=f"The import of {name} {failure.ending}", frameworks=[name])
-        finding.evidence = failure.output
-        if failure.is_of_this_machine and not all(machine.is_here for machine in self.order.machines):
-            finding.cause, finding.severity, finding.evidence = "could-not-check", "note", failure.output[-1:]
-            finding.summary = f"{name} cannot be imported on this machine, which it is not meant for"
-        elif failure.is_certain or is_for_gpu:
-            for found in explain_logs([("its output", ["\n".join(failure.output)])]).findings[:1]:
-                finding.cause, finding.confidence, finding.fix = found.cause, found.confidence, found.fix
+        has_its_gpu = self.lock.plan.device == "gpu" and all(machine.is_here for machine in self.order.machines)
+        finding = failure.as_finding(name, is_for_gpu=is_for_gpu, has_its_gpu=has_its_gpu)
+        if finding.severity == "error":
             self.result.ok = False
             for verdict in self.result.verdicts:
                 if verdict.name == name:
                     verdict.verdict, verdict.cause = "broken", finding.cause
-        else:
-            finding.severity = "warning"
         self.result.findings.append(finding)
 
     def _modules(self, name: str) -> list[str]:
-        from ongpu._collect.installations.packages import modules_of
+        from ongpu._prove.imports import installed_modules
 
-        builds = providers(name, {found.name for found in self.environment.distributions})
-        distribution = self.environment.find(builds[0]) if builds else None
-        return modules_of(distribution) if distribution else []
+        return installed_modules(name, self.environment)
 
 
 def to_prove(plan: Plan, wheels: Sequence[LockedPackage]) -> list[str]:
@@ -202,8 +182,3 @@ def to_prove(plan: Plan, wheels: Sequence[LockedPackage]) -> list[str]:
         if framework and framework.builds and wheel.name in framework.distributions:
             names.append(framework.name)
     return list(dict.fromkeys(names))
-
-
-def _folder_of(name: str) -> str:
-    known = gpu_package_of(name) or framework_of(name)
-    return known.name if known else name
