@@ -2,9 +2,10 @@
 
 import os
 import re
-from typing import Iterable, List
+from typing import Iterable, List, Sequence
 
 from .elf import Data, Elf
+from .facts import Json
 from .scan import find
 
 _COMPUTE = r"cu(?:da|dart|blas|dnn|fft|rand|solver|sparse|tensor|dss)(?:Lt|Mg|Mp|w|_\w+)?|nccl|npp[a-z]+|nvrtc|nvinfer"
@@ -21,13 +22,29 @@ def plain_name(path: str) -> str:
 
 
 def is_bundled(path: str) -> bool:
-    """Whether auditwheel copied it in. It is then someone else's, such as FFmpeg, and its use of CUDA its own."""
+    """Whether auditwheel copied it in."""
     return plain_name(path) != os.path.basename(path)
+
+
+def opened_by(path: str, binary: Json, has_code: bool, brought: Sequence[str]) -> List[str]:
+    """List the CUDA libraries that a package opens through one of its libraries. `brought` are all of its files.
+
+    A bundled library with no kernels is someone else's, such as FFmpeg, and its use of CUDA its own.
+    """
+    names = list(binary.get("opens", ())) if has_code or not is_bundled(path) else []
+    for link in filter(is_bundled, binary.get("needed", ())):
+        # auditwheel copies only cuDNN's small front, which opens the parts that do the work.
+        front = re.match(r"libcudnn\.so\.([0-9]+)", plain_name(link))
+        if front and int(front.group(1)) >= 8:
+            kind = "_infer" if front.group(1) == "8" else ""
+            parts = ["libcudnn_{}{}.so.{}".format(part, kind, front.group(1)) for part in ("ops", "cnn")]
+            names += [part for part in parts if not any(plain_name(file).startswith(part) for file in brought)]
+    return names
 
 
 def is_core_library(name: str) -> bool:
     """Whether a package that opens this computes with it. The others, such as NCCL and NVRTC, serve special uses."""
-    return re.match(r"libcu(dart|blas|dnn|fft|rand|solver|sparse)\.so", name) is not None
+    return re.match(r"libcu(dart|blas|dnn|dnn_(ops|cnn)(_infer)?|fft|rand|solver|sparse)\.so", name) is not None
 
 
 def newest_of_each(names: Iterable[str]) -> List[str]:

@@ -2,10 +2,10 @@
 
 import os
 import re
-from typing import Iterator, List, Optional
+from typing import Iterator, List, Optional, Sequence
 
 from .binary import read_binary
-from .cuda_libraries import is_bundled, is_cuda_library, leads_to_gpu
+from .cuda_libraries import is_cuda_library, leads_to_gpu, opened_by
 from .elf import BinaryError
 from .facts import Json, Tree
 
@@ -22,7 +22,8 @@ _MOST_CUBINS = 64  # Some packages have tens of thousands, and a sample shows th
 
 def find_gpu_files(site: str, record: str) -> List[Json]:
     """Describe each as {path, loadable, has_code, needed, opens}. `record` is the text of its RECORD."""
-    found = [file for file in (describe_file(site, path) for path in _binaries(record)) if file]
+    brought = [row.partition(",")[0] for row in record.splitlines() if "libcudnn" in row]
+    found = [file for file in (describe_file(site, path, brought) for path in _binaries(record)) if file]
     return found or _python_that_opens_cuda(site, record)
 
 
@@ -44,7 +45,7 @@ def _binaries(record: str) -> Iterator[str]:
     yield from cubins[:: len(cubins) // _MOST_CUBINS + 1]
 
 
-def describe_file(site: str, path: str) -> Optional[Json]:
+def describe_file(site: str, path: str, brought: Sequence[str] = ()) -> Optional[Json]:
     """None for a file that has nothing to do with the GPU, as far as it can be read."""
     is_loadable = ".so" in os.path.basename(path)
     try:
@@ -52,8 +53,8 @@ def describe_file(site: str, path: str) -> Optional[Json]:
     except BinaryError:
         return None
     needed = binary.get("needed", [])
-    opens = binary.get("opens", []) if is_loadable and not is_bundled(path) else []
     has_code = "code" not in binary or any(group["has_kernels"] for group in binary["code"]["groups"])
+    opens = opened_by(path, binary, has_code, brought) if is_loadable else []
     if not (has_code or opens or (is_loadable and any(map(leads_to_gpu, needed)))):
         return None
     return {"path": path, "loadable": is_loadable, "has_code": has_code, "needed": needed, "opens": opens}

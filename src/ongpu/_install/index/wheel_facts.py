@@ -28,11 +28,11 @@ from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import extension_links, framework_of, is_essential
 from ongpu._probe.binary import read_binary
 from ongpu._probe.cuda_libraries import (
-    is_bundled,
     is_core_library,
     is_cuda_library,
     leads_to_gpu,
     newest_of_each,
+    opened_by,
     plain_name,
 )
 
@@ -120,7 +120,8 @@ def with_any_code(name: str, release: Release, contents: Contents) -> Release:
         if (coverage := coverage_of(binary.code)).has_code:
             code[path] = coverage
         links = [link for link in binary.needed if leads_to_gpu(link)]
-        opens = [] if is_bundled(path) else newest_of_each(filter(is_core_library, binary.opens))
+        named = opened_by(path, {"opens": binary.opens, "needed": binary.needed}, coverage.has_code, contents.names)
+        opens = newest_of_each(filter(is_core_library, named))
         if links or coverage.has_code:  # The framework that it extends goes with them.
             links += [link for link in binary.needed if link.startswith(extension_links())]
         needed.update(links, opens)
