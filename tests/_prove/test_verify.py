@@ -199,3 +199,60 @@ def test_cpu_only_hides_the_gpu_and_ignores_the_working_folder(version, site, mo
     verification = verify(python, ["torch"], cpu_only=True, progress=lambda message: None)
     assert [(proof.framework, proof.device, proof.ok) for proof in verification.proofs] == [("torch", "cpu", True)]
     assert (verification.ok, verification.findings, Path("called").exists()) == (True, [], False)
+
+
+FAKE_COMPILE = """
+_dynamo = sys.modules["torch._dynamo"] = Namespace(config=Namespace())
+_inductor = sys.modules["torch._inductor"] = Namespace(metrics=Namespace(generated_kernel_count=0))
+sys.modules["torch._inductor.metrics"] = _inductor.metrics
+cuda.get_device_capability = lambda index: (8, 0)
+
+def compile(function, **options):
+    if FAULT != "eager":
+        _inductor.metrics.generated_kernel_count = 1
+        open(os.environ["TRITON_CACHE_DIR"] + "/kernel.cubin", "w").close()
+    return function
+"""
+
+
+@pytest.mark.parametrize(
+    ("env", "words"), [({}, ""), ({"FAKE_TORCH": "eager"}, "no kernel"), ({"TORCH_COMPILE_DISABLE": "1"}, "it off")]
+)
+def test_torch_compile_must_really_compile(env, words, site):
+    put_package(site, "torch", code=FAKE_TORCH + FAKE_COMPILE)
+    result = ongpu("verify", "torch.compile", "--json", env={**adding_env(), **env})
+    proof = result.json["proofs"][1]
+    assert (result.code, proof["framework"], proof["ok"]) == (1 if words else 0, "torch.compile", not words)
+    assert words in proof["detail"]
+
+
+@pytest.mark.parametrize(("gpu", "proven"), [(("Tesla T4", "7.5"), True), ((GPU, "6.1"), False)])
+def test_torch_compile_is_proven_unasked_where_triton_can_run(gpu, proven, site):
+    put_package(site, "torch", code=FAKE_TORCH + FAKE_COMPILE)
+    put_package(site, "triton", "3.6.0", files={"triton/backends/nvidia/bin/ptxas": ""})
+    result = ongpu("verify", "--json", env=adding_env(gpus=[gpu]))
+    assert (result.code, outcomes(result)[2:]) == (0, [("torch.compile", gpu[0], True)] if proven else [])
+    assert proven or result.json["findings"][0]["summary"].startswith("torch.compile was not proven")
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "ok", "words"),
+    [
+        ("pass", [], False, "did not compute on the GPU"),
+        ("pass", ["--or-cpu"], True, "did not compute on the GPU"),
+        ("assert 1 + 1 == 3, 'my own check'", ["--or-cpu"], False, "exited with status 1"),
+        ("import time; time.sleep(600)", ["--timeout", 3], False, "did not end within 3 s"),
+    ],
+)
+def test_a_script_must_end_well_in_time_and_use_the_gpu(code, options, ok, words, site):
+    Path("smoke.py").write_text(f"print('its own words')\n{code}")
+    result = ongpu("verify", "--script", "smoke.py", "--json", *options, env=adding_env())
+    _, proof = result.json["proofs"]
+    assert (result.code, proof["framework"], proof["ok"]) == (0 if ok else 1, "smoke.py", ok)
+    assert words in proof["detail"]
+    assert ok or result.json["findings"][0]["severity"] == "error"
+    assert ok or "--timeout" in options or "its own words" in proof["output"]
+
+
+def test_a_script_that_is_not_there_is_a_bad_call(site):
+    assert ongpu("verify", "--script", "absent.py").code == 2

@@ -52,6 +52,13 @@ def env(rig, tmp_path, monkeypatch):
     return {**os.environ, **env, "LD_LIBRARY_PATH": libraries, "STANDIN_UVM": str(rig / "dev/nvidia-uvm")}
 
 
+def test_a_script_that_launches_a_kernel_is_a_proof(env):
+    imports = f"import sys; sys.path.append({str(SUPPORT)!r}); import standin_job as job"
+    Path("smoke.py").write_text(f"{imports}; job.context(); job.launch()")
+    proof = ongpu("verify", "--script", "smoke.py", "--python", sys.executable, "--json", env=env).json["proofs"][-1]
+    assert (proof["framework"], proof["ok"], proof["checks"]) == ("smoke.py", True, ["exit code", "kernel launch"])
+
+
 def observe(steps, env, **overrides):
     with Witness(None, env) as witness:
         job = subprocess.Popen([*JOB, *steps.split()], env={**env, **witness.variables, **overrides})

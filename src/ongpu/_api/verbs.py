@@ -6,6 +6,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 
 from ongpu._api.arguments import (
     MachineSource,
@@ -177,18 +178,23 @@ def up(
 def verify(
     *frameworks: str,
     python: Text | None = None,
+    script: Text | None = None,
     or_cpu: bool = False,
     timeout: float = TIME_LIMIT,
     progress: Progress | None = None,
 ) -> Verification:
-    """Prove by computing that the driver and each framework use the GPU. `python` is this interpreter by default."""
+    """Prove by computing that the driver and each GPU package, or your `script`, use the GPU.
+
+    `python` is this interpreter by default.
+    """
     from ongpu._collect.interpreters import find_interpreter
     from ongpu._jobs.verify import verify
 
     if not timeout > 0:
         raise InputError(f"A timeout of {timeout} leaves no time.", "Give the seconds that each framework may take.")
     interpreter = find_interpreter(own_python(python))
-    done = verify(interpreter, texts(frameworks), or_cpu=or_cpu, timeout=timeout, progress=_reporter(progress))
+    names, file = texts(frameworks), None if script is None else Path(script)
+    done = verify(interpreter, names, script=file, or_cpu=or_cpu, timeout=timeout, progress=_reporter(progress))
     return Verification._of(done)
 
 

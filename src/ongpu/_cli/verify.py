@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from ongpu._cli.container.options import check_image_options, image_options
@@ -9,6 +11,7 @@ from ongpu._model.proof import TIME_LIMIT
 @click.argument("frameworks", nargs=-1, metavar="[FRAMEWORK]...")
 @environment_option()
 @image_options
+@click.option("--script", type=click.Path(path_type=Path), metavar="FILE", help="Your own Python script, as the proof.")
 @click.option("--or-cpu", is_flag=True, help="Accept a correct result from the CPU.")
 @timeout_option(f"The time limit for each package. Default: {TIME_LIMIT}.", TIME_LIMIT)
 @json_option
@@ -17,6 +20,7 @@ def command(
     python: str | None,
     image: str | None,
     engine: str | None,
+    script: Path | None,
     or_cpu: bool,
     timeout: int,
     as_json: bool,
@@ -25,12 +29,15 @@ def command(
 
     Each package computes in its own process, and its answers and its device are checked. One that has no proof
     is only imported. FRAMEWORK is any GPU package, or `driver` for the bare driver; with none, all are proven.
+    A script passes if it exits with 0 and computed on the GPU, as `run` sees it.
     The environment is the active one, else that of ./ongpu.lock, else ./.venv, else that of python3.
 
     \b
     Examples:
       ongpu verify                              the driver, and all that is installed
       ongpu verify torch --python ~/envs/train  one framework in another environment
+      ongpu verify torch.compile                that it compiles a kernel, and runs it
+      ongpu verify --script smoke.py            your own short script
       ongpu verify --image trainer              inside a container image
       ongpu verify --or-cpu --json              in CI, with or without a GPU
     """
@@ -40,8 +47,11 @@ def command(
     from ongpu._render.terminal import progress
 
     check_image_options(image, engine)
+    if image and script:
+        raise click.UsageError("--script does not go with --image. Run it there with `ongpu container run`.")
     if image is None:
-        verification = verify(find_interpreter(python), frameworks, or_cpu=or_cpu, timeout=timeout, progress=progress)
+        interpreter = find_interpreter(python)
+        verification = verify(interpreter, frameworks, script=script, or_cpu=or_cpu, timeout=timeout, progress=progress)
     else:
         from ongpu._containers.inside import Inside
 

@@ -11,6 +11,7 @@ from ongpu._model.environment import Environment
 from ongpu._model.finding import Finding, as_warning, has_error
 from ongpu._model.proof import CPU, DRIVER, Attempt, Proof
 from ongpu._model.step import Step
+from ongpu._packages.features import features
 from ongpu._packages.registry import frameworks
 from ongpu._packages.spellings import folder_of
 from ongpu._system.words import with_version
@@ -132,7 +133,9 @@ def _is_broken(name: str, diagnosis: Diagnosis | None) -> bool:
 
 def _verdicts_of(name: str, diagnosis: Diagnosis | None) -> list[FrameworkVerdict]:
     verdicts = diagnosis.frameworks if diagnosis else []
-    return [verdict for verdict in verdicts if name in (verdict.name, folder_of(verdict.name))]
+    feature = features().get(name)
+    names = {feature.owner, feature.through} if feature else {name}
+    return [verdict for verdict in verdicts if names & {verdict.name, folder_of(verdict.name)}]
 
 
 def _accepted(finding: Finding) -> Finding:
@@ -168,6 +171,8 @@ def _fix(attempt: Attempt, environment: Environment, folder: Path) -> list[Step]
     name = attempt.proof.framework
     if name == DRIVER:
         return _driver_fix()
+    if attempt.passed_over:
+        return []
     if attempt.settings:
         env = {variable: value for variable, value in attempt.settings.items() if value is not None}
         return [Step(reason="Let it choose the GPU.", env=env, unset=sorted(attempt.settings.keys() - env.keys()))]
@@ -176,5 +181,7 @@ def _fix(attempt: Attempt, environment: Environment, folder: Path) -> list[Step]
         return [Step(reason="Allow more time: a first start that compiles for the GPU can take long.", argv=argv)]
     elsewhere = environment.kind != "system" and Path(environment.prefix) != folder / ".venv"
     for_gpu = frameworks()[name].proven_with if name in frameworks() else None
-    argv = ["ongpu", "up", for_gpu or name, *(["--env", environment.prefix] if elsewhere else [])]
+    feature = features().get(name)
+    specs = [feature.owner, feature.through] if feature else [for_gpu or name]
+    argv = ["ongpu", "up", *specs, *(["--env", environment.prefix] if elsewhere else [])]
     return [Step(reason="Install and set up the build that fits this GPU.", argv=argv, grade="changes-environment")]

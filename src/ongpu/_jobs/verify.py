@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ongpu._collect.interpreters import read_environment
 from ongpu._collect.machines import this_machine
 from ongpu._diagnose.machine import diagnose_machine
@@ -15,14 +17,16 @@ from ongpu._model.diagnosis import Diagnosis
 from ongpu._model.environment import Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding, by_severity, has_error
-from ongpu._model.proof import DRIVER, TIME_LIMIT, Attempt, DriverResult, Proof, Verification
+from ongpu._model.proof import CPU, DRIVER, TIME_LIMIT, Attempt, DriverResult, Proof, Verification
 from ongpu._model.snapshot import Machine
 from ongpu._packages import registry
+from ongpu._packages.features import Feature, features
 from ongpu._packages.spellings import folder_of
 from ongpu._prove import packages
 from ongpu._prove.driver import one_of_each_kind, prove_gpus, reason_not_to_call
 from ongpu._prove.harness import Prover, not_installed
 from ongpu._prove.imports import installed_modules, try_import
+from ongpu._prove.script import check_script, prove_script
 from ongpu._system.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -34,6 +38,7 @@ def verify(
     interpreter: Path | None,
     frameworks: Sequence[str],
     *,
+    script: Path | None = None,
     or_cpu: bool = False,
     cpu_only: bool = False,
     machine: Machine | None = None,
@@ -42,22 +47,25 @@ def verify(
 ) -> Verification:
     """Prove the named packages, or with none named all that `doctor` counts. One that has no proof is imported.
 
+    A `script` of the user's is a proof too, and with it only the named packages are proven.
     `or_cpu` accepts a correct result from the CPU. `cpu_only` hides the GPUs and leaves the driver alone, for an
     environment that is meant for another machine. `machine` is this one, if it has been probed already. With no
     `interpreter`, only the driver is proven.
     """
     if sys.platform != "linux":
         raise OngpuError("ongpu does not yet run proofs on native Windows or macOS.", "Run it on Linux or in WSL.")
+    if script:
+        check_script(script)
     environment = read_environment(interpreter) if interpreter else _NO_PYTHON
     prover = Prover(environment, accept_cpu=or_cpu or cpu_only, timeout=timeout, progress=progress)
     driver: list[DriverResult] = []
     of_machine: list[Finding] = []
     here = machine if machine and machine.is_here else None
-    names, judged = packages.spelled(frameworks), None
-    if interpreter and (not frameworks or packages.choose(names).to_import):
+    names, judged, proves_all = packages.spelled(frameworks), None, not frameworks and not script
+    if interpreter and (proves_all or packages.choose(names).to_import):
         here = here or this_machine()
-        judged = doctor(names, python=str(interpreter), machines=[here])
-        names = _with_counted(judged, names if frameworks else packages.installed_for_gpu(environment))
+        judged = doctor(list(map(packages.owner_of, names)), python=str(interpreter), machines=[here])
+        names = _with_counted(judged, packages.installed_for_gpu(environment) if proves_all else names)
     choice = packages.choose(names)
     if not cpu_only:
         progress("Proving the driver")
@@ -74,6 +82,10 @@ def verify(
     attempts = [gpu.as_attempt() for gpu in driver]
     for name in choice.to_prove:
         attempts += _attempts_on_cpu(name, prover, result, choice) if on_cpu else prover.attempts(name)
+    notes: list[Finding] = []
+    for feature in features().values():
+        if proves_all and judged:
+            attempts += _attempts_of_feature(feature, prover, attempts, judged, notes)
     absent = [name for name in choice.to_import if not packages.is_installed(name, environment)]
     attempts += [not_installed(name, environment.executable) for name in absent]
     result.proofs = [attempt.proof for attempt in attempts if not (on_cpu and attempt.proof.framework == DRIVER)]
@@ -84,7 +96,13 @@ def verify(
     for name in choice.to_import:
         if name not in absent and not prover.obstacle:
             _import(name, prover, result, judged, has_gpu=any(gpu.ok for gpu in driver))
-    result.findings = by_severity(result.findings)
+    if script and not prover.obstacle:
+        progress(f"Running {script.name}")
+        proof, findings = prove_script(script, environment, accept_cpu=prover.accept_cpu, timeout=timeout)
+        said = {finding.cause for finding in result.findings} - {"proof-failed"}
+        result.proofs.append(proof)
+        notes += [finding for finding in findings if finding.cause not in said and not (on_cpu and proof.ok)]
+    result.findings = by_severity([*result.findings, *notes])
     result.ok = all(proof.ok for proof in result.proofs)
     return result
 
@@ -109,6 +127,28 @@ def _attempts_on_cpu(name: str, prover: Prover, result: Verification, choice: pa
     result.unproven.append(name)
     choice.to_import.append(name)  # It must still be whole.
     return []
+
+
+def _attempts_of_feature(
+    feature: Feature, prover: Prover, earlier: Sequence[Attempt], judged: Diagnosis, notes: list[Finding]
+) -> list[Attempt]:
+    """Prove a feature that was not named, where it is expected to work. Elsewhere, add to `notes` why not."""
+    of_owner = [attempt.proof for attempt in earlier if attempt.proof.framework == feature.owner]
+    through = next((verdict for verdict in judged.frameworks if verdict.name == feature.through), None)
+    if not (through and of_owner and all(proof.ok and proof.device != CPU for proof in of_owner)):
+        return []
+    if through.verdict not in ("gpu", "unknown"):
+        for finding in judged.findings:
+            if finding.cause == through.cause and feature.through in finding.frameworks:
+                summary = f"{feature.name} was not proven: {finding.summary}"
+                notes.append(replace(finding, severity="note", summary=summary))
+        return []
+    attempts = list(prover.attempts(feature.name))
+    for attempt in attempts:
+        if attempt.passed_over:
+            summary = f"{feature.name} was not proven: {attempt.proof.detail}"
+            notes.append(Finding(cause="harmless", severity="note", summary=summary))
+    return [attempt for attempt in attempts if not attempt.passed_over]
 
 
 def _import(name: str, prover: Prover, result: Verification, judged: Diagnosis | None, *, has_gpu: bool) -> None:
@@ -138,6 +178,9 @@ def diagnose_failures(attempts: Sequence[Attempt], interpreter: Path, here: Mach
     """What doctor says of the installed packages whose proofs failed."""
     failed = [attempt for attempt in attempts if not attempt.proof.ok and attempt.cause != "not-installed"]
     names = list(dict.fromkeys(attempt.proof.framework for attempt in failed if attempt.proof.framework != DRIVER))
+    for feature in features().values():
+        if feature.name in names:
+            names = [*(name for name in names if name != feature.name), feature.owner, feature.through]
 
     def diagnosis_of(subjects: list[str]) -> Diagnosis | None:
         return doctor(subjects, python=str(interpreter), machines=[here] if here else None) if subjects else None

@@ -6,6 +6,7 @@ from ongpu._model.finding import Finding
 
 DRIVER = "driver"  # The bare driver's name among the frameworks.
 CPU = "cpu"
+HELD_CONTEXT = "CUDA context"  # The check of a script whose kernel launches could not be seen.
 TIME_LIMIT = 180  # Seconds for each framework.
 
 
@@ -34,6 +35,7 @@ class Attempt(Struct, kw_only=True):
     proof: Proof
     computed: bool = False  # Every answer was right, on whichever device.
     broken: bool = False  # It failed in a way that a working GPU would not cure.
+    passed_over: bool = False  # It does not apply here. That is a failure only if it was asked for.
     cause: str | None = None
     settings: dict[str, str | None] = {}  # Variables that would select the GPU. None stands for unsetting one.
     timed_out: bool = False

@@ -39,6 +39,7 @@ class _Report(msgspec.Struct, kw_only=True):
     failure: str = ""
     error: str = ""
     finished: bool = False
+    passed_over: bool = False
 
 
 class Prover(msgspec.Struct):
@@ -112,11 +113,11 @@ def read_attempt(child: ChildResult, name: str, *, gpu_name: str, accept_cpu: bo
         version=report.version,
         checks=report.checks,
         detail=fault or _shorten(report.reason),
-        output=_tail(child) if fault or not on_gpu else [],
+        output=last_words(child) if fault or not on_gpu else [],
     )
     if fault:
         broken = report.version is None or bool(report.reason)  # It did not import, or failed on the CPU.
-        return Attempt(proof=proof, broken=broken, timed_out=child.timed_out)
+        return Attempt(proof=proof, broken=broken, passed_over=report.passed_over, timed_out=child.timed_out)
     return Attempt(proof=proof, computed=True, cause=report.cause, settings=report.settings)
 
 
@@ -130,7 +131,7 @@ def _fault(report: _Report, child: ChildResult, timeout: float) -> str:
     return "" if child.status == 0 else f"its answers were right, but then its process {ending}"
 
 
-def _tail(child: ChildResult) -> list[str]:
+def last_words(child: ChildResult) -> list[str]:
     """The end of what it printed. Of Python's dump of a crash only the start is kept: its newest frame is first."""
     errors, crashed, dump = child.stderr.partition("Fatal Python error")
     lines = [*_last_lines(child.stdout)[-4:], *_last_lines(errors), *_last_lines(crashed + dump[:65536])[:4]]

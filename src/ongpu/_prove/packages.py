@@ -15,6 +15,7 @@ from ongpu._model.errors import InputError
 from ongpu._model.proof import DRIVER
 from ongpu._packages import known
 from ongpu._packages.base import Framework
+from ongpu._packages.features import features
 from ongpu._packages.gpu_package import gpu_packages
 from ongpu._packages.registry import frameworks
 from ongpu._packages.routes import providers
@@ -36,7 +37,7 @@ def has_script(name: str, kind: Kind = "proof") -> bool:
 def choose(names: Iterable[str]) -> ToCheck:
     """Tell the distributions that a proof covers from those that can only be imported."""
     folders = {name: folder_of(name) for name in names}
-    to_prove = [folder for folder in dict.fromkeys(folders.values()) if has_script(folder)]
+    to_prove = [folder for folder in dict.fromkeys(folders.values()) if folder in features() or has_script(folder)]
     return ToCheck(to_prove, [name for name, folder in folders.items() if folder not in to_prove])
 
 
@@ -50,6 +51,7 @@ def spelled(names: Sequence[str]) -> list[str]:
     """Normalise what the user named: a known package may go by its title or its module. The driver is left out."""
     aliases = {real_name(package.module): name for name, package in gpu_packages().items()}
     aliases |= {real_name(framework.title.replace(" ", "-")): name for name, framework in frameworks().items()}
+    aliases |= {real_name(name): name for name in features()}
     normalised = [real_name(name.partition("[")[0]) for name in names]
     return list(dict.fromkeys(aliases.get(name, name) for name in normalised if name != DRIVER))
 
@@ -74,6 +76,7 @@ def installed_for_gpu(environment: Environment, kind: Kind = "proof") -> list[st
 
 
 def is_installed(name: str, environment: Environment) -> bool:
+    name = owner_of(name)
     if providers(name, {distribution.name for distribution in environment.distributions}):
         return True
     # Nightly and source builds go by other names or by none.
@@ -81,6 +84,12 @@ def is_installed(name: str, environment: Environment) -> bool:
     return any(os.path.isfile(os.path.join(path, folder, "__init__.py")) for path in environment.paths)
 
 
+def owner_of(name: str) -> str:
+    """The package behind a proof's name, which may be that of a feature."""
+    return features()[name].owner if name in features() else name
+
+
 def module_of(name: str) -> str:
+    name = owner_of(name)
     package = frameworks().get(name) or gpu_packages().get(name)
     return package.module if package else name.replace("-", "_")

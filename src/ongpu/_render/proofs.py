@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ongpu._model.proof import CPU, DRIVER, Proof, Verification
+from ongpu._model.proof import CPU, DRIVER, HELD_CONTEXT, Proof, Verification
 from ongpu._render.findings import finding_lines
 from ongpu._render.terminal import BAD, GOOD, NOTE, Line, styled, table
 from ongpu._system.words import with_version
@@ -38,6 +38,8 @@ def verification_lines(verification: Verification) -> Iterator[Line]:
 
 def _outcome(proof: Proof) -> str:
     device = "the CPU" if proof.device == CPU else proof.device
+    if proof.ok and HELD_CONTEXT in proof.checks:
+        return f"held a context on {device}"
     if proof.ok:
         return f"computed on {device}"
     if proof.device == CPU:
@@ -46,6 +48,6 @@ def _outcome(proof: Proof) -> str:
 
 
 def _remark(proof: Proof) -> str:
-    if proof.ok:
+    if proof.ok and HELD_CONTEXT not in proof.checks:
         return ", ".join(proof.checks)
     return proof.detail if len(proof.detail) <= 80 else proof.detail[:77] + "..."

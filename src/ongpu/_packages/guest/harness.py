@@ -87,7 +87,9 @@ class Trial(object):
 
     def load(self, framework, kind="proof"):
         # type: (str, str) -> Any
-        """Run a framework's proof or benchmark script, and return it as a module."""
+        """Run a package's proof or benchmark script, or that of a FOLDER.PART, and return it as a module."""
+        if "." in framework:
+            framework, kind = framework.split(".")
         path = os.path.join(os.path.dirname(FOLDER), "known", framework.replace("-", "_"), "guest", kind + ".py")
         return _load_script("ongpu_%s_%s" % (framework, kind), path)
 
@@ -115,6 +117,15 @@ class Trial(object):
         """`settings` are the variables that would select the GPU; None stands for unsetting one."""
         self.report(reason=reason, cause=cause, settings=settings or {})
 
+    def pass_over(self, reason):
+        # type: (str) -> None
+        """There is nothing to prove here, by design or by the user's choice."""
+        self.report(failure=reason, passed_over=True)
+
+    def disprove(self, reason):
+        # type: (str) -> None
+        raise Disproof(reason)
+
     def check(self, name, compute, inputs, expected, tolerance=TOLERANCE):
         # type: (str, Callable[..., tuple[Any, bool]], list[Any], Any, float) -> None
         self.report(step="the " + name)
@@ -136,11 +147,11 @@ class Trial(object):
         __import__(module)
         self.report(checks=self._state["checks"] + [module + " import"])
 
-    def elementwise(self, compute):
-        # type: (Callable[..., tuple[Any, bool]]) -> None
+    def elementwise(self, compute, name="elementwise operation"):
+        # type: (Callable[..., tuple[Any, bool]], str) -> None
         """exp(a) * b + a, on vectors."""
         a, b = random_array(1024), random_array(1024)
-        self.check("elementwise operation", compute, [a, b], [math.exp(x) * b[i] + x for i, x in enumerate(a)])
+        self.check(name, compute, [a, b], [math.exp(x) * b[i] + x for i, x in enumerate(a)])
 
     def matrix_product(self, compute, name="matrix product", activation=float):
         # type: (Callable[..., tuple[Any, bool]], str, Callable[[float], float]) -> None
