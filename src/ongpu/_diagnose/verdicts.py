@@ -83,9 +83,10 @@ def _unread(subject: Subject) -> Iterator[Fault]:
 
 
 def _own_effect(fault: Fault, subject: Subject) -> Effect | None:
-    """A package that stands on no framework is not known to fall back to the CPU."""
+    """One that stands on no framework, or has chosen a CUDA library, is not known to fall back to the CPU."""
     stands_alone = subject.framework is None and subject.installation.runs_on is None
-    return "kernel-fails" if fault.effect == "no-device" and stands_alone else fault.effect
+    is_bound_to_gpu = stands_alone or bool(subject.installation.cuda_builds)
+    return "kernel-fails" if fault.effect == "no-device" and is_bound_to_gpu else fault.effect
 
 
 def _effect_of_machine(error: Finding, subject: Subject) -> Effect:

@@ -127,6 +127,7 @@ class Installation(_Record, kw_only=True):
     build_evidence: str = ""  # A sentence on what shows that.
     cuda: str | None = None  # What it was built with, as fully as it shows: "12.6", or "12".
     cudnn: str | None = None
+    cuda_builds: list[str] = []  # The CUDA releases for each of which it holds a library, to open one of them.
     cpu_needs: list[str] = []  # As /proc/cpuinfo names them.
     glibc: tuple[str, str] | None = None  # The newest that the libraries in its environment need, and one that does.
     wrong_python: str | None = None  # The tag of its compiled modules, when this interpreter does not load them.

@@ -12,6 +12,14 @@ from ongpu._model.catalog import Release
 from ongpu._packages.registry import parts
 
 
+class LibraryPerCuda(Struct, frozen=True, kw_only=True):
+    """A package holds one library for each CUDA release, and opens that of its framework's."""
+
+    prefix: str  # Of the file's name. The release follows, as in 126.
+    variable: str  # Names another release, in the same way.
+    nearest_from: str  # Its first version that falls back to another library of the same major.
+
+
 class GpuPackage(Struct, frozen=True, kw_only=True):
     name: str  # As people type it.
     module: str  # What programs import.
@@ -26,6 +34,7 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     optional_libraries: tuple[str, ...] = ()  # How the names begin of CUDA libraries that it opens and can do without.
     # The CUDA releases that its framework may be built with, for one of its catalog rows. Empty for any.
     framework_cudas: Callable[[Release], tuple[str, ...]] | None = None
+    per_cuda: LibraryPerCuda | None = None
 
     engines: tuple[str, ...] = ()  # The packages that do its GPU work, by the names of their folders.
     lacks_engine: bool = False  # It requires none of them, and uses the first that is installed.

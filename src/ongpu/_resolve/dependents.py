@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from ongpu._catalog.markers import marker_environment
 from ongpu._catalog.pythons import uv_serves
+from ongpu._fit.per_cuda import served_cudas
 from ongpu._install.uv.graph import Resolution
 from ongpu._install.uv.process import Unsatisfiable
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Package, Plan, Request
+from ongpu._model.target import Target
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.routes import kept_on_cpu
 from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in, named_cuda
@@ -63,7 +65,7 @@ def plan_with_dependents(
         if choice.refusal:
             return choice.refusal
         notes += _add_brought(wants, resolution, marker_environment(base.platform, uv.python))
-        limits = tuple(_cuda_limits(choice.fits.values()))
+        limits = tuple(_cuda_limits(choice.fits.values(), problem.targets))
         plan, settled = negotiate(
             uv, resolution, wants, replace(base, cuda_limits=limits), make_problem, plan_frameworks
         )
@@ -114,11 +116,13 @@ def _add_brought(wants: Wants, resolution: Resolution, markers: dict[str, str]) 
     return notes
 
 
-def _cuda_limits(fits: Iterable[PackageFit]) -> Iterator[CudaLimit]:
+def _cuda_limits(fits: Iterable[PackageFit], targets: tuple[Target, ...]) -> Iterator[CudaLimit]:
     """Find the packages that load only beside a framework of certain CUDA releases."""
     for found in fits:
         known, asker = gpu_package_of(found.name), f"{found.name} {found.version}"
-        if known and known.framework_cudas and found.release:
+        if known and known.per_cuda and found.release and found.release.code:
+            yield CudaLimit(known.engines[0], asker, served_cudas(known.per_cuda, found.release, targets))
+        elif known and known.framework_cudas and found.release:
             if releases := known.framework_cudas(found.release):
                 yield CudaLimit(known.engines[0], asker, releases)
         elif (framework := extended_framework(found)) and found.code.cuda:

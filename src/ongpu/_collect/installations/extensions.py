@@ -10,11 +10,12 @@ from msgspec import Struct
 from ongpu._collect.installations import packages
 from ongpu._collect.installations.frameworks import FrameworkReading
 from ongpu._collect.installations.survey import Json, Survey, is_of_the_stack, plain
+from ongpu._fit.per_cuda import chosen_cuda, cuda_of
 from ongpu._model.environment import Distribution
-from ongpu._model.installation import Installation, Library
+from ongpu._model.installation import Installation, Library, Setting
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
-from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of
 from ongpu._packages.layout import PATHFINDER
 from ongpu._packages.registry import framework_of
 from ongpu._packages.registry import frameworks as known_frameworks
@@ -76,10 +77,11 @@ def _read(
 ) -> Installation:
     environment, base = survey.environment, _base_of(distribution, files, survey.requires[distribution.name])
     under = frameworks.get(base.name) if base else None
-    if under:
-        files = _for_cuda(files, under.installation.cuda)
+    known, framework_cuda = gpu_package_of(distribution.name), under.installation.cuda if under else None
+    rule = known.per_cuda if known else None
+    if under and not rule:
+        files = _for_cuda(files, framework_cuda)
     copies = [copy for copy in environment.distributions if copy.name == distribution.name and copy is not distribution]
-    known = gpu_package_of(distribution.name)
     has_gpu_code, evidence = _build_of(files)
     if known and known.compiles_kernels and not has_gpu_code:
         has_gpu_code, evidence = True, "it compiles its kernels as it runs"
@@ -97,6 +99,8 @@ def _read(
         wrong_python=packages.wrong_python(distribution, environment),
         unmet=list(packages.unmet(distribution.name, distribution.requires, environment)),
     )
+    if rule:
+        files = _choose_by_rule(rule, files, framework_cuda, survey, found)
     if process := survey.start(found):
         process.play(under.loads if under else [])
         _load(files, distribution, base, survey, process, found)
@@ -136,6 +140,8 @@ def _load(
     base_links = base.extension_links if base else ()
     is_linked = any(name.startswith(base_links) for file in files for name in file.needed)
     load = {"then": _preloaded_folders(distribution, survey, is_linked), "found_by": f"preloaded by {found.name}"}
+    if found.cuda_builds:  # It counts on what its framework has loaded, and looks in no wheel itself.
+        load["then"] = []
     load |= _wiring_of(distribution, survey)
     libraries = [file for file in files if file.loadable]
     need = "import" if is_linked else "gpu"
@@ -200,6 +206,21 @@ def _opened(file: GpuFile, load: Json, process: StartUp, files: Sequence[GpuFile
             need = "gpu" if is_core_library(names[0]) or not has_other_way else "some"
             there = (name for name in names if process.would_find({**load, "target": name}))
             yield {**load, "need": need, "target": next(there, names[0])}
+
+
+def _choose_by_rule(
+    rule: LibraryPerCuda, files: Sequence[GpuFile], framework_cuda: str | None, survey: Survey, found: Installation
+) -> list[GpuFile]:
+    """Keep the build that a known package opens, and note what it had to choose from."""
+    found.cuda_builds = sorted({cuda for file in files if (cuda := cuda_of(rule, file.path))}, key=version_key)
+    if found.cuda_builds:
+        found.build_evidence = f"it has libraries for CUDA {', '.join(found.cuda_builds)}"
+    override = survey.variables.get(rule.variable)
+    if override is not None:
+        found.settings.append(Setting(name=rule.variable, value=override, origin="variable", source=rule.variable))
+    if framework_cuda:
+        found.cuda = found.package.cuda = chosen_cuda(rule, found.version, found.cuda_builds, framework_cuda, override)
+    return [file for file in files if found.cuda and cuda_of(rule, file.path) == found.cuda]
 
 
 def _for_cuda(files: Sequence[GpuFile], cuda: str | None) -> list[GpuFile]:

@@ -64,7 +64,7 @@ def survey(name: str, outlines: Sequence[Outline], sources: Sources, progress: P
         return rows[position]
 
     def settle(first: int, last: int) -> None:
-        if _gpus_served(read(first)) == _gpus_served(read(last)):
+        if _gpus_served(name, read(first)) == _gpus_served(name, read(last)):
             rows[first + 1 : last] = [_like(row, rows[last]) for row in rows[first + 1 : last]]
         elif last - first > 1:
             settle(first, (first + last) // 2)
@@ -86,9 +86,12 @@ def _contents(link: WheelLink, sources: Sources) -> Iterator[WheelContents]:
         raise OngpuError(f"{link.filename} is damaged: {error}", "Replace that file.") from None
 
 
-def _gpus_served(release: Release) -> object:
+def _gpus_served(name: str, release: Release) -> object:
     targets = sorted((coverage.sass, coverage.ptx) for coverage in release.code.values())
-    return targets, release.needed, release.cuda is None
+    if framework_of(name):
+        return targets, release.needed, release.cuda is None
+    # Any other package's metadata does not tell its CUDA, and the names of its libraries decide their roles.
+    return targets, release.needed, release.cuda, sorted(path.partition(".cpython")[0] for path in release.code)
 
 
 def _like(row: Release, other: Release) -> Release:

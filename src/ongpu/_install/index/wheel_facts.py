@@ -17,7 +17,9 @@ from packaging.utils import canonicalize_name
 from ongpu._catalog import cuda
 from ongpu._catalog.markers import marker_environment
 from ongpu._fit.coverage import coverage_of
+from ongpu._fit.libraries import variant_stem
 from ongpu._fit.runtime import runtime_of
+from ongpu._fit.verdict import LibraryCode
 from ongpu._model.binary import Binary
 from ongpu._model.catalog import Release
 from ongpu._model.environment import Distribution
@@ -113,8 +115,8 @@ def with_any_code(name: str, release: Release, contents: Contents) -> Release:
     """Add what a package that is no framework holds and loads, from all of its libraries."""
     brought = {PurePosixPath(path).name for path in contents.names}
     known = gpu_package_of(name)
-    code, runtimes = {}, []
-    needed: set[str] = set()
+    code = {}
+    variants: dict[str, list[tuple[set[str], str | None]]] = {}  # What each build of one library loads, and its CUDA.
     for path in library_files(contents):
         binary = contents.binary(path)
         if (coverage := coverage_of(binary.code)).has_code:
@@ -124,8 +126,15 @@ def with_any_code(name: str, release: Release, contents: Contents) -> Release:
         opens = newest_of_each(filter(is_core_library, named))
         if links or coverage.has_code:  # The framework that it extends goes with them.
             links += [link for link in binary.needed if link.startswith(extension_links())]
-        needed.update(links, opens)
-        runtimes.append(runtime_of(replace(binary, needed=links or opens)))
+        runtime = runtime_of(replace(binary, needed=links or opens))
+        variants.setdefault(variant_stem(LibraryCode(path, coverage)), []).append(({*links, *opens}, runtime))
+    # Only one build of a library gets loaded, so just what they all share is sure to be needed.
+    needed: set[str] = set()
+    runtimes = []
+    for builds in variants.values():
+        needed |= set.intersection(*(loads for loads, _ in builds))
+        if len({version_key(runtime or "")[:1] for _, runtime in builds}) == 1:
+            runtimes += [runtime for _, runtime in builds]
     optional = ("libcuda.so", *(known.optional_libraries if known else ()))
     return replace(
         release,

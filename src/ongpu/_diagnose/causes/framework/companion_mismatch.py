@@ -1,8 +1,10 @@
 from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build, pip_install
-from ongpu._diagnose.steps import by_hand
-from ongpu._model.installation import Unmet
+from ongpu._diagnose.steps import by_hand, is_plain_word
+from ongpu._fit.per_cuda import chosen_cuda, served_cudas
+from ongpu._model.installation import Installation, Unmet
 from ongpu._model.versions import version_key
+from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import likely, possible
 
@@ -20,7 +22,8 @@ does not exist", or a plugin that JAX ignores before it falls back to the CPU.""
 def check_framework(subject: Subject) -> Faults:
     yield from _declared(subject)
     yield from _plugins(subject)
-    yield from _other_cuda(subject)
+    known = gpu_package_of(subject.name)
+    yield from _no_library(subject, known.per_cuda) if known and known.per_cuda else _other_cuda(subject)
 
 
 def is_between_companions(subject: Subject, unmet: Unmet) -> bool:
@@ -72,6 +75,42 @@ def _other_cuda(subject: Subject) -> Faults:
         yield CAUSE.fault(subject.facts(), summary, evidence, "import-fails", sure=False)
 
 
+def _no_library(subject: Subject, rule: LibraryPerCuda) -> Faults:
+    """Check a package that opens one of its libraries by its framework's CUDA, or by a variable."""
+    base, own = subject.base, subject.installation
+    if base is None or base.cuda is None or not own.cuda_builds:
+        return
+    evidence = [own.build_evidence, f"{base.name} {base.version} uses CUDA {base.cuda}"]
+    unaided = chosen_cuda(rule, own.version, own.cuda_builds, base.cuda)
+    is_other_major = version_key(own.cuda or "")[:1] != version_key(base.cuda)[:1]
+    lacks_runtime = is_other_major and any(library.path is None for library in subject.libraries)
+    if own.cuda and not lacks_runtime:
+        return
+    for setting in own.settings:
+        if own.cuda != unaided or setting.value:
+            opened = f"its library for CUDA {own.cuda}, which does not load" if own.cuda else "a library that it lacks"
+            summary = f"{setting.name}={setting.value} makes {subject.label} open {opened}"
+            yield CAUSE.fault(subject.facts(setting=setting), summary, evidence, "kernel-fails")
+    if unaided is None:
+        summary = f"{subject.label} has no library for {base.name}'s CUDA {base.cuda}"
+        facts = subject.facts(requirements=_release_beside(base, subject, rule), state=base.name)
+        yield CAUSE.fault(facts, summary, evidence, "kernel-fails")
+
+
+def _release_beside(base: Installation, subject: Subject, rule: LibraryPerCuda) -> tuple[str, ...]:
+    """Pin the newest release that accepts this framework, and has a library for its CUDA."""
+    from packaging.requirements import Requirement
+
+    from ongpu._catalog.releases import Releases
+
+    for release in Releases().releases(subject.name, subject.target.platform):
+        limits = [line.specifier for line in map(Requirement, release.required()) if line.name == base.name]
+        is_accepted = all(limit.contains(base.version, prereleases=True) for limit in limits)
+        if is_accepted and base.cuda in served_cudas(rule, release, [subject.target]):
+            return (f"{subject.name}=={release.version}",)
+    return ()
+
+
 def _label(subject: Subject, name: str) -> str:
     return f"{name} {subject.packages[name].version}" if name in subject.packages else name
 
@@ -80,8 +119,11 @@ def fix(facts: Facts) -> list[Step]:
     if facts.state == "extension":
         reason = "Install the extension's build for this framework and CUDA, or compile it again here"
         return [by_hand(f"{reason}: pip install --force-reinstall --no-deps --no-build-isolation --no-cache-dir NAME.")]
+    if facts.setting and is_plain_word(facts.setting.name):
+        reason = "Let it choose its library. Take this out of your profile or job script too."
+        return [Step(reason=reason, unset=[facts.setting.name])]
     if facts.requirements:
-        return pip_install(facts, f"Install the plugin that goes with this {facts.state}.", facts.requirements)
+        return pip_install(facts, f"Install the release that goes with this {facts.state}.", facts.requirements)
     return fitting_build(facts)
 
 

@@ -1,0 +1,5 @@
+"""Transformers, which computes through PyTorch and does not require it."""
+
+from ongpu._packages.gpu_package import GpuPackage
+
+PACKAGE = GpuPackage(name="transformers", module="transformers", engines=("torch",), lacks_engine=True)
