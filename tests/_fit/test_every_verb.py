@@ -100,6 +100,7 @@ CASES = [
     (for_each_cuda, "a100", "550", True, None),
     (partly, "v100", "580", True, "gpu-lacks-feature"),
     (with_ptx, "RTX 5090", "580", True, "jit-only"),
+    (functools.partial(with_ptx, "7.8"), "RTX 5090", "580", True, "jit-only"),
     (mislabelled, "RTX 5090", "580", False, "gpu-too-new"),
     (old_torch, "RTX 5090", "580", False, "gpu-too-new"),
 ]

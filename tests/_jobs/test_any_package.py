@@ -65,9 +65,9 @@ def test_earlier_releases_are_tried_once_the_download_does_not_fit(unread):
     kernels("1.0", (60, 80)), kernels("2.0", (70, 80)), kernels("3.0", (80, 90))
     pinned = unread("kernels==3.0", target=GTX_1080)
     assert (pinned.code, pinned.causes, verdicts(pinned)) == (1, ["gpu-too-old"], {"kernels": ("3.0", "broken")})
-    result = unread("kernels", target=GTX_1080)
+    result = unread("kernels", "--env", "new", target=GTX_1080)
     assert (result.code, verdicts(result)) == (0, {"kernels": ("1.0", "gpu")})
-    assert unread("--locked", target=GTX_1080).json["changes"]["install"] == []
+    assert unread("--locked", "--env", "new", target=GTX_1080).json["changes"]["install"] == []
 
 
 def test_only_five_earlier_releases_are_tried(unread):
@@ -150,6 +150,18 @@ def test_what_does_not_import_is_not_ready():
     kernels("1.0", (80,), code="import lost_module\n")
     result = up("kernels", target=A100)
     assert (result.code, verdicts(result), Path("ongpu.lock").exists()) == (1, {"kernels": ("1.0", "broken")}, False)
+
+
+def test_a_script_beside_a_package_is_not_taken_for_it():
+    plain("maker-tool", "1.0", files={"maker/tool/__init__.py": "", "convert.py": "import lost_module\n"})
+    result = up("maker-tool", target=A100)
+    assert (result.code, result.json["imported"]) == (0, ["maker-tool"])
+
+
+def test_a_package_that_opens_cuda_from_python_gets_no_tick():
+    plain("tiny", "1.0", files={"tiny/__init__.py": "def start():\n    return ctypes.CDLL('libcuda.so.1')\n"})
+    result = up("tiny", "--env", "new", target=A100)
+    assert (result.code, verdicts(result)) == (0, {"tiny": ("1.0", "unknown")})
 
 
 def test_an_import_that_needs_only_the_other_machines_driver_is_no_fault():

@@ -16,7 +16,7 @@ from ongpu._model.finding import Finding, Severity
 from ongpu._model.inspection import InspectedFile
 from ongpu._model.step import Step
 from ongpu._model.target import Target, TargetGpu
-from ongpu._packages.nvidia import is_nvidias
+from ongpu._packages.nvidia import is_nvidias, is_part_of_cuda
 from ongpu._packages.registry import framework_of, owner_of_core
 from ongpu._probe.cuda_libraries import is_cuda_library, leads_to_gpu
 
@@ -25,7 +25,7 @@ def file_runs(file: InspectedFile, targets: Sequence[Target]) -> Runs | None:
     """Judge one file by itself, for the worst case over all GPUs."""
     if file.error or (file.coverage.has_code and any(_driver_findings(targets))):
         return "no"
-    alone = PackageCode(libraries=(LibraryCode(file.path, file.coverage, cuda=file.cuda),))
+    alone = PackageCode(libraries=(LibraryCode(file.path, file.coverage, "main", file.cuda),))
     return _worst(judge(alone, target).runs for target in targets)
 
 
@@ -60,12 +60,13 @@ def _packages(files: Sequence[InspectedFile]) -> list[PackageCode]:
     groups: dict[str, list[LibraryCode]] = {}
     shared = []
     for file in readable:
+        owner = file.distribution or ""
         is_own = bool(file.distribution) or not has_loose_core
         role = role_of(file.path, is_essential=file.essential, is_own=is_own)
         library = LibraryCode(file.path, file.coverage, role, file.cuda)
         if role == "side" or is_cuda_library(file.path):
             shared.append(library)
-        elif is_nvidias(file.distribution or "") and not file.coverage.has_code:
+        elif is_part_of_cuda(owner) or (is_nvidias(owner) and not file.coverage.has_code):
             shared.append(replace(library, role="side"))
         elif file.distribution:
             groups.setdefault(_whole_of(file.distribution), []).append(library)

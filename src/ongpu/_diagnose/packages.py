@@ -76,8 +76,6 @@ class EnvironmentJudge:
         return aside | cpu_builds if self._subjects.keys() - aside - cpu_builds else aside
 
     def _engines(self, name: str) -> list[str]:
-        if name in self._subjects and gpu_package_of(name) is None:
-            return []
         with_code = [package for package, own in self._name_of.items() if self._can_serve(own)]
         return [self._name_of.get(engine, engine) for engine in engines_of(name, self._requires, with_code)]
 

@@ -21,6 +21,7 @@ from ongpu._packages.nvidia import is_nvidias
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.routes import providers
 from ongpu._packages.spellings import leading_name
+from ongpu._packages.suppliers import supplier_of
 from ongpu._probe.cuda_libraries import is_cuda_library
 
 _CHOOSE_AGAIN = Step(reason="Run `ongpu up` without --locked, which chooses again for this machine", manual=True)
@@ -112,7 +113,12 @@ def _as_far_as_judged(verdict: FrameworkVerdict, decisive: set[str]) -> Framewor
 def _lacking(found: Installation, *, is_here: bool) -> Iterator[LackingLibrary]:
     """Find the CUDA libraries that it needs, and that it is not sure to find in the environment."""
     for library in found.libraries:
-        if library.need == "some" or library.is_the_drivers or not is_cuda_library(library.name):
+        if library.is_the_drivers or not is_cuda_library(library.name) or library.name.endswith(".so"):
+            continue
+        # What only some operations need is worth a download if it is of its own CUDA, and serves a single GPU.
+        majors = set(map(str, supplier_of(library.name).wheels))
+        is_of_its_cuda = found.cuda is None or found.cuda.partition(".")[0] in majors
+        if library.need == "some" and (library.path or not is_of_its_cuda or library.name.startswith("libnccl")):
             continue
         is_in_wheel = is_nvidias(library.distribution or "")
         is_assumed = is_in_wheel and library.found_by == f"preloaded by {found.name}" and not found.runs_on

@@ -70,7 +70,8 @@ def _library_gap(library: LibraryCode, package: PackageCode, target: Target, gpu
         return gap("jit")
     # NVIDIA's libraries choose kernels by the GPUs that they know. Plain PTX is promised to run on later ones.
     is_tied = package.pins_cuda or is_cuda_library(library.path)
-    return gap("jit-predates" if is_tied or _predates(_major(built_with), gpu) else "jit-untested", built_with)
+    stands_on_those = library.role == "essential" and _predates(_major(built_with), gpu)
+    return gap("jit-predates" if is_tied or stands_on_those else "jit-untested", built_with)
 
 
 def _built_with(library: LibraryCode, package: PackageCode) -> str | None:

@@ -1,5 +1,7 @@
 """NVIDIA's libraries under the frameworks, and the wheels that carry them."""
 
+import re
+
 CUBLAS = ("libcublas.so*", "libcublasLt.so*")
 # From cuDNN 8 the kernels are spread over several libraries, and the engines keep targets that these have dropped.
 CUDNN = ("libcudnn.so*", "libcudnn_ops*.so*", "libcudnn_cnn*.so*")
@@ -22,6 +24,12 @@ def wheel_name(part: str, major: int) -> str:
 
 def is_nvidias(distribution: str) -> bool:
     return distribution.startswith(("nvidia-", "cuda-"))
+
+
+def is_part_of_cuda(distribution: str) -> bool:
+    """Whether it is one of the wheels of CUDA's libraries and tools, which are judged as part of what loads them."""
+    parts = r"cuda-[a-z]+|cu(blas|dnn|fft|file|rand|solver|sparse|sparselt)|nccl|npp|nv(jitlink|jpeg|shmem|tx|vm)"
+    return re.fullmatch(rf"nvidia-({parts})(-cu[0-9]+)?", distribution) is not None
 
 
 def wheel_major(name: str) -> int | None:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 
 from ongpu._model.environment import Environment
 from ongpu._packages.gpu_package import gpu_package_of, gpu_packages
+from ongpu._packages.nvidia import WHEEL_MAJORS
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.spellings import required_names
 
@@ -27,7 +28,8 @@ def providers(name: str, present: Collection[str]) -> list[str]:
         builds = framework.distributions
     elif known := gpu_packages().get(name):
         builds = (*known.builds, name, *known.cpu_builds)
-    return [build for build in dict.fromkeys(builds) if build in present]
+    found = [build for build in dict.fromkeys(builds) if build in present]
+    return found or [build for major in WHEEL_MAJORS if (build := f"{name}-cu{major}") in present]
 
 
 def engines_of(name: str, requires: Requires, with_code: Collection[str]) -> list[str]:

@@ -19,6 +19,8 @@ WHEEL_OF_LIBRARY = {
     "libcupti": "cuda-cupti",
     "libcufile": "cufile",
     "libnccl": "nccl",
+    "libnpp": "npp",
+    "libnvjpeg": "nvjpeg",
     "libnvrtc": "cuda-nvrtc",
     "libnvJitLink": "nvjitlink",
     "libnvshmem_host": "nvshmem",
@@ -37,7 +39,7 @@ def supplier_of(file: str) -> Supplier:
     stem, number = _split(file)
     if stem.startswith("libcudnn"):
         return _cudnn_supplier(number)
-    part = WHEEL_OF_LIBRARY.get(stem)
+    part = WHEEL_OF_LIBRARY.get("libnpp" if stem.startswith("libnpp") else stem)
     if part and stem in _NUMBERED_BY_THEMSELVES:
         return Supplier(f"NVIDIA's {part} package", {major: wheel_name(part, major) for major in WHEEL_MAJORS[1:]})
     releases = _releases_with(stem, number)

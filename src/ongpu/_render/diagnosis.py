@@ -50,11 +50,14 @@ def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[Line]:
 
 def verdict_lines(diagnosis: Diagnosis) -> Iterator[Line]:
     gpu = _gpu_words(diagnosis)
+    has_others = any(framework.counts for framework in diagnosis.frameworks)
     for framework in diagnosis.frameworks:
+        if has_others and not framework.counts and framework.verdict == "unknown":
+            continue
         mark = {"gpu": GOOD, "unknown": UNSURE}.get(framework.verdict, BAD)
         is_aside = not framework.counts and framework.verdict != "gpu"
         yield [NOTE if is_aside else mark, _verdict(framework, gpu)]
-    if any(framework.counts for framework in diagnosis.frameworks):
+    if has_others:
         return
     if has_error(diagnosis.findings):
         yield [BAD, f"Work will not run on {gpu}"]

@@ -38,7 +38,7 @@ def plan_lines(plan: Plan) -> Iterator[Line]:
     yield from _holder_lines(plan.held_back if plan.fits else [])
     yield from finding_lines(plan.findings)
     yield from _holder_lines([] if plan.fits else plan.held_back)
-    if plan.packages and not plan.fits:
+    if plan.packages and not plan.fits and not plan.findings[0].frameworks:
         yield "Once that is mended, this fits:"
         yield from _package_lines(plan)
     offered_as_fix = [step.argv for finding in plan.findings for step in finding.fix]

@@ -49,9 +49,10 @@ def runs_by_name(name: str, targets: Sequence[Target]) -> bool:
 
 def siblings(name: str, targets: Sequence[Target]) -> list[str]:
     """Name its builds for the other CUDA majors that these targets run, the newest first. They may not exist."""
-    names = []
+    names, suffix = [], _SUFFIX.search(name)
+    if suffix and name[suffix.end(1) :][:1].isdigit():  # Which minor another major's build has cannot be guessed.
+        return []
     for major in reversed(WHEEL_MAJORS):
-        suffix = _SUFFIX.search(name)
         sibling = f"{name[: suffix.start(1)]}{major}{name[suffix.end(1) :]}" if suffix else f"{name}-cu{major}"
         if sibling != name and runs_by_name(sibling, targets):
             names.append(sibling)

@@ -89,7 +89,8 @@ class PackageJudge:
     def _fit(self, package: Resolved, release: Release | None) -> PackageFit:
         code = self._code(package.name, release)
         misfit = self._misfit(package.name, release, code)
-        if misfit is None and release is None:
+        # That its CUDA is older than the GPU is only a doubt, which its binaries will settle.
+        if release is None and (misfit is None or misfit.cause == "gpu-too-new"):
             misfit = self._unread_misfit(package)
         return PackageFit(name=package.name, version=package.version, release=release, code=code, misfit=misfit)
 

@@ -17,6 +17,7 @@ from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
 from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of
 from ongpu._packages.layout import PATHFINDER
+from ongpu._packages.nvidia import is_part_of_cuda
 from ongpu._packages.registry import framework_of
 from ongpu._packages.registry import frameworks as known_frameworks
 from ongpu._packages.routes import all_required
@@ -44,8 +45,10 @@ def read_extensions(survey: Survey, frameworks: Mapping[str, FrameworkReading]) 
         is_companion = owner is not None and name in owner.companions
         if name in providers or (owner and not is_companion) or survey.environment.find(name) is not distribution:
             continue
+        if is_part_of_cuda(name):
+            continue
         files = msgspec.convert(survey.contents.gpu_files(plain(distribution)), list[GpuFile])
-        # NVIDIA's wheels are judged as part of what loads them, unless they hold kernels of a product of their own.
+        # NVIDIA's other wheels are bindings and tools, unless they hold kernels of a product of their own.
         if not is_companion and is_of_the_stack(name) and not any(file.has_code and file.loadable for file in files):
             continue
         if files or is_companion or _should_have_code(name, survey):

@@ -55,13 +55,18 @@ def modules_of(distribution: Distribution) -> list[str]:
     if known and distribution.name in known.distributions:
         return [known.module]
     record = read_text(os.path.join(distribution.site, distribution.info, "RECORD"))
-    found = re.findall(r"(?m)^([A-Za-z][\w/]*?)(?:/__init__\.py|\.py|\.(?:cpython-[\w-]+|abi3)\.so),", record)
-    found = found or re.findall(r"(?m)^([A-Za-z]\w*)/.*\.so", record)  # A namespace, with only libraries in it.
-    modules = [path.replace("/", ".") for path in found if path.partition("/")[0] not in _NOT_THE_PACKAGE]
+    packages = _outermost(re.findall(r"(?m)^([A-Za-z][\w/]*)/__init__\.py,", record))
+    modules = _outermost(re.findall(r"(?m)^([A-Za-z][\w/]*)\.(?:py|cpython-[\w-]+\.so|abi3\.so),", record))
+    namespaces = _outermost(re.findall(r"(?m)^([A-Za-z]\w*)/.*\.so", record))
+    namesakes = [module for module in (*packages, *modules) if canonicalize_name(module) == distribution.name]
+    # A loose module beside a package is commonly a script.
+    return namesakes[:1] or (packages or modules or namespaces)[:_MOST_MODULES]
+
+
+def _outermost(paths: Iterable[str]) -> list[str]:
+    modules = [path.replace("/", ".") for path in paths if path.partition("/")[0] not in _NOT_THE_PACKAGE]
     depth = min((module.count(".") for module in modules), default=0)
-    outermost = [module for module in dict.fromkeys(modules) if module.count(".") == depth]
-    namesakes = [module for module in outermost if canonicalize_name(module) == distribution.name]
-    return namesakes or outermost[:_MOST_MODULES]
+    return [module for module in dict.fromkeys(modules) if module.count(".") == depth]
 
 
 def _has_other_build(name: str, environment: Environment) -> bool:
