@@ -214,6 +214,6 @@ def test_plan_and_up_point_to_build_where_no_wheel_fits():
     assert made["steps"][-1]["command"].startswith("ongpu build flash-attn --with=torch==2.8.0 --gpu 9.0")
     done = ongpu("up", "llama-cpp-python", *target)
     assert (done.code, Path(".venv").exists()) == (1, False)
-    assert "ongpu build llama-cpp-python" in done.err
+    assert "ongpu build llama-cpp-python" in done.out
     assert "ongpu build tensorflow==1.12.0 --gpu 3.0" in ongpu("plan", "tensorflow==1.12", "--gpu", "GTX 760").out
     assert "ongpu build tensorflow==0.7.1" in ongpu("plan", "tensorflow", "--gpu", "GeForce 610M").out

@@ -26,6 +26,7 @@ LIBRARIES = {
     "curand": ("curand.h", "libcurand-dev"),
     "cusolver": ("cusolverDn.h", "libcusolver-dev"),
     "cusparse": ("cusparse.h", "libcusparse-dev"),
+    "nccl": ("nccl.h", "nccl"),
     "nvrtc": ("nvrtc.h", "cuda-nvrtc-dev"),
 }
 _FIRST_ON_CONDA = (12,)

@@ -71,7 +71,8 @@ def package_needs(
 
 
 def _linked_libraries(source: SourceTree, files: str) -> tuple[str, ...]:
-    mention = rf"""(?:CUDA::|-l|["']|include *[<"])({"|".join(LIBRARIES)})(?:_v2|Dn|Lt|_kernel|_static)?\b"""
+    names = "|".join(LIBRARIES.keys() - {"nccl"})  # Many a source only names it, as a back end of its framework.
+    mention = rf"""(?:CUDA::|-l|["']|include *[<"])({names})(?:_v2|Dn|Lt|_kernel|_static)?\b"""
     return tuple({name for text in source.texts(files) for name in re.findall(mention, text)})
 
 

@@ -126,20 +126,25 @@ class _Planner:
             as_of=self._request.as_of and self._request.as_of[: len("YYYY-MM-DD")],
             given=_given_parts(self._request),
         )
-        to_build = set_aside(wants, self._at_hand(wants)) if on_gpu else []
+        to_build = set_aside(wants, self._at_hand(wants), or_cpu=self._request.or_cpu) if on_gpu else []
         if wants.others:
+            from ongpu._resolve.cpu_builds import judge_cpu_builds
             from ongpu._resolve.dependents import plan_with_dependents
-            from ongpu._resolve.gpu_builds import choose_builds
+            from ongpu._resolve.gpu_builds import choose_builds, held_by_build
 
-            choose_builds(wants, targets, on_gpu=on_gpu)
+            installed = [found.name for found in self._installed.distributions] if self._installed else []
+            choose_builds(wants, base, installed)
             plan = plan_with_dependents(self._request, wants, base, self._problem, self._resolve, self._progress)
+            if plan.fits:
+                plan.findings += held_by_build(plan, wants, base)
+                judge_cpu_builds(plan, self._request, base, wants)
         else:
             plan = self._resolve(self._problem(wants, base), wants)
         if plan.fits:
             plan.steps += install_steps(plan, self._request)
             plan.findings += _unused_copies(plan, self._request)
         if on_gpu:
-            point_to_build(plan, to_build, base, wants)
+            point_to_build(plan, to_build, base, wants, self._request.typed)
         return plan
 
     def plan_without_gpu_package(self, targets: Sequence[Target]) -> Plan | None:

@@ -28,6 +28,7 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     cpu_builds: tuple[str, ...] = ()  # Those without CUDA that own the same files.
     # The distributions that hold its GPU code, each with the first version that the catalog lists.
     catalogued: dict[str, str] = {}
+    stubs_fetch_from: str | None = None  # The host from which its source archives take the real wheels.
     main_libraries: tuple[str, ...] = ()  # Patterns for the paths in its wheel of those that must serve the GPU.
     oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
     compiles_kernels: bool = False  # It does so as it runs, and so its wheel need hold no GPU code.
@@ -57,3 +58,12 @@ def gpu_packages() -> dict[str, GpuPackage]:
 def gpu_package_of(distribution: str) -> GpuPackage | None:
     """Find the known package that a distribution belongs to. A CPU build belongs to none."""
     return next((known for known in gpu_packages().values() if distribution in known.distributions), None)
+
+
+def builds_beside(distribution: str) -> tuple[str, ...]:
+    """List it and the other builds that own the same files, as faiss-cpu and faiss-gpu do. Empty if there are none."""
+    for known in gpu_packages().values():
+        builds = (*(build for build in known.builds if build in known.catalogued), *known.cpu_builds)
+        if distribution in builds:
+            return builds
+    return ()

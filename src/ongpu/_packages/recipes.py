@@ -13,10 +13,11 @@ from ongpu._packages.registry import parts
 
 
 class SourceOnly(Struct, frozen=True, kw_only=True):
-    """`SOURCE_ONLY`: the index has no wheel of this package. With this, its build is foreseen without a download."""
+    """`SOURCE_ONLY`: the index has no wheel of it with CUDA. With this, its build is foreseen without a download."""
 
     extends: str | None = None  # The framework that it is an extension of.
     system: str = ""  # Otherwise its build system: "cmake" or "setuptools".
+    has_cpu_wheel: bool = False
     packages: tuple[str, ...] = ()  # For the Python that builds.
     libraries: tuple[str, ...] = ()  # Of CUDA, that it links.
     oldest_capability: str | None = None

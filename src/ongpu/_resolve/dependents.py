@@ -76,7 +76,7 @@ def plan_with_dependents(
     plan.findings += notes
     if not plan.fits:
         return choice.blamed(plan, resolution)
-    add_packages(plan, resolution, choice.judged(resolution), wants, problem)
+    add_packages(plan, resolution, choice.judged(resolution), wants, problem, request.sources)
     choice.tell_of_holding_back(plan, resolution)
     return check_date(uv, plan, wants) if plan.as_of and not request.as_of else plan
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 from packaging.specifiers import SpecifierSet
 
-from ongpu._model.finding import Finding
-from ongpu._model.plan import Alternative, Plan
+from ongpu._model.diagnosis import FrameworkVerdict
+from ongpu._model.finding import Finding, as_warning
+from ongpu._model.plan import Alternative, Package, Plan
 from ongpu._model.step import Step
 from ongpu._model.versions import Capability
 from ongpu._packages.wants import Wants, name_in
@@ -13,7 +14,7 @@ from ongpu._resolve.alternatives import target_flags
 from ongpu._resolve.problem import Problem
 
 
-def set_aside(wants: Wants, at_hand: Collection[str]) -> list[str]:
+def set_aside(wants: Wants, at_hand: Collection[str], *, or_cpu: bool) -> list[str]:
     """Take out the packages that have no wheel: an installer would compile them blindly, or for the CPU alone."""
     if not wants.others:  # Most plans need not load the recipes.
         return []
@@ -22,7 +23,9 @@ def set_aside(wants: Wants, at_hand: Collection[str]) -> list[str]:
     lines = []
     for line in wants.others:
         recipe = source_only().get(name_in(line))
-        if recipe and name_in(line) not in at_hand and "@" not in line:
+        if recipe is None or recipe.has_cpu_wheel or (or_cpu and not recipe.extends):
+            continue
+        if name_in(line) not in at_hand and "@" not in line:
             lines.append(line)
             if recipe.extends and recipe.extends not in wants.given:
                 wants.want(recipe.extends)
@@ -30,13 +33,18 @@ def set_aside(wants: Wants, at_hand: Collection[str]) -> list[str]:
     return lines
 
 
-def point_to_build(plan: Plan, lines: Sequence[str], problem: Problem, wants: Wants) -> None:
-    """Add the `build` commands to the plan. `lines` are those that were set aside."""
+def point_to_build(plan: Plan, lines: Sequence[str], problem: Problem, wants: Wants, typed: Collection[str]) -> None:
+    """Add the `build` commands to the plan. `lines` were set aside, and `typed` were given on the command line."""
     if plan.is_of_source_build or not plan.fits:
         _offer_framework_builds(plan, problem, wants)
     if plan.fits:
         for line in lines:
-            _require_build(plan, line, problem)
+            _require_build(plan, line, problem, is_typed=line in typed)
+
+
+def build_step(line: str, problem: Problem, pins: Sequence[str] = ()) -> Step:
+    argv = ["ongpu", "build", line.partition(";")[0].strip(), *pins, *target_flags(problem)]
+    return Step(reason=f"Build {name_in(line)} for the GPU.", argv=argv, grade="changes-environment")
 
 
 def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants) -> None:
@@ -55,7 +63,7 @@ def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants) -> None:
             plan.alternatives.append(Alternative(summary=f"{name} {release}, built from source", argv=argv))
 
 
-def _require_build(plan: Plan, line: str, problem: Problem) -> None:
+def _require_build(plan: Plan, line: str, problem: Problem, *, is_typed: bool) -> None:
     from ongpu._packages.recipes import source_only
 
     name, oldest = name_in(line), min(problem.capabilities, key=Capability.parse)
@@ -66,9 +74,16 @@ def _require_build(plan: Plan, line: str, problem: Problem) -> None:
         plan.fits = False
         return
     pins = [f"--with={package.name}=={package.version}" for package in plan.packages if package.name == recipe.extends]
-    argv = ["ongpu", "build", line.partition(";")[0].strip(), *pins, *target_flags(problem)]
-    step = Step(reason=f"Build {name} for the GPU.", argv=argv, grade="changes-environment")
-    summary = f"{name} has no wheel, so it must be built from source"
-    plan.findings.append(Finding(cause="not-installed", severity="warning", summary=summary, fix=[step]))
+    step = build_step(line, problem, pins)
+    if recipe.extends:
+        summary = f"{name} has no wheel, so it must be built from source"
+        plan.findings.append(Finding(cause="not-installed", severity="warning", summary=summary, fix=[step]))
+    else:
+        summary = f"{name} has no wheel, and an installer would compile it without CUDA"
+        finding = Finding(cause="cpu-only-build", summary=summary, fix=[step], frameworks=[name])
+        plan.findings.insert(0, finding if is_typed else as_warning(finding))
+        plan.verdicts.insert(0, FrameworkVerdict(name=name, version=None, verdict="cpu", cause=finding.cause))
+        plan.asked.insert(0, Package(name, ""))
+        plan.fits = plan.fits and not is_typed
     plan.steps.append(step)
     plan.to_build.append(line)

@@ -7,7 +7,8 @@ from ongpu._fit.wording import evidence, reason
 from ongpu._install.uv.graph import Resolution
 from ongpu._model.diagnosis import FrameworkVerdict, Verdict, worst_of
 from ongpu._model.finding import Finding
-from ongpu._model.plan import Package, Plan
+from ongpu._model.plan import Package, Plan, Sources
+from ongpu._model.step import Step
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.routes import engines_of, passengers
@@ -19,14 +20,17 @@ from ongpu._resolve.problem import Problem
 
 
 def add_packages(
-    plan: Plan, resolution: Resolution, fits: Mapping[str, PackageFit], wants: Wants, problem: Problem
+    plan: Plan, resolution: Resolution, fits: Mapping[str, PackageFit], wants: Wants, problem: Problem, sources: Sources
 ) -> None:
     """Add the user's packages to a plan that has its frameworks."""
+    resolution = {name: package for name, package in resolution.items() if name not in wants.excludes}
+    fits = {name: found for name, found in fits.items() if name in resolution}
     requires = {name: package.requires for name, package in resolution.items()}
     requires |= {package.name: [] for package in plan.packages if package.name not in requires}
     asked = [name for name in dict.fromkeys(map(name_in, wants.others)) if name in resolution]
     aside = passengers(requires) - set(asked)
-    judge_all = _Verdicts(plan, fits, requires, aside)
+    cpu_builds = {name for name in resolution if _is_cpu_build(name, resolution, fits, wants, problem)}
+    judge_all = _Verdicts(plan, fits, requires, aside, cpu_builds)
     verdicts = []
     for name in dict.fromkeys([*asked, *(name for name in fits if name not in aside)]):
         package, found = resolution[name], fits.get(name)
@@ -34,7 +38,8 @@ def add_packages(
             continue
         cuda = found.code.cuda if found else None
         typed = wants.typed.get(name, name)
-        verdicts.append(FrameworkVerdict(name=typed, version=package.version, verdict=verdict, cuda=cuda))
+        cause = "cpu-only-build" if name in cpu_builds and problem.on_gpu else None
+        verdicts.append(FrameworkVerdict(name=typed, version=package.version, verdict=verdict, cuda=cuda, cause=cause))
         if not package.is_direct:
             plan.packages.append(Package(name, package.version))
             plan.constraints.append(f"{name}=={package.version}")  # Or uv might give it up for the framework's pins.
@@ -43,12 +48,58 @@ def add_packages(
             _add_libraries(plan, found, resolution, problem)
     plan.verdicts = [*verdicts, *plan.verdicts]
     plan.asked += [Package(wants.typed.get(name, name), resolution[name].version) for name in asked]
+    for name in asked:
+        _tell_of_stubs(plan, name, resolution, problem, sources)
+
+
+def _is_cpu_build(
+    name: str, resolution: Resolution, fits: Mapping[str, PackageFit], wants: Wants, problem: Problem
+) -> bool:
+    """Whether it is a known GPU package that will be installed without CUDA. A name that says so is none."""
+    known, found = gpu_package_of(wants.typed.get(name, name)), fits.get(name)
+    if known is None or known.engines or known.compiles_kernels:
+        return False
+    if name in known.cpu_builds:
+        return True
+    if found is None or found.has_gpu_code or problem.installed.get(name) == found.version:
+        return False  # What is installed may be the user's own build.
+    if found.release:
+        holds_its_code = name in known.catalogued or not known.catalogued
+        return holds_its_code and not known.stubs_fetch_from and problem.platform.startswith("linux")
+    from ongpu._packages.recipes import source_only
+
+    return name in source_only() and resolution[name].wheel is None and not resolution[name].is_direct
+
+
+def _tell_of_stubs(plan: Plan, name: str, resolution: Resolution, problem: Problem, sources: Sources) -> None:
+    """A stub reaches out by itself, whatever the installer is told."""
+    known = gpu_package_of(name)
+    if known is None or not known.stubs_fetch_from:
+        return
+    parts = [resolution[part] for part in resolution if part.startswith(known.name) and not resolution[part].requires]
+    stubs = [part.name for part in parts if part.wheel is None and problem.installed.get(part.name) != part.version]
+    if not stubs:
+        return
+    summary = f"{stubs[0]} is a stub, which fetches its libraries from {known.stubs_fetch_from}"
+    finding = Finding(cause="could-not-check", severity="note", summary=summary, frameworks=[name])
+    if sources.offline or not sources.vendor_index:
+        option = "--offline" if sources.offline else "--no-vendor-index"
+        fix = Step(reason=f"Drop {option}, or put its wheel in a folder and give --find-links.", manual=True)
+        finding = Finding(cause="not-installed", summary=summary, fix=[fix], frameworks=[name])
+        plan.fits = False
+    plan.findings.insert(0, finding)
 
 
 class _Verdicts:
     def __init__(
-        self, plan: Plan, fits: Mapping[str, PackageFit], requires: dict[str, list[str]], aside: set[str]
+        self,
+        plan: Plan,
+        fits: Mapping[str, PackageFit],
+        requires: dict[str, list[str]],
+        aside: set[str],
+        cpu_builds: set[str],
     ) -> None:
+        self._cpu_builds = cpu_builds
         self._on_cpu, self._fits, self._requires = plan.device == "cpu", fits, requires
         self._known: dict[str, Verdict | None] = {}
         for verdict in plan.verdicts:
@@ -66,6 +117,8 @@ class _Verdicts:
 
     def _own(self, name: str, *, has_engines: bool) -> Verdict | None:
         found, known = self._fits.get(name), gpu_package_of(name)
+        if name in self._cpu_builds:
+            return "cpu"
         if found is None:
             return None
         if found.misfit:

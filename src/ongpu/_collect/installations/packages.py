@@ -14,7 +14,7 @@ from packaging.version import InvalidVersion, Version
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.installation import InstalledPackage, Unmet
 from ongpu._model.versions import minor_version
-from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.gpu_package import builds_beside, gpu_package_of
 from ongpu._packages.registry import framework_of
 from ongpu._probe.site_contents import read_text
 
@@ -72,7 +72,7 @@ def _outermost(paths: Iterable[str]) -> list[str]:
 def _has_other_build(name: str, environment: Environment) -> bool:
     """Whether another build serves for it, as onnxruntime-gpu does for onnxruntime."""
     framework = framework_of(name)
-    builds = framework.distributions if framework else ()
+    builds = framework.distributions if framework else builds_beside(name)
     return name in builds and any(map(environment.find, builds))
 
 

@@ -27,7 +27,8 @@ def source_build_findings(
     by_pip = [(install, image) for install, image in contents.installs if install.tool == "pip"]
     for install, image in by_pip:
         for word in install.packages:
-            if extension := source_only().get(name_in(word.value)):
+            extension = source_only().get(name_in(word.value))
+            if extension and not extension.has_cpu_wheel:
                 yield from _too_old(word, extension, targets)
                 if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
                     yield from _without_cuda(word, extension, install, image, contents)

@@ -1,0 +1,5 @@
+"""LightGBM. Its wheels have OpenCL at most, and CUDA takes a build from source."""
+
+from ongpu._packages.gpu_package import GpuPackage
+
+PACKAGE = GpuPackage(name="lightgbm", module="lightgbm", catalogued={"lightgbm": "4.0"})

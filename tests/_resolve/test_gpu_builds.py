@@ -1,0 +1,85 @@
+"""A plain name gets the build of it that has CUDA, or the command that makes one."""
+
+from pathlib import Path
+
+import pytest
+from support.cli import ongpu
+from support.stacks import empty_environment, library, plain
+
+RTX_4090, RTX_5090 = ("--gpu", "RTX 4090", "--driver", "550"), ("--gpu", "RTX 5090", "--driver", "580")
+GTX_1080 = ("--gpu", "GTX 1080", "--driver", "580")
+
+
+@pytest.fixture(autouse=True)
+def _environment(monkeypatch, tmp_path):
+    empty_environment(monkeypatch, tmp_path)
+
+
+def wheel(name, version, sass=(), requires=()):
+    files = {f"{name.partition('-')[0]}/lib.so": library(sass)}
+    return plain(name, version, files=files, requires=requires, tag="py3-none-linux_x86_64")
+
+
+def plan(*words, target=RTX_4090):
+    return ongpu("plan", *words, *target, "--offline", "-f", "wheels", "--json")
+
+
+def packages(result):
+    return {package["name"]: package["version"] for package in result.json["packages"]}
+
+
+def verdicts(result):
+    return {verdict["name"]: verdict["verdict"] for verdict in result.json["verdicts"]}
+
+
+def faiss_wheels():
+    wheel("faiss-gpu", "1.15.1", (70, 80)), wheel("faiss-gpu-cu12", "1.9.0.0", (60, 80)), wheel("faiss-cpu", "1.15.1")
+
+
+@pytest.mark.parametrize(("target", "build"), [(RTX_4090, "faiss-gpu"), (GTX_1080, "faiss-gpu-cu12")])
+def test_a_plain_name_gets_the_build_with_the_newest_release_that_fits(target, build):
+    faiss_wheels()
+    result = plan("faiss", "--python", "3.11", target=target)
+    assert (result.code, list(packages(result)), verdicts(result)) == (0, [build], {"faiss": "gpu"})
+    assert ("faiss is held at 1.9.0.0: 1.15.1 has code" in result.out) == (target is GTX_1080)
+
+
+def test_a_name_that_says_cpu_is_left_alone():
+    faiss_wheels()
+    result = plan("faiss-cpu")
+    assert (result.code, verdicts(result), result.json["requirements"]) == (0, {}, ["faiss-cpu"])
+
+
+def test_a_cpu_build_that_another_package_requires_gives_way():
+    faiss_wheels(), plain("search", "1.0", requires=["faiss-cpu"])
+    assert "faiss-cpu" in plan("search", "faiss-gpu").json["excludes"]
+
+
+def test_or_cpu_takes_the_cpu_build():
+    faiss_wheels()
+    result = plan("faiss", "--or-cpu", target=("--gpu", "GeForce 610M"))
+    assert (result.code, list(packages(result)), verdicts(result)) == (0, ["faiss-cpu"], {"faiss": "cpu"})
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "llama-cpp-python"])
+def test_a_named_package_whose_cuda_takes_a_build_is_refused(name):
+    faiss_wheels(), wheel("lightgbm", "4.7.0")
+    result = plan(name, "faiss")
+    assert (result.code, result.causes[0], verdicts(result)[name]) == (1, "cpu-only-build", "cpu")
+    assert f"ongpu build {name} --gpu 8.9" in result.out
+
+
+@pytest.mark.parametrize(
+    ("lines", "words", "code", "severity"),
+    [
+        ("lightgbm\nfaiss", (), 0, "warning"),
+        ("lightgbm", (), 1, "error"),
+        ("faiss", ("lightgbm", "--or-cpu"), 0, "warning"),
+    ],
+)
+def test_a_cpu_build_may_stand_beside_a_package_that_uses_the_gpu(lines, words, code, severity):
+    faiss_wheels(), wheel("lightgbm", "4.7.0")
+    Path("requirements.txt").write_text(lines)
+    result = plan("-r", "requirements.txt", *words)
+    found = [finding["severity"] for finding in result.json["findings"] if finding["cause"] == "cpu-only-build"]
+    assert (result.code, result.json["device"], found) == (code, "gpu", [severity])
