@@ -47,6 +47,12 @@ def find_host(request: Request, machines: Sequence[Machine], runner: StepRunner)
     )
 
 
+def this_host(machines: Sequence[Machine], *, offline: bool) -> BuildHost:
+    """This machine, whichever the environment is meant for."""
+    snapshot = next((machine.snapshot for machine in machines if machine.is_here), None) or take_snapshot()
+    return BuildHost(snapshot=snapshot, is_here=True, offline=offline, compiler=_given_compiler())
+
+
 def _given_toolkit(home: str) -> InstalledToolkit:
     found = msgspec.convert(read_toolkits(Programs(Tree(), {"CUDA_HOME": home}))["value"], list[InstalledToolkit])
     for toolkit in found:

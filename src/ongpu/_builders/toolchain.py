@@ -20,7 +20,7 @@ from ongpu._model.versions import version_key
 from ongpu._packages.building.terms import BuildContext, Needs, Toolchain
 
 _OLDEST_GCC_ON_CONDA = 7
-_USUAL_GCC = 12  # For a machine that has none. Its programs run with the libstdc++ of any current system.
+USUAL_GCC = 12  # For a machine that has none. Its programs run with the libstdc++ of any current system.
 _GLIBC_WITH_SINPI = (2, 41)  # Its headers clash with those of CUDA before 13.
 _VIRTUAL = {"21": "20"}  # Fermi's second capability has no virtual architecture of its own.
 _PROGRAM: tuple[str, ...] = ("#include <string>", "int main() { return std::string().size(); }")
@@ -45,7 +45,7 @@ def choose_toolchain(needs: Needs, targets: Sequence[Target], host: BuildHost, p
         toolchain.tools.append(BuildTool(f"CUDA {toolchain.cuda}", "Bazel's own download"))
     else:
         add_toolkit(toolchain, needs, targets, host)
-    major = _add_clang(toolchain, int(needs.clang), host) if needs.clang else _add_gcc(toolchain, needs, host)
+    major = _add_clang(toolchain, int(needs.clang), host) if needs.clang else add_gcc(toolchain, needs, host)
     if toolchain.cuda_home == prefix:
         pin_conda_toolkit(toolchain, needs, targets, major)
     if needs.cudnn:
@@ -103,7 +103,7 @@ def _take(toolchain: Toolchain, compiler: Compiler, title: str) -> int:
     return version_key(compiler.version or "0")[0]
 
 
-def _add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
+def add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
     """Add a gcc that this CUDA accepts, and return its major."""
     limit = cuda.release(toolchain.cuda).max_gcc or "99"
     newest, system, why = version_key(limit), host.snapshot.system, "this machine has no g++"
@@ -124,12 +124,17 @@ def _add_gcc(toolchain: Toolchain, needs: Needs, host: BuildHost) -> int:
         toolchain.by_hand(f"gcc {limit}", f"{reason} {needs.gcc_advice}".strip(), why)
         return newest[0]
     # What a later gcc than the system's compiles may need a later libstdc++ than Python has loaded.
-    own = version_key(found[0].version or "")[0] if found else _USUAL_GCC
+    own = version_key(found[0].version or "")[0] if found else USUAL_GCC
     major = min(newest[0], max(own, oldest, _OLDEST_GCC_ON_CONDA))
+    add_conda_gcc(toolchain, major, host, why)
+    return major
+
+
+def add_conda_gcc(toolchain: Toolchain, major: int, host: BuildHost, why: str) -> None:
+    system = host.snapshot.system
     stem = f"{toolchain.prefix}/bin/{system.arch}-conda-linux-gnu"
     toolchain.cc, toolchain.cxx = f"{stem}-gcc", f"{stem}-g++"
     toolchain.from_conda(f"gcc {major}", [f"gxx_linux-{'64' if system.arch == 'x86_64' else system.arch}={major}"], why)
-    return major
 
 
 def _add_clang(toolchain: Toolchain, major: int, host: BuildHost) -> int:

@@ -13,6 +13,7 @@ from ongpu._model.finding import Finding, Severity
 from ongpu._model.installation import Installation, Tool
 from ongpu._model.snapshot import InstalledToolkit
 from ongpu._model.step import Step
+from ongpu._packages.compilers import compiles
 from ongpu._packages.quirks import ExtensionBuilds, quirks_of
 
 
@@ -44,19 +45,33 @@ def missing_tools(case: Case, *names: str) -> Iterator[tuple[Installation, Tool,
 
 
 def nvcc_uses(case: Case) -> Iterator[NvccUse]:
+    cudas = {installation.name: installation.cuda for installation in installations(case)}
     for installation in installations(case):
+        builds = quirks_of(installation.name).extension_builds
         if tool := next((tool for tool in installation.tools if tool.name == "nvcc"), None):
             folder = posixpath.dirname(posixpath.dirname(tool.path or ""))
             toolkit = InstalledToolkit(path=folder, version=tool.version, has_nvcc=True) if tool.path else None
-            yield NvccUse(installation, toolkit, f"{installation.name} compiles its kernels with nvcc", _severity(tool))
+            words = f"{installation.name} compiles {'its extensions' if builds else 'its kernels'} with nvcc"
+            user = replace(installation, cuda=cudas.get(installation.runs_on or "") or installation.cuda)
+            yield NvccUse(user, toolkit, words, _severity(tool), builds)
             continue
-        builds = quirks_of(installation.name).extension_builds
         if builds and installation.has_gpu_code and (reason := _shows_extension_builds(case, installation, builds)):
             yield NvccUse(installation, _usual_toolkit(case), reason, "warning", builds)
 
 
 def toolkits(case: Case) -> list[InstalledToolkit]:
     return [toolkit for toolkit in case.snapshot.toolkits.value or [] if toolkit.has_nvcc]
+
+
+def supply_first(case: Case, name: str, finding: Finding) -> Finding:
+    """Put first the fix that needs no root, for a package whose compilers `up` supplies."""
+    environment = case.snapshot.environment.value
+    if not (compiles(name) and environment and environment.kind != "system" and case.facts.os in ("linux", "wsl")):
+        return finding
+    argv = ["ongpu", "up", name, "--env", environment.prefix]
+    step = Step(reason="Have it supplied, without root.", argv=argv, grade="changes-environment")
+    others = [replace(other, reason=f"Or: {other.reason}", manual=True) for other in finding.fix]
+    return replace(finding, fix=[step, *others])
 
 
 def use_toolkit(facts: Facts, otherwise: str) -> list[Step]:

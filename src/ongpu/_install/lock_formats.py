@@ -105,6 +105,9 @@ def _notes(lock: Lock) -> Iterator[str]:
         chosen = {package.name for package in lock.plan.packages} | {"python"}
         specs = " ".join(f"{package.name}={package.version}" for package in lock.conda if package.name in chosen)
         yield f"# This file cannot carry the packages from conda-forge, which must be there first: {specs}"
+    if lock.compilers:
+        specs = json.dumps(" ".join(lock.compilers.specs))[1:-1]
+        yield f"# Its packages compile as they run. Where it was locked, conda-forge supplied for that: {specs}"
     for part in lock.plan.manual:
         if part.part != "wheel":
             yield f"# This file cannot carry your own copy of {json.dumps(part.file)[1:-1]}."

@@ -9,6 +9,7 @@ from ongpu._model.coverage import Coverage
 
 # Without it the import fails; or the import works and the GPU does not; or only some operations fail.
 Need = Literal["import", "gpu", "some"]
+BY_UP = "`ongpu up`"  # What found a tool that the start-up file names.
 
 
 class _Record(Struct, kw_only=True, omit_defaults=True):

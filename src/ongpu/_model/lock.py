@@ -47,6 +47,13 @@ class CondaPackage(Struct, kw_only=True, omit_defaults=True):
     for_any_python: bool = False  # conda's "noarch: python".
 
 
+class LockedCompilers(Struct, kw_only=True):
+    """What conda-forge supplies to packages that compile as they run, on a machine that lacks it."""
+
+    specs: list[str]
+    packages: list[CondaPackage]
+
+
 class Lock(Struct, kw_only=True):
     format: Literal["ongpu-lock"]
     version: int
@@ -56,6 +63,7 @@ class Lock(Struct, kw_only=True):
     plan: Plan  # Holds the targets and the settings.
     wheels: list[LockedPackage]
     conda: list[CondaPackage] = []
+    compilers: LockedCompilers | None = None
 
 
 class Export(Struct, kw_only=True):

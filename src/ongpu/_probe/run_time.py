@@ -43,6 +43,15 @@ def read_wiring(paths: Sequence[str]) -> Json:
     return {"file": "", "settings": {}, "wired": {}}
 
 
+def has_c_compiler() -> bool:
+    return bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
+
+
+def has_python_headers(base_prefix: str, python: str) -> bool:
+    minor = ".".join(python.split(".")[:2])
+    return bool(glob.glob(f"{glob.escape(base_prefix)}/include/python{minor}*/Python.h"))
+
+
 def read_setting(choice: Json, env: Mapping[str, str], wiring: Json) -> Optional[Json]:
     """The value in force. Raises configparser.Error for a file that the framework could not read either."""
     found = next(_values(choice, env, wiring), None)

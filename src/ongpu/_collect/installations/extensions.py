@@ -10,6 +10,7 @@ from msgspec import Struct
 from ongpu._collect.installations import packages
 from ongpu._collect.installations.frameworks import FrameworkReading
 from ongpu._collect.installations.survey import Json, Survey, is_of_the_stack, plain
+from ongpu._collect.installations.tools import kernel_compilers
 from ongpu._fit.per_cuda import chosen_cuda, cuda_of
 from ongpu._model.environment import Distribution
 from ongpu._model.installation import Installation, Library, Setting
@@ -99,6 +100,7 @@ def _read(
         runs_on=base.name if base else None,
         has_gpu_code=has_gpu_code,
         build_evidence=evidence,
+        tools=kernel_compilers(distribution.name, survey),
         wrong_python=packages.wrong_python(distribution, environment),
         unmet=list(packages.unmet(distribution.name, distribution.requires, environment)),
     )

@@ -11,7 +11,7 @@ import msgspec
 
 from ongpu._collect.installations import packages
 from ongpu._collect.installations.survey import Json, Survey, plain
-from ongpu._collect.installations.tools import find_tool
+from ongpu._collect.installations.tools import find_tool, supplied_tool
 from ongpu._model.environment import Distribution
 from ongpu._model.installation import CompileCache, Installation, InstalledPackage, Library, Setting, Tool
 from ongpu._model.versions import minor_version, version_key
@@ -55,6 +55,8 @@ class FrameworkReading:
             self._read_settings(layout)
             self._read_metadata(layout)
             found.tools += [find_tool(search, self._survey, self._root, self._wired()[1]) for search in layout.tools]
+            if self._framework.extension_links:
+                found.tools += filter(None, (supplied_tool(name, self._survey) for name in ("nvcc", "c++")))
         owners = {package.name for package in (found.package, *found.parts)}
         owners.update(library.distribution for library in found.libraries if library.distribution)
         for collision in self._survey.collisions:

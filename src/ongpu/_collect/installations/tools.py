@@ -6,7 +6,8 @@ import shutil
 from functools import partial
 
 from ongpu._collect.installations.survey import USUAL_TOOLKITS, Survey
-from ongpu._model.installation import Copy, Tool
+from ongpu._model.installation import BY_UP, Copy, Need, Tool
+from ongpu._packages.compilers import compiles
 from ongpu._packages.layout import ToolSearch
 from ongpu._probe.run_time import tool_version
 
@@ -16,6 +17,13 @@ _USUAL_TOOLS = {
     "libdevice": "nvvm/libdevice/libdevice*.bc",
     "nvvm": "nvvm/lib64/libnvvm.so",
 }
+# The variable through which `up` names each, and the rest of its path.
+_SUPPLIED = {
+    "cc": ("CC", ""),
+    "c++": ("CXX", ""),
+    "nvcc": ("CUDA_HOME", "/bin/nvcc"),
+    "Python.h": ("CPATH", "/Python.h"),
+}
 
 
 def find_tool(search: ToolSearch, survey: Survey, root: str, wired: str | None) -> Tool:
@@ -23,10 +31,12 @@ def find_tool(search: ToolSearch, survey: Survey, root: str, wired: str | None) 
     tool = partial(Tool, name=search.name, need=search.need)
     if (program := survey.env.get(search.named_by)) is not None:
         return tool(path=shutil.which(program, path=survey.env.get("PATH")), found_by=search.named_by)
+    if supplied := supplied_tool(search.name, survey, search.need):
+        return supplied
     usual = _USUAL_TOOLS.get(search.name)
     candidates = []  # Each path, with how it was found.
     if usual and wired:
-        candidates += [(path, "`ongpu up`") for path in survey.find(f"{{root}}/{usual}", root=wired)]
+        candidates += [(path, BY_UP) for path in survey.find(f"{{root}}/{usual}", root=wired)]
     for place in search.places:
         variable = re.match(r"\{([A-Z_]+)\}", place)
         candidates += [(path, variable[1] if variable else "its own search") for path in survey.find(place, root=root)]
@@ -38,6 +48,29 @@ def find_tool(search: ToolSearch, survey: Survey, root: str, wired: str | None) 
     paths = {os.path.realpath(path): path for path in copies}
     elsewhere = [Copy(path=path, found_by="disk", version=_version(path, survey)) for path in paths.values()]
     return tool(elsewhere=elsewhere)
+
+
+def supplied_tool(name: str, survey: Survey, need: Need = "some") -> Tool | None:
+    """Find a compiler or header that `up` has packages use, unless the user's own variable overrides it."""
+    variable, suffix = _SUPPLIED.get(name, ("", ""))
+    for wiring in survey.wiring["wired"].values():
+        places = wiring.get("lists", {}).get(variable, [])
+        is_chosen = survey.env.get(variable) or (variable == "CUDA_HOME" and survey.env.get("CUDA_PATH"))
+        if variable in wiring.get("defaults", {}) and not is_chosen:
+            places = [wiring["defaults"][variable]]
+        for path in filter(os.path.isfile, (place + suffix for place in places)):
+            return Tool(name=name, need=need, path=path, found_by=BY_UP, version=_version(path, survey))
+    return None
+
+
+def kernel_compilers(name: str, survey: Survey) -> list[Tool]:
+    """Find nvcc and the C++ compiler for a package that has no kernels but those that it builds."""
+    user = compiles(name)
+    if not (user and user.has_no_other_kernels) or any(map(survey.environment.find, user.unless)):
+        return []
+    homes = [f"{{{variable}}}/bin/nvcc" for variable in ("CUDA_HOME", "CUDA_PATH") if survey.variables.get(variable)]
+    nvcc = ToolSearch("nvcc", tuple(homes[:1] or ("{PATH}/nvcc", "/usr/local/cuda/bin/nvcc")))
+    return [find_tool(search, survey, "", None) for search in (nvcc, ToolSearch("c++", ("{PATH}/c++",), "gpu", "CXX"))]
 
 
 def _version(path: str, survey: Survey) -> str | None:

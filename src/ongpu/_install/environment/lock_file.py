@@ -125,7 +125,7 @@ def _fault_in(lock: Lock) -> str | None:
         is_named = re.fullmatch(_NAME, tie.package) and re.fullmatch(r"[\w.-]+", tie.index)
         if not (is_named and is_url(tie.url) and re.fullmatch(r"\S+", tie.url) and is_marker(tie.marker)):
             return f"the index for {tie.package!r} is malformed"
-    for package in lock.conda:
+    for package in (*lock.conda, *(lock.compilers.packages if lock.compilers else ())):
         is_file = re.fullmatch(r"[a-z0-9-]+/[\w.+!-]+\.(conda|tar\.bz2)", package.file)
         words = (re.fullmatch(r"\w[\w.+!-]*", word) for word in (package.name, package.version, package.build))
         if not (is_file and all(words) and re.fullmatch(r"[0-9a-f]{64}", package.sha256)):

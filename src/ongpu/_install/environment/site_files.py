@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from ongpu._install.environment.alias_library import alias_library
 from ongpu._install.environment.records import recorded_libraries, recorded_paths
@@ -28,6 +29,18 @@ _MODULE = "_ongpu_startup"
 SiteFiles = Mapping[str, bytes | None]  # None for a file that must not be there.
 
 
+class CompilerWiring(Struct):
+    """The variables through which a package finds its compilers. A relative path starts at the site folder."""
+
+    defaults: dict[str, str] = {}  # Each names a path. The user's own value wins.
+    lists: dict[str, list[str]] = {}  # Folders to search after the user's own.
+
+    def add(self, variable: str, folder: Path) -> None:
+        folders = self.lists.setdefault(variable, [])
+        if str(folder) not in folders:
+            folders.append(str(folder))
+
+
 class Supplies(Struct, frozen=True, kw_only=True):
     """What lies outside the environment and must reach its Python."""
 
@@ -36,6 +49,7 @@ class Supplies(Struct, frozen=True, kw_only=True):
     library_folders: list[Path] = []
     program_folders: list[Path] = []
     variables: dict[str, str] = {}
+    compilers: dict[str, CompilerWiring] = {}  # By the module whose import calls for them.
 
 
 def conda_file(supplies: Supplies) -> SiteFiles:
@@ -54,6 +68,8 @@ def startup_files(lock: Lock, environment: Environment, supplies: Supplies) -> S
             "programs": list(map(str, supplies.program_folders)),
             "compiler": wired.get(module, {}).get("compiler"),
         }
+    for module, wiring in supplies.compilers.items():
+        wired.setdefault(module, {"libraries": [], "compiler": None}).update(asdict(wiring))
     settings = supplies.variables | {name: _placed(value, supplies) for name, value in lock.plan.settings.items()}
     if not wired and not settings:
         return {**aliases, f"{_MODULE}.py": None, _PTH_FILE: None}

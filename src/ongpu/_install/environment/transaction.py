@@ -41,9 +41,7 @@ class Transaction:
         self._staying = self._users_files(changes.repair, health)
         self._site_files: list[str] = []
 
-    def prepare(
-        self, links: SiteFiles, supplies: Supplies, target: Target, progress: Progress, *, tools: Collection[str]
-    ) -> Environment:
+    def prepare(self, links: SiteFiles, target: Target, progress: Progress, *, tools: Collection[str]) -> Environment:
         """Fill the stage, and return the environment as it will be. `tools` are taken from the Python's own wheels."""
         stage, cache = self.stage, self._cache
         leaving = leaving_files(stage.borders, self._leaving, self._staying)  # It may refuse, so before any download.
@@ -69,9 +67,10 @@ class Transaction:
             (stage.prefix / path).unlink(missing_ok=True)
         stage.show_the_rest(leaving)
         self._set_site_files(links)
-        staged = read_environment(stage.interpreter)
+        return read_environment(stage.interpreter)
+
+    def wire(self, staged: Environment, supplies: Supplies) -> None:
         self._set_site_files(startup_files(self._lock, staged, supplies))
-        return staged
 
     def commit(self) -> Path | None:
         """Change the environment. Returns the folder with copies of the user's files that had to be replaced."""

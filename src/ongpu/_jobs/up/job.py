@@ -35,6 +35,7 @@ from ongpu._install.environment.upkeep import (
 from ongpu._install.order import Order
 from ongpu._install.uv.cache import UvCache, uv_cache_folder
 from ongpu._install.uv.project import uv_settings
+from ongpu._jobs.up.compilers import CompilerSupply
 from ongpu._jobs.up.judging import StackCheck, TryAgain, to_prove
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError, OngpuError
@@ -92,6 +93,7 @@ class _Run:
         self.target = min(self.ready.targets, key=lambda target: version_key(target.glibc or "99"))
         self.links = inherit_file(self.home.base) if self.home.base else {}
         self.supplies = Supplies()
+        self.compilers = self.earlier.compilers if self.earlier and not order.upgrade else None
         self.remedies: Remedies | None = None
         self.may_mend = not order.locked
         # Every locked file is looked at, which in a large environment takes as long as resolving does.
@@ -282,7 +284,10 @@ class _Run:
         )
         if self.order.upgrade:
             changes.install += [one.name for one in lock.wheels if one.source and one.name not in changes.install]
-        if changes or self.home.is_new or not self._is_wired(lock, live):
+        is_installed = not changes and not self.home.is_new
+        if is_installed:
+            self._supply_compilers(result, lock, live)
+        if not is_installed or not self._is_wired(lock, live):
             self._change(result, lock, live, changes, health)
         else:
             self._judge(result, lock, live)
@@ -295,6 +300,19 @@ class _Run:
             result.lock = str(self.locks.write(lock))
             result.findings += self.locks.notes()
             result.uv_settings = uv_settings(lock, Path.cwd())
+
+    def _supply_compilers(self, result: Outcome, lock: Lock, environment: Environment) -> None:
+        supply = CompilerSupply(
+            lock=lock,
+            earlier=self.compilers,
+            environment=environment,
+            order=self.order,
+            targets=self.ready.targets,
+            progress=self.progress,
+        )
+        self.supplies = replace(self.supplies, compilers=supply.wired())
+        self.compilers = lock.compilers or self.compilers
+        result.findings += [finding for finding in supply.findings if finding not in result.findings]
 
     def _is_wired(self, lock: Lock, live: Environment) -> bool:
         files = {**startup_files(lock, live, self.supplies), **conda_file(self.supplies), **self.links}
@@ -310,7 +328,9 @@ class _Run:
         try:
             links = {**self.links, **conda_file(self.supplies)}
             tools = self._tools(lock.plan) - locked - {found.name for found in own}
-            staged = transaction.prepare(links, self.supplies, self.target, self.progress, tools=tools)
+            staged = transaction.prepare(links, self.target, self.progress, tools=tools)
+            self._supply_compilers(result, lock, staged)
+            transaction.wire(staged, self.supplies)
             self._judge(result, lock, staged)
             if own:
                 from ongpu._install.environment.other_packages import broken_needs

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_OF_THE_USER = ("PATH", "HOME", "CC", "CXX", "CUDA_HOME", "CUDA_PATH")
+
 
 class TryAgain(Exception):  # noqa: N818 - reads as what to do
     """The remedies have grown, and the work must start over with them."""
@@ -87,7 +89,7 @@ class StackCheck(Struct, kw_only=True, dict=True):
         from ongpu._collect.installations.reading import with_installations
 
         # It must work in any shell, so this one's library path does not count.
-        variables = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+        variables = {name: os.environ[name] for name in _OF_THE_USER if name in os.environ}
         stack = judge_stack(lock, with_installations(self.environment, variables), machines)
         if not has_error(stack.findings) and not self.supplies.library_folders:
             self.memory.keep(stack, key)

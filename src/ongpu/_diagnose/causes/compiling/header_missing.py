@@ -1,5 +1,5 @@
 from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Facts, Findings, Step
-from ongpu._diagnose.compilers import concerning, missing_tools
+from ongpu._diagnose.compilers import concerning, missing_tools, supply_first
 from ongpu._diagnose.steps import by_hand, install_packages
 from ongpu._model.versions import minor_version
 from ongpu._packages.signs import certain, likely
@@ -63,7 +63,8 @@ def check(case: Case) -> Findings:
         evidence = [f"{installation.name} compiles Python modules as it runs"]
         evidence += [f"the Python {environment.python} in {environment.base_prefix} has no headers"]
         facts = case.facts.about(file=tool.name, state=minor_version(environment.python))
-        yield concerning(installation, CAUSE.found(facts, f"{installation.name} finds no Python.h", evidence, severity))
+        found = CAUSE.found(facts, f"{installation.name} finds no Python.h", evidence, severity)
+        yield concerning(installation, supply_first(case, installation.name, found))
 
 
 def _package(header: str) -> tuple[str, str, str] | None:

@@ -2,11 +2,12 @@ import posixpath
 
 from ongpu._catalog import cuda
 from ongpu._diagnose.causes import Case, Cause, Clue, ClueReading, Facts, Findings, Step
-from ongpu._diagnose.compilers import NvccUse, concerning, missing_tools, nvcc_uses
+from ongpu._diagnose.compilers import NvccUse, concerning, missing_tools, nvcc_uses, supply_first
 from ongpu._diagnose.steps import by_hand, install_packages, is_plain_path, set_keys
-from ongpu._model.installation import Setting
+from ongpu._model.installation import BY_UP, Setting
 from ongpu._model.snapshot import Compiler
 from ongpu._model.versions import version_key
+from ongpu._packages.compilers import compiles
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.registry import frameworks
 from ongpu._packages.signs import certain, guess, likely, possible
@@ -35,7 +36,7 @@ def check(case: Case) -> Findings:
             evidence[1] = f"{variable}={named!r} is no program, and it tries no other"
             facts = facts.about(state="misnamed", found_by=variable)
         found = CAUSE.found(facts, f"{installation.name} finds no {language} compiler", evidence, severity)
-        yield concerning(installation, found)
+        yield concerning(installation, found if tool.found_by else supply_first(case, installation.name, found))
     for use in nvcc_uses(case):
         yield from _too_new(case, use)
         yield from _named_but_missing(case, use)
@@ -115,11 +116,15 @@ def _chosen(case: Case, use: NvccUse) -> Compiler | None:
     flags = variables.get("NVCC_PREPEND_FLAGS", "") + variables.get("NVCC_APPEND_FLAGS", "")
     if any(flag in flags for flag in ("-ccbin", "-compiler-bindir", "-allow-unsupported-compiler")):
         return None
+    if any(tool.name == "c++" and tool.found_by == BY_UP for tool in use.installation.tools):
+        return None  # It was chosen to fit.
     own = None
     if setting := _compiler_setting(use):
         own = setting.value
     elif use.extensions:
         own = variables.get(use.extensions.compiler_variable)
+    elif compiles(use.installation.name):
+        own = variables.get("CC")
     named = own or variables.get("NVCC_CCBIN") or "gcc"
     names = {named, posixpath.join(named, "gcc")}  # nvcc takes a folder too.
     compilers = case.snapshot.compilers.value or []

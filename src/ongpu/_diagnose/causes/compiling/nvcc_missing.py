@@ -1,5 +1,5 @@
 from ongpu._diagnose.causes import Case, Cause, Facts, Findings, Step
-from ongpu._diagnose.compilers import concerning, nvcc_uses, toolkits, use_toolkit
+from ongpu._diagnose.compilers import concerning, nvcc_uses, supply_first, toolkits, use_toolkit
 from ongpu._model.versions import version_key
 from ongpu._packages.signs import certain, guess, likely, possible
 
@@ -26,7 +26,10 @@ def check(case: Case) -> Findings:
         evidence += [f"there is one in {path}/bin, where it does not look" for path in fitting]
         facts = case.facts.about(file=fitting[-1] if fitting else None, state=cuda)
         found = CAUSE.found(facts, f"{use.installation.name} finds no nvcc", evidence, use.severity)
-        yield concerning(use.installation, found)
+        can_be_supplied = not fitting and "CUDA_HOME" not in variables
+        yield concerning(
+            use.installation, supply_first(case, use.installation.name, found) if can_be_supplied else found
+        )
 
 
 def fix(facts: Facts) -> list[Step]:

@@ -1,6 +1,7 @@
 """Written by `ongpu up`, and run by _ongpu.pth whenever this environment's Python starts.
 
-It gives variables their defaults, and loads NVIDIA's libraries as a framework that cannot find them is imported.
+It gives variables their defaults. As a package is imported, it loads the libraries and names the compilers that the
+package would not find.
 """
 
 import os
@@ -26,6 +27,7 @@ class BeforeImport(object):
         if wiring:
             load(wiring["libraries"] + wiring.get("aliases", []))
             extend_path(wiring.get("programs", []))
+            name_compilers(wiring.get("defaults", {}), wiring.get("lists", {}))
             if wiring["compiler"]:
                 point_at_compiler(os.path.join(SITE, wiring["compiler"]))
 
@@ -50,6 +52,20 @@ def extend_path(folders):
     # type: (list[str]) -> None
     for folder in folders:
         os.environ["PATH"] = os.environ.get("PATH", os.defpath) + os.pathsep + folder
+
+
+def name_compilers(defaults, lists):
+    # type: (dict[str, str], dict[str, list[str]]) -> None
+    """The user's own choices win. What is not on this machine is left out."""
+    for name, path in defaults.items():
+        is_chosen = os.environ.get(name) or (name == "CUDA_HOME" and os.environ.get("CUDA_PATH"))
+        if not is_chosen and os.path.exists(path):
+            os.environ[name] = path
+    for name, folders in lists.items():
+        earlier = os.environ.get(name, os.defpath if name == "PATH" else "")
+        entries = earlier.split(os.pathsep) if earlier else []
+        paths = [os.path.normpath(os.path.join(SITE, folder)) for folder in folders]
+        os.environ[name] = os.pathsep.join(entries + [path for path in paths if path not in entries])
 
 
 def point_at_compiler(folder):
