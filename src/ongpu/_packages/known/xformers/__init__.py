@@ -1,1 +1,5 @@
-"""xFormers: attention kernels, built against one PyTorch."""
+"""xFormers: attention and other kernels for PyTorch."""
+
+from ongpu._packages.gpu_package import GpuPackage
+
+PACKAGE = GpuPackage(name="xformers", module="xformers", catalogued={"xformers": "0.0.23"}, engines=("torch",))
