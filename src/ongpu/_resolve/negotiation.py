@@ -48,7 +48,7 @@ def negotiate(
             )
         return again
 
-    limits = list(_limits(plan, resolution, problem))
+    limits = list(_limits(plan, problem))
     if plan.python == uv.python and _is_within(resolution, limits):
         return plan_at(resolution, uv.python), resolution
     asked = [resolution[name] for name in map(name_in, wants.others) if name in resolution]
@@ -79,7 +79,7 @@ def _disagreements(plan: Plan, wants: Wants, resolution: Resolution) -> dict[str
     return found
 
 
-def _limits(plan: Plan, resolution: Resolution, problem: Problem) -> Iterator[str]:
+def _limits(plan: Plan, problem: Problem) -> Iterator[str]:
     chosen = {package.name: Version(package.version).public for package in plan.packages}
     for want in problem.wants:
         newest = next((chosen[name] for name in want.framework.distributions if name in chosen), None)
@@ -88,7 +88,7 @@ def _limits(plan: Plan, resolution: Resolution, problem: Problem) -> Iterator[st
         fitting = {Version(build.version).public for build in fitting_alone(want, problem)}
         if want.installed:  # The plan keeps what is installed, and the packages may need more.
             newest = max([newest, *fitting], key=Version)
-        for name in (name for name in want.framework.distributions if name in resolution):
+        for name in want.framework.distributions:
             known = {release.version for release in problem.catalog.releases(name, problem.platform)}
             unfit = (f"!={version}" for version in known - fitting if Version(version) < Version(newest))
             yield ",".join([f"{name}<={newest}", *sorted(unfit)])
