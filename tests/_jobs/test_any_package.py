@@ -162,6 +162,8 @@ def test_a_package_that_opens_cuda_from_python_gets_no_tick():
     plain("tiny", "1.0", files={"tiny/__init__.py": "def start():\n    return ctypes.CDLL('libcuda.so.1')\n"})
     result = up("tiny", "--env", "new", target=A100)
     assert (result.code, verdicts(result)) == (0, {"tiny": ("1.0", "unknown")})
+    kernels("1.0", (80,), requires=["tiny"])
+    assert verdicts(up("kernels", "--env", "new", target=A100))["kernels"] == ("1.0", "gpu")
 
 
 def test_an_import_that_needs_only_the_other_machines_driver_is_no_fault():

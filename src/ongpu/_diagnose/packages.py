@@ -68,7 +68,7 @@ class EnvironmentJudge:
             framework, has_code = subject.framework, subject.installation.has_gpu_code
             if framework:
                 aside.update([name] if framework.comes_along or not self._can_serve(name) else [])
-            elif has_code is None:  # It merely opens the driver.
+            elif self._only_opens_driver(name):
                 aside.add(name)
             elif not has_code and not subject.installation.runs_on:
                 cpu_builds.add(name)
@@ -77,7 +77,14 @@ class EnvironmentJudge:
 
     def _engines(self, name: str) -> list[str]:
         with_code = [package for package, own in self._name_of.items() if self._can_serve(own)]
-        return [self._name_of.get(engine, engine) for engine in engines_of(name, self._requires, with_code)]
+        engines = [self._name_of.get(engine, engine) for engine in engines_of(name, self._requires, with_code)]
+        # One that merely opens the driver is its way to the GPU only if it has no other.
+        sure = [engine for engine in engines if not self._only_opens_driver(engine)]
+        return sure if sure or name in self._subjects else engines
+
+    def _only_opens_driver(self, name: str) -> bool:
+        subject = self._subjects.get(name)
+        return subject is not None and subject.framework is None and subject.installation.has_gpu_code is None
 
     def _can_serve(self, name: str) -> bool:
         """Whether a package that requires this one may mean it for the GPU. Most that require Numba do not."""
