@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ongpu._diagnose.case import Case
 from ongpu._diagnose.machine import diagnose_machine
 from ongpu._diagnose.names import subject_names
+from ongpu._diagnose.package_fix import joined_installs
 from ongpu._diagnose.packages import EnvironmentJudge, add_unseen
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.verdicts import could_not_check
@@ -87,7 +88,7 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
         likewise = [f"likewise: {finding.summary}"] if finding.summary != first.summary else []
         first.evidence = _distinct([*first.evidence, *likewise, *finding.evidence])
         first.frameworks = _distinct([*first.frameworks, *finding.frameworks]) if first.frameworks else []
-        new = [step for step in finding.fix if step not in first.fix]
+        first.fix, new = joined_installs(first.fix, [step for step in finding.fix if step not in first.fix])
         # What needs no root goes before the first step that does, which may begin an alternative.
         first.fix = sorted([*first.fix, *new], key=lambda step: step.needs_root or step.manual) if new else first.fix
     return merged
@@ -96,7 +97,8 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
 def _belongs(finding: Finding, first: Finding) -> bool:
     if first.severity == finding.severity:
         return bool(finding.frameworks)
-    return first.severity == "error" and finding.severity == "warning" and not finding.frameworks
+    is_cured_together = not finding.frameworks or finding.cause == "dependency-mismatch"
+    return first.severity == "error" and finding.severity == "warning" and is_cured_together
 
 
 def _distinct(items: Iterable[T]) -> list[T]:

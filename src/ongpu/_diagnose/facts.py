@@ -27,6 +27,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     has_usable_gpu: bool = True  # Without one, `up` refuses.
     # What the finding is about.
     framework: str | None = None
+    serves: str | None = None  # The user's package, whose GPU work `framework` does.
     requirements: tuple[str, ...] = ()  # To install.
     unwanted: tuple[str, ...] = ()  # Distributions to remove.
     folders: tuple[str, ...] = ()  # Where the missing files are.

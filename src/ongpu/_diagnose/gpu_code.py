@@ -1,12 +1,15 @@
 """Word the judge's verdict on the binaries that `inspect` read, package by package."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from ongpu._catalog import cuda
 from ongpu._catalog.architectures import architecture_of
+from ongpu._diagnose.facts import Facts
+from ongpu._diagnose.package_fix import fitting_build
+from ongpu._diagnose.steps import by_hand
 from ongpu._fit.judge import judge
 from ongpu._fit.libraries import role_of, variant_stem
 from ongpu._fit.verdict import Gap, LibraryCode, PackageCode
@@ -37,11 +40,11 @@ def judge_files(files: Sequence[InspectedFile], targets: Sequence[Target]) -> tu
         findings.append(_no_code(files))
     is_hopeless = any(finding.severity == "error" for finding in findings)
     verdicts: list[Runs | None] = ["no"] if is_hopeless else []
-    packages = _packages(files)
+    packages, owners = _packages(files), {file.path: file.distribution for file in files if file.distribution}
     for target in targets:
         fits = [judge(package, target) for package in packages]
         verdicts += [fit.runs for fit in fits]
-        findings += _findings([gap for fit in fits for gap in fit.gaps], targets)
+        findings += _findings([gap for fit in fits for gap in fit.gaps], targets, owners=owners)
         findings += _findings([gap for fit in fits for gap in fit.side], targets, "This is not essential code.")
         for finding in _findings([gap for fit in fits for gap in fit.partial], targets, "The rest of it runs."):
             finding.cause = "gpu-lacks-feature"
@@ -88,7 +91,9 @@ def _package(libraries: Sequence[LibraryCode]) -> PackageCode:
     return PackageCode(libraries=tuple(libraries), pins_cuda=any(owner and owner.pins_cuda for owner in owners))
 
 
-def _findings(gaps: Sequence[Gap], targets: Sequence[Target], excuse: str = "") -> Iterator[Finding]:
+def _findings(
+    gaps: Sequence[Gap], targets: Sequence[Target], excuse: str = "", owners: Mapping[str, str] | None = None
+) -> Iterator[Finding]:
     """Give one finding for all the files that have the same gap. With an `excuse`, it is only a warning."""
     alike: dict[str, list[Gap]] = {}
     for gap in sorted(gaps, key=lambda gap: gap.rank):
@@ -104,22 +109,39 @@ def _findings(gaps: Sequence[Gap], targets: Sequence[Target], excuse: str = "") 
             confidence="certain" if gap.fails or gap.severity == "note" else "possible",
             summary=f"{subject}{others} {words}. {excuse}".rstrip(),
             evidence=evidence(*group),
-            fix=[Step(reason=_fix(gap), manual=True)] if severity == "error" else [],
+            fix=_fix(gap, _owner_of(paths, owners or {})) if severity == "error" else [],
         )
 
 
-def _fix(gap: Gap) -> str:
+def _owner_of(paths: Sequence[str], owners: Mapping[str, str]) -> str | None:
+    """The distribution to replace. NVIDIA's libraries follow whatever requires them."""
+    names = [owners[path] for path in paths if path in owners]
+    return next((name for name in names if not is_nvidias(name)), None)
+
+
+def _fix(gap: Gap, owner: str | None) -> list[Step]:
+    """Offer another release of the package, and then what can be done without one."""
+    remedy = _remedy(gap)
+    if owner is None:
+        return [by_hand(remedy[0].upper() + remedy[1:])]
+    target = gap.target
+    facts = Facts(framework=owner, target=target, driver=target.driver, os=target.os, is_described=True)
+    steps = [replace(step, manual=True) for step in fitting_build(facts)]
+    return [*steps, by_hand(f"Or {remedy}")]
+
+
+def _remedy(gap: Gap) -> str:
     if gap.gpu and gap.cause != "driver-too-old":
         last = cuda.last_release_for(gap.gpu.capability)
         toolkit = f"CUDA {last} or earlier" if last else "nvcc"
-        number = gap.gpu.capability.replace(".", "")
-        return f"Take a build for this GPU (`ongpu plan` finds one), or compile for sm_{number} with {toolkit}."
+        return f"compile it for sm_{gap.gpu.capability.replace('.', '')} with {toolkit}, as `ongpu build SOURCE` does."
     needed = needed_driver(gap)
+    compile_it = f"compile it with CUDA {cuda.driver_cuda(gap.target) or 'of the driver'} or earlier"
     for gpu in gap.target.gpus:
         architecture = architecture_of(gpu.capability)
         if needed and architecture.was_dropped_by(needed):
-            return f"Take a build for an older CUDA: no driver after {architecture.last_driver} supports this GPU."
-    return f"Upgrade the driver{f' to {needed} or later' if needed else ''}, or take a build for an older CUDA."
+            return f"{compile_it}: no driver after {architecture.last_driver} supports this GPU."
+    return f"upgrade the driver{f' to {needed} or later' if needed else ''}, or {compile_it}."
 
 
 def _driver_findings(targets: Sequence[Target]) -> Iterator[Finding]:
@@ -165,7 +187,7 @@ def _no_code(files: Sequence[InspectedFile]) -> Finding:
         confidence="likely",
         summary="There is no GPU code here, and no CUDA library is linked.",
         evidence=[f"Linux binaries read: {len(files)}"],
-        fix=[Step(reason="Take a build that has CUDA support.", manual=True)],
+        fix=[by_hand("`ongpu up NAME` installs a package's build with CUDA, and `ongpu build SOURCE` compiles one.")],
     )
 
 

@@ -31,7 +31,7 @@ def architecture_findings(files: Sequence[InspectedFile], targets: Sequence[Targ
                 cause="library-damaged",
                 severity="error" if here else "warning",
                 summary=f"This is built for {' and '.join(sorted(built_for))}, and the machine is {arch}.",
-                fix=[Step(reason=f"Take a build for {arch}.", manual=True)],
+                fix=[Step(reason=f"Run `ongpu up NAME` there, for the wheel for {arch}.", manual=True)],
             )
 
 

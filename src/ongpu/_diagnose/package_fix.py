@@ -1,21 +1,29 @@
 """Steps that change what is installed in an environment, or where it looks for libraries."""
 
+import platform
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
+from itertools import dropwhile
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from ongpu._diagnose.facts import Facts
 from ongpu._diagnose.steps import by_hand, is_plain_path, is_plain_word
 from ongpu._model.environment import Environment
+from ongpu._model.finding import Finding
 from ongpu._model.step import Step
+from ongpu._model.target import Target
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.quirks import quirks_of
 from ongpu._packages.registry import framework_of
+from ongpu._packages.spellings import leading_name
 
 if TYPE_CHECKING:
     from ongpu._model.plan import Plan
 
 _OLDEST_FOR_UP = (3, 6)
+_UV_INSTALL = ["uv", "pip", "install", "--python"]
 _REQUIREMENT = r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?([<>=!~][\w.*+,<>=!~]*)?"
 
 
@@ -29,19 +37,141 @@ def fitting_build(facts: Facts) -> list[Step]:
             by_hand("Run `ongpu up` with the framework's name. It installs the build that fits the GPU and driver.")
         ]
     if owner is None or owner.builds is None:
-        return [by_hand(f"Install a build of {name} for this GPU, this CUDA and this Python, or build it from source.")]
-    if environment is None or not (facts.target and facts.target.gpus):
-        return [_up(facts, "Install the build that fits this machine.", _folder_for_up(environment))]
+        return _fitting_release(facts, name)
+    if _is_pinned_by_its_user(facts, name):
+        return [up_for_user(facts, f"Install the {name} that goes with {facts.serves} and fits this machine.")]
+    has_target = bool(facts.target and facts.target.gpus)
+    if environment is None or not has_target:
+        reason = f"Let `up` choose the newest {name} that fits the GPU and the driver, and install it."
+        if has_target and (plan := _plan(facts, name, None)):
+            reason = f"Install {_headline(plan)}, the newest build that fits."
+        return [_up(facts, reason, _folder_for_up(environment))]
     if plan := _plan(facts, name, minor_version(environment.python)):
         if _is_installed_and_doubtful(plan, environment):
             return [prove(facts, "No published build has code for this GPU. Let a computation decide.")]
         reason = f"Install {_headline(plan)}, the newest build that fits."
-        return [_up(facts, reason, environment.prefix)] if _up_takes(environment) else _with_pip(facts, reason, plan)
+        return [_up(facts, reason, environment.prefix)] if up_takes(environment) else _with_pip(facts, reason, plan)
     if plan := _plan(facts, name, None):
         reason = f"No build for Python {minor_version(environment.python)} fits. Make a new environment with "
         return [_up(facts, f"{reason}{_headline(plan)} on Python {plan.python}.", f".venv-{name}")]
     argv = ["ongpu", "plan", name, *_target_flags(facts)]
     return [Step(reason="No published build that ongpu knows fits. See why, and what is left.", argv=argv, manual=True)]
+
+
+def up_for_user(facts: Facts, reason: str, limit: str | None = None) -> Step:
+    """Run `up` for the package that the user came for. `limit` is a further requirement, such as "engine>1.0"."""
+    name, environment = facts.serves or facts.framework or "", facts.environment
+    specs = [] if limit and leading_name(limit) == name else [name]
+    specs += [limit] if limit else []
+    if not all(map(_is_requirement, specs)):
+        return by_hand(f"{reason} `ongpu up` does so, given the package's name.")
+    step = _up(facts, reason, _folder_for_up(environment), specs)
+    if environment and not up_takes(environment):
+        return replace(step, reason=f"{step.reason} It goes into .venv, and this Python stays as it is.", manual=True)
+    return step
+
+
+def after_up(finding: Finding, pinned: Collection[str]) -> list[Step]:
+    """The fix of a finding that `up` itself has made, where running `up` again would be no news."""
+    name = finding.frameworks[0]
+    if framework_of(name) or name in pinned or not any(step.argv[:2] == ["ongpu", "up"] for step in finding.fix):
+        return finding.fix
+    argv = next(step.argv for step in finding.fix if step.argv[:2] == ["ongpu", "up"])
+    options = list(dropwhile(lambda word: not word.startswith("--"), argv))
+    if finding.cause == "cuda-library-missing":
+        reason = "Give `up` an index or --find-links that has NVIDIA's wheel for it, or put it on LD_LIBRARY_PATH."
+        return [by_hand(reason)]
+    reason = f"Build {name} for this GPU, if its source is published."
+    build = Step(reason=reason, argv=["ongpu", "build", name, *options], grade="changes-environment", manual=True)
+    return [build, *(step for step in finding.fix if step.argv[:2] != ["ongpu", "up"])]
+
+
+def joined_installs(steps: Sequence[Step], further: Sequence[Step]) -> tuple[list[Step], list[Step]]:
+    """Fold each further install into a step that differs only in what it installs. Returns the steps and the rest."""
+    joined, rest = list(steps), []
+    for step in further:
+        frame = _install_frame(step)
+        places = [place for place, earlier in enumerate(joined) if frame and _install_frame(earlier) == frame]
+        if frame is None or not places:
+            rest.append(step)
+            continue
+        earlier = joined[places[0]]
+        specs = dict.fromkeys([*_specs_of(earlier), *_specs_of(step)])
+        reason = earlier.reason if step.reason in earlier.reason else f"{earlier.reason} {step.reason}"
+        joined[places[0]] = replace(earlier, reason=reason, argv=[*frame.before, *specs, *frame.after])
+    return joined, rest
+
+
+class _Frame(NamedTuple):
+    """An install command without its requirements."""
+
+    before: list[str]
+    after: list[str]
+    is_manual: bool
+
+
+def _install_frame(step: Step) -> _Frame | None:
+    for start, length in ((["ongpu", "up"], 2), ([*step.argv[:1], "-m", "pip", "install"], 4), (_UV_INSTALL, 5)):
+        if step.argv[: len(start)] == start and step.argv[length:] and not step.argv[length].startswith("-"):
+            after = list(dropwhile(lambda word: not word.startswith("-"), step.argv[length:]))
+            return _Frame(step.argv[:length], after, step.manual)
+    return None
+
+
+def _specs_of(step: Step) -> list[str]:
+    frame = _install_frame(step)
+    return step.argv[len(frame.before) : len(step.argv) - len(frame.after)] if frame else []
+
+
+def _fitting_release(facts: Facts, name: str) -> list[Step]:
+    """Mend a package that is no framework: by the catalog where it has rows, and else by what `up` finds."""
+    from ongpu._packages.recipes import source_only
+    from ongpu._resolve.gpu_builds import runs_by_name, siblings
+
+    if name in source_only() and facts.has_usable_gpu:
+        folder = _folder_for_up(facts.environment)
+        argv = ["ongpu", "build", name, *(["--env", folder] if folder else []), *_target_flags(facts)]
+        reason = f"Build {name} for this GPU and this environment: the index has no wheel of it."
+        return [Step(reason=reason, argv=argv, grade="changes-environment", manual=folder is None)]
+    targets = [facts.target] if facts.target and facts.target.gpus else []
+    if targets and not runs_by_name(name, targets) and (others := siblings(name, targets)):
+        name = others[0]
+        facts = facts.about(framework=name, serves=None)
+    installed = facts.environment.find(name) if facts.environment else None
+    have = installed.version.partition("+")[0] if installed else ""
+    newest = newest_fitting_release(name, targets)
+    if newest is None or version_key(newest) == version_key(have):
+        if newest is None and have and facts.state == "outgrown":
+            return [up_for_user(facts, f"Try the releases of {name} after {have}, newest first.", f"{name}>{have}")]
+        reason = f"Let `up` fit {name} to this machine: it tries earlier releases, and adds what they load."
+        return [up_for_user(facts, reason)]
+    # `up` goes back by itself from a release that does not fit, and otherwise keeps what is installed.
+    limit = f"{name}>{have}" if have and version_key(newest) > version_key(have) else None
+    return [up_for_user(facts, f"Install {name} {newest}, the newest release that fits.", limit)]
+
+
+def newest_fitting_release(name: str, targets: Sequence[Target]) -> str | None:
+    """The newest version of a package that the catalog knows to run on these machines."""
+    from ongpu._catalog.releases import Releases
+    from ongpu._model.plan import Sources
+    from ongpu._resolve.package_fit import PackageJudge
+    from ongpu._resolve.problem import Problem
+
+    if not targets or not _is_requirement(name):
+        return None
+    problem = Problem(wants=(), targets=tuple(targets), catalog=Releases(), own_python="3")
+    return PackageJudge(problem, Sources(offline=True)).newest_fitting(name)
+
+
+def _is_pinned_by_its_user(facts: Facts, name: str) -> bool:
+    """Whether the user's package takes only one release of this framework, so that they must move together."""
+    user = facts.environment.find(facts.serves) if facts.environment and facts.serves else None
+    lines = (line.partition(";")[0] for line in user.requires if "extra" not in line) if user else ()
+    return any(leading_name(line) == name and "==" in line for line in lines)
+
+
+def _is_requirement(line: str) -> bool:
+    return re.fullmatch(_REQUIREMENT, line, re.ASCII) is not None
 
 
 def cpu_build(facts: Facts) -> list[Step]:
@@ -56,7 +186,7 @@ def prove(facts: Facts, reason: str) -> Step:
 
 
 def pip_install(facts: Facts, reason: str, requirements: Sequence[str], *options: str) -> list[Step]:
-    if not requirements or not all(re.fullmatch(_REQUIREMENT, line, re.ASCII) for line in requirements):
+    if not requirements or not all(map(_is_requirement, requirements)):
         return [by_hand(reason)]
     return [_pip(facts, reason, "install", *options, *requirements)]
 
@@ -100,16 +230,17 @@ def put_on_path(facts: Facts, variable: str = "LD_LIBRARY_PATH") -> list[Step]:
     return [Step(reason=reason, env={variable: ":".join(dict.fromkeys(entries))})]
 
 
-def _up_takes(environment: Environment) -> bool:
+def up_takes(environment: Environment) -> bool:
     return environment.kind != "system" and version_key(environment.python) >= _OLDEST_FOR_UP
 
 
 def _folder_for_up(environment: Environment | None) -> str | None:
-    return environment.prefix if environment and _up_takes(environment) else None
+    return environment.prefix if environment and up_takes(environment) else None
 
 
-def _up(facts: Facts, reason: str, folder: str | None) -> Step:
-    argv = ["ongpu", "up", facts.framework or "", *(["--env", folder] if folder else []), *_target_flags(facts)]
+def _up(facts: Facts, reason: str, folder: str | None, specs: Sequence[str] = ()) -> Step:
+    argv = ["ongpu", "up", *(specs or [facts.framework or ""])]
+    argv += [*(["--env", folder] if folder else []), *_target_flags(facts)]
     if not facts.has_usable_gpu:
         reason = f"Once a GPU works: {reason}"
     return Step(reason=reason, argv=argv, grade="changes-environment", manual=not facts.has_usable_gpu)
@@ -139,16 +270,15 @@ def _plan(facts: Facts, name: str, python: str | None) -> "Plan | None":
     from ongpu._resolve.search import solve
 
     assert facts.target
-    assert facts.environment
-    wants = Wants()
+    environment, wants = facts.environment, Wants()
     want = wants.want(name)
-    want.companions = {companion: "" for companion in want.framework.companions if facts.environment.find(companion)}
+    want.companions = {part: "" for part in want.framework.companions if environment and environment.find(part)}
     problem = Problem(
         wants=tuple(wants.frameworks.values()),
         targets=(facts.target,),
         catalog=Releases(),
         python=python,
-        own_python=minor_version(facts.environment.python),
+        own_python=minor_version(environment.python if environment else platform.python_version()),
         vendor_index_url=vendor_index_url("{}"),
     )
     stack = solve(problem)

@@ -93,16 +93,19 @@ class EnvironmentJudge:
             return subject.framework.proven_with in (None, *self._requires)
         return subject.installation.has_gpu_code is not False
 
-    def _judge(self, name: str) -> Judgement | None:
+    def _judge(self, name: str, serves: str | None = None) -> Judgement | None:
         if name not in self._judged:
             self._judged[name] = None  # Ends a circle.
-            engines = gravest(map(self._judge, self._engines(name)))
+            verdicts, position = self._result.frameworks, len(self._result.frameworks)
+            engines = gravest([self._judge(engine, serves or name) for engine in self._engines(name)])
             if subject := self._subjects.get(name):
+                subject.serves = serves
                 self._judged[name] = self._judge_present(subject, engines)
             elif engines:
                 self._judged[name] = self._judge_through(name, engines)
             else:
                 self._judged[name] = self._judge_absent(name)
+            verdicts.insert(position, verdicts.pop())  # It is told before those through which it computes.
         return self._judged[name]
 
     def _judge_companions(self, name: str) -> None:

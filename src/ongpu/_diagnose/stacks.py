@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from ongpu._diagnose.package_fix import after_up
 from ongpu._fit.judge import judge
 from ongpu._fit.verdict import PackageCode
 from ongpu._fit.wording import reason
@@ -135,3 +136,5 @@ def _mend_fix(finding: Finding, lock: Lock) -> None:
         finding.fix = [Step(reason="Build it again.", argv=argv, grade="changes-environment")]
     elif lock.plan.manual and finding.cause == "cuda-library-missing":
         finding.fix = [_GIVE_WHOLE_COPY]
+    else:
+        finding.fix = after_up(finding, [leading_name(line) for line in lock.request.requirements if "==" in line])

@@ -35,6 +35,7 @@ class Subject(Struct, kw_only=True, dict=True):
     target: Target
     environment: Environment
     installation: Installation
+    serves: str | None = None  # The user's package, whose GPU work this one does.
 
     @property
     def name(self) -> str:
@@ -83,7 +84,8 @@ class Subject(Struct, kw_only=True, dict=True):
         return next((match[1] for match in floors if match), recorded)
 
     def facts(self, **subject: object) -> Facts:
-        return self.case.facts_in(self.environment, self.target).about(framework=self.name, **subject)
+        facts = self.case.facts_in(self.environment, self.target)
+        return facts.about(framework=self.name, serves=self.serves, **subject)
 
     def is_before(self, release: str) -> bool:
         """False when its version is not known."""

@@ -112,7 +112,7 @@ def _cpu_build(part: ImagePart, contents: ImageContents) -> Finding:
     elif part.origin == "image" and part.rules.images:
         finding.fix = [by_hand(f"Use the image's GPU variant, which has {part.rules.images.gpu_suffix} in its tag.")]
     else:
-        finding.fix = [by_hand(f"Install a GPU build; `ongpu plan {part.framework}` names one that fits.")]
+        finding.fix = [by_hand(f"`ongpu container new {part.framework} --print` writes the lines for the GPU.")]
     return finding
 
 

@@ -117,8 +117,10 @@ def _label(subject: Subject, name: str) -> str:
 
 def fix(facts: Facts) -> list[Step]:
     if facts.state == "extension":
-        reason = "Install the extension's build for this framework and CUDA, or compile it again here"
-        return [by_hand(f"{reason}: pip install --force-reinstall --no-deps --no-build-isolation --no-cache-dir NAME.")]
+        return [
+            by_hand("Run `ongpu up NAME` with the extension's name, which fits it and its framework to each other."),
+            by_hand("Or compile it again for the framework that is installed: `ongpu build NAME`."),
+        ]
     if facts.setting and is_plain_word(facts.setting.name):
         reason = "Let it choose its library. Take this out of your profile or job script too."
         return [Step(reason=reason, unset=[facts.setting.name])]

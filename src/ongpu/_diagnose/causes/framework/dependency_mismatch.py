@@ -4,10 +4,12 @@ from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Step, Subject
 from ongpu._diagnose.causes.framework.companion_mismatch import is_between_companions
 from ongpu._diagnose.package_fix import fitting_build, pip_install
 from ongpu._diagnose.steps import by_hand
+from ongpu._diagnose.subject import Effect
 from ongpu._model.installation import Unmet
 from ongpu._model.versions import version_key
 from ongpu._packages.quirks import UndeclaredLimit, all_quirks, quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
+from ongpu._system.words import first_few
 
 CAUSE = Cause(
     __name__,
@@ -19,6 +21,7 @@ an old TensorFlow. `ongpu up --as-of DATE` takes every package as it was on that
 )
 
 _IMPORTED_AT_ONCE = ("numpy", "protobuf", "typing-extensions", "absl-py", "ml-dtypes", "opt-einsum", "llvmlite")
+_MOST_NAMED = 4
 _NVIDIA_WHEELS = ("nvidia-", "cuda-toolkit")
 
 
@@ -28,10 +31,28 @@ def check_framework(subject: Subject) -> Faults:
         if limit.dependency not in reported and (fault := _beyond(subject, limit)):
             reported.add(limit.dependency)
             yield fault
+    absent = []
     for unmet in subject.installation.unmet:
         if unmet.name in reported or _is_judged_by_its_files(unmet.name) or is_between_companions(subject, unmet):
             continue
-        yield _declared(subject, unmet)
+        if unmet.installed is None and unmet.name not in quirks_of(subject.name).needs_for_gpu:
+            absent.append(unmet)
+        else:
+            yield _declared(subject, unmet)
+    if absent:
+        yield _declared(subject, absent[0]) if len(absent) == 1 else _all_absent(subject, absent)
+
+
+def _all_absent(subject: Subject, absent: list[Unmet]) -> Fault:
+    """They have one cause, as a rule an install with --no-deps or one that was cut short."""
+    absent = sorted(absent, key=lambda unmet: not _stops_import(subject, unmet))
+    names = list(dict.fromkeys(unmet.name for unmet in absent))
+    facts = subject.facts(requirements=tuple(dict.fromkeys(unmet.name + unmet.specifier for unmet in absent)))
+    summary = f"{subject.label} needs {first_few(names, _MOST_NAMED)}, which are not installed"
+    owners = ", ".join(dict.fromkeys(unmet.required_by for unmet in absent))
+    evidence = [f"the metadata of {owners} requires them"]
+    effect: Effect | None = "import-fails" if _stops_import(subject, absent[0]) else None
+    return CAUSE.fault(facts, summary, evidence, effect, sure=False)
 
 
 def _is_judged_by_its_files(name: str) -> bool:
@@ -80,7 +101,7 @@ def _stops_import(subject: Subject, unmet: Unmet) -> bool:
 
 def fix(facts: Facts) -> list[Step]:
     if facts.requirements:
-        return pip_install(facts, "Install a release that this build accepts.", facts.requirements)
+        return pip_install(facts, "Install what is required, in releases that are accepted.", facts.requirements)
     if quirks_of(facts.framework).needs_for_gpu:
         return fitting_build(facts)
     return [by_hand("Install the dependency as it was when the framework came out: `ongpu up SPEC --as-of DATE`.")]

@@ -28,7 +28,8 @@ def check_framework(subject: Subject) -> Faults:
 def fix(facts: Facts) -> list[Step]:
     if facts.state == "shadowed":
         return unload_library(facts, "the older library")
-    return [*fitting_build(facts), *which_cuda(() if facts.target else facts.capabilities, "new")]
+    newer = fitting_build(facts.about(state="outgrown"))
+    return [*newer, *which_cuda(() if facts.target else facts.capabilities, "new")]
 
 
 SIGNS = (

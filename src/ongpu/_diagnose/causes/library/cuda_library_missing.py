@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ongpu._diagnose.causes import Cause, Clue, ClueReading, Facts, Faults, Step, Subject
-from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall
+from ongpu._diagnose.package_fix import fitting_build, pins, pip_install, put_on_path, reinstall, up_for_user, up_takes
 from ongpu._diagnose.steps import by_hand
 from ongpu._diagnose.subject import effect_of, folders_of
 from ongpu._model.installation import Library
@@ -35,13 +35,23 @@ def check_framework(subject: Subject) -> Faults:
     if not missing:
         return
     names = list(dict.fromkeys(library.name for library in missing))
-    summary = f"{subject.label} cannot find {first_few(names, _MAX_LISTED)}"
+    who = f"The engine of {subject.serves}, {subject.label}," if subject.serves else subject.label
+    summary = f"{who} cannot find {first_few(names, _MAX_LISTED)}"
     evidence: list[str] = []
     for library in missing:
         evidence += _evidence(subject, library)
     if effect is None:
         summary += ", which only some operations need"
-    yield CAUSE.fault(_facts(subject, missing), summary, evidence, effect)
+    facts = _facts(subject, missing)
+    if effect and facts.state != "gutted" and _is_for_up(subject, names):
+        facts = subject.facts(state="for-up", library=first_few(names, _MAX_LISTED))
+    yield CAUSE.fault(facts, summary, evidence, effect)
+
+
+def _is_for_up(subject: Subject, libraries: list[str]) -> bool:
+    """Only frameworks look into NVIDIA's wheels. For any other package, `up` also has Python load them."""
+    are_in_wheels = all(supplier_of(library).wheels for library in libraries)
+    return subject.framework is None and are_in_wheels and up_takes(subject.environment)
 
 
 def _evidence(subject: Subject, library: Library) -> Iterator[str]:
@@ -85,6 +95,8 @@ def _wheel(subject: Subject, library: Library) -> tuple[str, str] | None:
 def fix(facts: Facts) -> list[Step]:
     if facts.state == "zlib":
         return [by_hand("Put zlibwapi.dll, which cuDNN 8 needs on Windows, in the folder of cuDNN's own DLLs.")]
+    if facts.state == "for-up":
+        return [up_for_user(facts, f"Add {facts.library} from NVIDIA's wheels, where plain `python` finds it.")]
     steps = put_on_path(facts) if facts.folders else []
     if facts.state == "named" and facts.library:
         return steps + _supply(facts, facts.library)
