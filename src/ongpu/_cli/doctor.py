@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ongpu._cli.container.options import check_image_options, image_options
-from ongpu._cli.options import Described, emit, environment_option, given_kernel, json_option, target_options
+from ongpu._cli.options import Described, agrees, emit, environment_option, given_kernel, json_option, target_options
 from ongpu._render.terminal import progress, show
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def _fix(frameworks: Sequence[str], python: str | None, *, yes: bool, as_json: b
 
     def approve(remedies: "list[Remedy]") -> bool:
         show(remedy_lines(remedies), sys.stderr)
-        return yes or _agrees("Apply these fixes?")
+        return yes or agrees("Apply these fixes?")
 
     diagnosis, repair = fix(frameworks, python=python, approve=approve, progress=progress)
     ok = diagnosis.ok and not repair.has_failure
@@ -138,12 +138,3 @@ def _fix(frameworks: Sequence[str], python: str | None, *, yes: bool, as_json: b
     lines += repair_lines(repair, diagnosis)
     emit({**msgspec.to_builtins(diagnosis), "ok": ok, "repair": repair}, lines, as_json=as_json)
     return 0 if ok else 1
-
-
-def _agrees(question: str) -> bool:
-    """Only a person at a terminal can agree. The question goes to stderr, which keeps stdout for the result."""
-    if not (sys.stdin and sys.stdin.isatty()):
-        progress("There is no terminal to ask in, and no --yes, so nothing is changed.")
-        return False
-    click.echo(f"{question} [y/N] ", nl=False, err=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -157,3 +158,12 @@ def emit(record: object, lines: Iterable[Line], *, as_json: bool) -> None:
         show_json(record)
     else:
         show(lines)
+
+
+def agrees(question: str) -> bool:
+    """Only a person at a terminal can agree. The question goes to stderr, which keeps stdout for the result."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        progress("There is no terminal to ask in, and no --yes, so nothing is changed.")
+        return False
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

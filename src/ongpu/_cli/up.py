@@ -1,10 +1,13 @@
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ongpu._cli.options import Described, emit, json_option, kernel_option, python_option, target_options
+from ongpu._cli.options import Described, agrees, emit, json_option, kernel_option, python_option, target_options
 from ongpu._cli.request_options import request_options
+
+if TYPE_CHECKING:
+    from ongpu._model.outcome import ProjectEdit
 
 inherit_option = click.option(
     "--inherit", is_flag=True, help="Build on the packages of --python, and install only what it lacks."
@@ -21,6 +24,9 @@ lock_option = click.option("--lock", default="ongpu.lock", metavar="FILE", help=
 @lock_option
 @click.option("--locked", is_flag=True, help="Install exactly what the lock holds, or fail.")
 @click.option("-U", "--upgrade", is_flag=True, help="Move on from the locked and installed versions.")
+@click.option(
+    "--write-pyproject", is_flag=True, help="Without asking, have pyproject.toml keep the stack for `uv sync`."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
 @target_options
 @json_option
@@ -43,8 +49,18 @@ def command(described: Described, as_json: bool, **asked: Any) -> int:
     from ongpu._render.up import outcome_lines
 
     order = order_for(described.machines(), progress, **asked)
+    if not as_json and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        order.approve = _agrees_to_edit
     outcome = up(order, progress)
     if outcome.error:
         show(outcome_lines(outcome), sys.stderr)
     emit(outcome, () if outcome.error else outcome_lines(outcome), as_json=as_json)
     return 0 if outcome.ok else 1
+
+
+def _agrees_to_edit(edit: "ProjectEdit") -> bool:
+    from ongpu._render.terminal import show
+    from ongpu._render.up import offer_lines
+
+    show(offer_lines(edit), sys.stderr)
+    return agrees("Make this change, and keep a backup?")

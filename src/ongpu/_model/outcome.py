@@ -33,6 +33,15 @@ class StackVerdict(Struct):
     lacking: list[LackingLibrary] = []
 
 
+class ProjectEdit(Struct, kw_only=True):
+    """The change to a uv project's pyproject.toml that keeps `uv sync` from undoing the choice."""
+
+    file: str
+    diff: list[str] = []  # Empty if the file's form takes no edit.
+    is_declined: bool = False
+    backup: str | None = None  # Set once the change is made.
+
+
 class Outcome(Plan, kw_only=True):
     ok: bool = False
     env: str
@@ -48,4 +57,5 @@ class Outcome(Plan, kw_only=True):
     kind: Literal["venv", "conda"] = "venv"
     has_pip: bool = False
     kernel_env: str | None = None  # The environment of the notebook that this ran in, if that is another.
-    uv_settings: list[str] = field(default_factory=list)  # Lines for the pyproject.toml of a uv project.
+    uv_settings: list[str] = field(default_factory=list)  # What a uv project lacked, as lines of TOML.
+    pyproject: ProjectEdit | None = None

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from ongpu._model.outcome import Outcome
+from ongpu._model.outcome import Outcome, ProjectEdit
 from ongpu._render.findings import error_lines, step_lines
 from ongpu._render.plan import plan_lines
 from ongpu._render.proofs import import_lines, proof_lines
@@ -43,9 +43,7 @@ def _change_lines(outcome: Outcome, verbs: tuple[str, str, str]) -> Iterator[Lin
 
 def _closing_lines(outcome: Outcome) -> Iterator[Line]:
     env = _near(outcome.env)
-    if outcome.uv_settings:
-        yield [WARN, "This is a uv project. Merge this into pyproject.toml, or `uv sync` will undo the choice:"]
-        yield from (f"    {line}" for line in outcome.uv_settings)
+    yield from _project_lines(outcome)
     if outcome.proof_owed:
         fitting = [verdict.name for verdict in outcome.verdicts if verdict.counts and verdict.verdict == "gpu"]
         lead = f"The binaries of {', '.join(fitting)} fit, but the" if fitting else "The"
@@ -60,6 +58,32 @@ def _closing_lines(outcome: Outcome) -> Iterator[Line]:
         yield _command("ongpu", "up", *(package.name for package in outcome.asked), "--env", outcome.kernel_env)
     if not outcome.has_pip:
         yield [NOTE, "It has no pip. Add packages with `ongpu up NAME`, or `ongpu up pip` for pip itself."]
+
+
+def _project_lines(outcome: Outcome) -> Iterator[Line]:
+    edit = outcome.pyproject
+    if edit is None:
+        return
+    if edit.backup:
+        yield [
+            NOTE,
+            f"Edited {_near(edit.file)}, so that `uv sync` keeps the stack. Its backup is {_near(edit.backup)}",
+        ]
+        if outcome.preloads or outcome.settings:
+            yield [NOTE, "In a new checkout, follow `uv sync` with `ongpu up`, which adds what Python loads and sets."]
+    elif edit.is_declined:
+        yield [WARN, f"{_near(edit.file)} is as it was, so `uv sync` will undo the choice."]
+    elif edit.diff:
+        yield from offer_lines(edit)
+        yield "  To make this change, run `ongpu up` again with --write-pyproject."
+    else:
+        yield [WARN, f"This is a uv project. Merge this into {_near(edit.file)}, or `uv sync` will undo the choice:"]
+        yield from (f"    {line}" for line in outcome.uv_settings)
+
+
+def offer_lines(edit: ProjectEdit) -> Iterator[Line]:
+    yield [WARN, f"This is a uv project. `uv sync` will undo the choice, unless {_near(edit.file)} is changed:"]
+    yield from (f"    {line}" for line in edit.diff)
 
 
 def _command(*argv: str) -> Line:

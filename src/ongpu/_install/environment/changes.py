@@ -10,6 +10,7 @@ from ongpu._install.index.references import is_same_place
 from ongpu._model.environment import Distribution
 from ongpu._model.lock import LockedPackage
 from ongpu._model.outcome import Changes
+from ongpu._model.plan import Assignment
 from ongpu._packages.registry import framework_of
 from ongpu._packages.spellings import required_names
 
@@ -25,13 +26,19 @@ def changes_for(
         if not wheel.provided and not _is_installed(wheel, [found for found in installed if found.name == wheel.name])
     ]
     assigned = {wheel.name: wheel.assigned for wheel in wheels if not (wheel.provided or wheel.name in install)}
-    install += [wheel.name for wheel in earlier if assigned.get(wheel.name, wheel.assigned) != wheel.assigned]
+    install += [wheel.name for wheel in earlier if wheel.name in assigned and _has_moved(wheel, assigned[wheel.name])]
     others = [found for found in installed if found.name not in wanted]
     rivals = {found.name for found in others if any(collide(found.name, name) for name in wanted)}
     stale = {wheel.name for wheel in earlier if wheel.name.startswith("nvidia-") and not wheel.provided}
     needed = {name for found in others if found.name not in rivals | stale for name in required_names(found)}
     remove = rivals | ({found.name for found in others} & (stale - needed))
     return Changes(install=install, remove=sorted(remove))
+
+
+def _has_moved(earlier: LockedPackage, assigned: Assignment | None) -> bool:
+    """Whether it must now come from another index. A project may write down the one that it came from."""
+    is_written_down = assigned and earlier.index and assigned.url.rstrip("/") == earlier.index.rstrip("/")
+    return assigned != earlier.assigned and not is_written_down
 
 
 def collide(first: str, second: str) -> bool:

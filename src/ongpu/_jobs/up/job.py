@@ -34,9 +34,9 @@ from ongpu._install.environment.upkeep import (
 )
 from ongpu._install.order import Order
 from ongpu._install.uv.cache import UvCache, uv_cache_folder
-from ongpu._install.uv.project import uv_settings
 from ongpu._jobs.up.compilers import CompilerSupply
 from ongpu._jobs.up.judging import StackCheck, TryAgain, to_prove
+from ongpu._jobs.up.uv_project import keep_in_project
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.finding import Finding, as_warning, has_error
@@ -299,7 +299,7 @@ class _Run:
         if result.ok:
             result.lock = str(self.locks.write(lock))
             result.findings += self.locks.notes()
-            result.uv_settings = uv_settings(lock, Path.cwd())
+            keep_in_project(result, lock, self.earlier, self.order)
 
     def _supply_compilers(self, result: Outcome, lock: Lock, environment: Environment) -> None:
         supply = CompilerSupply(
