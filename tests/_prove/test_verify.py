@@ -184,6 +184,7 @@ def test_a_missing_framework_fails_and_an_unknown_one_is_a_bad_call(site):
     assert result.code == 1
     assert "jax is not installed" in result.out
     assert "ongpu up jax\n" in result.out
+    assert "torchvision is not installed" in ongpu("verify", "torchvision", env=adding_env()).out
     result = ongpu("verify", "troch")
     assert result.code == 2
     assert "Did you mean 'torch'?" in result.err

@@ -35,6 +35,7 @@ class Attempt(Struct, kw_only=True):
     proof: Proof
     computed: bool = False  # Every answer was right, on whichever device.
     broken: bool = False  # It failed in a way that a working GPU would not cure.
+    is_wrong: bool = False  # It chose the CPU, and its answer there was wrong.
     passed_over: bool = False  # It does not apply here. That is a failure only if it was asked for.
     cause: str | None = None
     settings: dict[str, str | None] = {}  # Variables that would select the GPU. None stands for unsetting one.

@@ -15,7 +15,7 @@ from ongpu._model.proof import CPU, Attempt, Proof
 from ongpu._packages.registry import parts
 from ongpu._probe.child import ChildResult, run_child
 from ongpu._probe.driver_proof import last_report
-from ongpu._prove.packages import is_installed, module_of
+from ongpu._prove.packages import module_of
 from ongpu._system.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -53,9 +53,6 @@ class Prover(msgspec.Struct):
 
     def attempts(self, name: str) -> Iterator[Attempt]:
         interpreter, has_several = self.environment.executable, len(self.devices) > 1
-        if not is_installed(name, self.environment):
-            yield not_installed(name, interpreter)
-            return
         if self.obstacle:
             yield Attempt(proof=Proof(framework=name, ok=False, detail=f"not started, since {self.obstacle}"))
             return
@@ -117,7 +114,10 @@ def read_attempt(child: ChildResult, name: str, *, gpu_name: str, accept_cpu: bo
     )
     if fault:
         broken = report.version is None or bool(report.reason)  # It did not import, or failed on the CPU.
-        return Attempt(proof=proof, broken=broken, passed_over=report.passed_over, timed_out=child.timed_out)
+        is_wrong = bool(report.failure and report.device == "cpu" and report.reason)
+        return Attempt(
+            proof=proof, is_wrong=is_wrong, broken=broken, passed_over=report.passed_over, timed_out=child.timed_out
+        )
     return Attempt(proof=proof, computed=True, cause=report.cause, settings=report.settings)
 
 
