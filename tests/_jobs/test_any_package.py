@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from support.binaries import fatbin, library_bytes
 from support.cli import ongpu
 from support.stacks import empty_environment, install, library, plain, torch
 from support.standin import shared_library
@@ -111,6 +112,16 @@ def test_a_library_that_no_wheel_can_supply_is_a_failure():
     result = up("speech", target=A100)
     assert (result.code, Path("ongpu.lock").exists()) == (1, False)
     assert "nvidia-cublas-cu12" in result.out
+
+
+def test_an_optional_library_that_cannot_be_had_does_not_undo_the_rest():
+    engine_that_opens_cublas()
+    strings = b"\0libcublas.so.12\0libnvrtc.so.12\0"
+    files = {"engine/__init__.py": "", "engine/_C.so": library_bytes({".nv_fatbin": fatbin((80,)), ".rodata": strings})}
+    plain("engine", "2.0", files=files, tag="py3-none-linux_x86_64")
+    result = up("engine", target=A100)
+    assert (result.code, verdicts(result)) == (0, {"engine": ("2.0", "gpu")})
+    assert result.causes == ["cuda-library-missing"]
 
 
 def test_the_build_for_a_cuda_that_runs_is_taken_for_a_plain_name():

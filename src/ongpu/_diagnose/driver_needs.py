@@ -31,7 +31,7 @@ def driver_faults(subject: Subject) -> Iterator[Fault]:
 def needs_driver_to_import(subject: Subject) -> bool:
     """Whether it links to a driver library that is not there, as TensorFlow 1.13 does."""
     libraries = subject.installation.libraries
-    return any(one.is_the_drivers and one.need == "import" and one.fault for one in libraries)
+    return any(library.is_the_drivers and library.need == "import" and library.fault for library in libraries)
 
 
 def _too_old(subject: Subject, gap: Gap) -> Fault:

@@ -80,7 +80,7 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for one cause, however many frameworks it reaches. An error takes in its cause's warnings."""
     merged: list[Finding] = []
     for finding in by_severity(findings):
-        first = next((one for one in merged if one.cause == finding.cause and _belongs(finding, one)), None)
+        first = next((kept for kept in merged if kept.cause == finding.cause and _belongs(finding, kept)), None)
         if first is None:
             merged.append(replace(finding))
             continue

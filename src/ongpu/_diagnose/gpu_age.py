@@ -36,9 +36,9 @@ def which_cuda(capabilities: tuple[str, ...], age: Age) -> list[Step]:
     """The CUDA releases that a build for these GPUs can come from."""
     limit, side = (cuda.last_release_for, "earlier") if age == "old" else (cuda.first_release_for, "later")
     return [
-        by_hand(f"Capability {one} needs a build that lists it, made with CUDA {release} or {side}.")
-        for one in capabilities
-        if (release := limit(one))
+        by_hand(f"Capability {capability} needs a build that lists it, made with CUDA {release} or {side}.")
+        for capability in capabilities
+        if (release := limit(capability))
     ]
 
 
@@ -47,7 +47,7 @@ def by_list(age: Age, clue: Clue) -> ClueReading | None:
     have = Capability.parse(clue.groups["capability"])
     names = re.findall(r"(?:sm_|compute_|\(|- )([1-9]\d?\.?\d)(?!\d)", clue.groups["built"])
     built = sorted(map(Capability.parse, names))
-    is_served = any(one.major == have.major and one <= have for one in built)
+    is_served = any(target.major == have.major and target <= have for target in built)
     if not built or (is_served and not architecture_of(str(have)).is_jetson):  # PyTorch warns of these too.
         return None
     found = "old" if have < built[0] else "new" if have > built[-1] else _age_of(have)

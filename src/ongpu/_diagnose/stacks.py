@@ -125,7 +125,8 @@ def _lacking(found: Installation, *, is_here: bool) -> Iterator[LackingLibrary]:
         is_assumed = is_in_wheel and library.found_by == f"preloaded by {found.name}" and not found.runs_on
         is_the_systems = library.distribution is None and not is_here
         if library.path is None or is_assumed or is_the_systems:
-            yield LackingLibrary(package=found.name, library=library.name, cuda=found.cuda)
+            is_optional = library.need == "some" or (is_the_systems and library.path is not None)
+            yield LackingLibrary(package=found.name, library=library.name, cuda=found.cuda, is_optional=is_optional)
 
 
 def _mend_fix(finding: Finding, lock: Lock) -> None:

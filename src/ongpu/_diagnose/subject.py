@@ -53,17 +53,19 @@ class Subject(Struct, kw_only=True, dict=True):
     @property
     def base(self) -> Installation | None:
         """What it runs on, if that is installed."""
-        return next((one for one in self.environment.installations if one.name == self.installation.runs_on), None)
+        return next(
+            (found for found in self.environment.installations if found.name == self.installation.runs_on), None
+        )
 
     @property
     def packages(self) -> dict[str, InstalledPackage]:
         """Its own distribution, its plugins and its companions."""
-        return {one.name: one for one in reversed([self.installation.package, *self.installation.parts])}
+        return {package.name: package for package in reversed([self.installation.package, *self.installation.parts])}
 
     @property
     def libraries(self) -> list[Library]:
         """Without the driver's, which the machine's own checks judge."""
-        return [one for one in self.installation.libraries if not one.is_the_drivers]
+        return [library for library in self.installation.libraries if not library.is_the_drivers]
 
     @cached_property
     def fit(self) -> Fit:
@@ -79,7 +81,7 @@ class Subject(Struct, kw_only=True, dict=True):
         recorded = self.installation.cudnn
         if not recorded or "." in recorded or not (self.framework and self.framework.checks_cudnn):
             return recorded
-        lines = (line for one in map(self.environment.find, self.packages) if one for line in one.requires)
+        lines = (line for owner in map(self.environment.find, self.packages) if owner for line in owner.requires)
         floors = (re.match(rf"nvidia[-_]cudnn[^;]*[>=]= *({re.escape(recorded)}\.[0-9]+)", line) for line in lines)
         return next((match[1] for match in floors if match), recorded)
 
@@ -104,8 +106,8 @@ class Subject(Struct, kw_only=True, dict=True):
     def copies(self, library: Library) -> list[str]:
         """The copy that wins, and those that it shadows."""
         winner = f"the loader picks {_with_version(library.path or '', library.version)}, through {library.found_by}"
-        shadowed = (one for one in library.others if not one.skipped)
-        return [winner, *(f"it shadows {_with_version(one.path, one.version)}" for one in shadowed)]
+        shadowed = (copy for copy in library.others if not copy.skipped)
+        return [winner, *(f"it shadows {_with_version(copy.path, copy.version)}" for copy in shadowed)]
 
 
 def effect_of(needs: Iterable[Need]) -> Effect | None:
@@ -118,11 +120,11 @@ def shadowed_own(library: Library) -> Copy | None:
     """The environment's sound copy, when one from outside wins over it."""
     if library.path is None or library.distribution:
         return None
-    return next((one for one in library.others if one.distribution and not (one.damage or one.skipped)), None)
+    return next((copy for copy in library.others if copy.distribution and not (copy.damage or copy.skipped)), None)
 
 
 def folders_of(copies: Iterable[Copy]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(posixpath.dirname(one.path) for one in copies))
+    return tuple(dict.fromkeys(posixpath.dirname(copy.path) for copy in copies))
 
 
 def is_older(version: str | None, than: str | None) -> bool:

@@ -48,13 +48,15 @@ def gravest(judgements: Iterable[Judgement | None]) -> Judgement | None:
 
 def fold_under(base: Judgement, extension: Judgement, name: str) -> None:
     """What an extension lacks because of its framework's fault, as beside a CPU build, is a symptom of that fault."""
-    root = next((one for one in base.findings if one.severity == "error" and one.confidence != "possible"), None)
+    root = next(
+        (found for found in base.findings if found.severity == "error" and found.confidence != "possible"), None
+    )
     explained = follows_from(root.cause, causes()) if root else set()
-    symptoms = [one for one in extension.findings if one.cause in explained]
+    symptoms = [found for found in extension.findings if found.cause in explained]
     if root and symptoms:
-        root.symptoms += [one.summary for one in symptoms]
+        root.symptoms += [found.summary for found in symptoms]
         root.frameworks.append(name)
-        extension.findings = [one for one in extension.findings if one not in symptoms]
+        extension.findings = [found for found in extension.findings if found not in symptoms]
         extension.cause = base.cause if extension.cause in explained else extension.cause
 
 
@@ -62,8 +64,10 @@ def unread(subject: Subject) -> list[str]:
     """What matters to this framework and could not be checked."""
     installation = subject.installation
     lines = [f"{what}: {why}" for what, why in installation.unknown.items()]
-    lacking = (one for one in subject.libraries if one.essential and not one.fault and one.coverage is None)
-    lines += [f"the GPU code of {subject.short(one.path or one.name)} was not read" for one in lacking]
+    lacking = (
+        library for library in subject.libraries if library.essential and not library.fault and library.coverage is None
+    )
+    lines += [f"the GPU code of {subject.short(library.path or library.name)} was not read" for library in lacking]
     if not lines and installation.has_gpu_code is None and not installation.runs_on:
         lines.append(installation.build_evidence or "whether this build has CUDA support could not be told")
     return lines

@@ -38,7 +38,9 @@ def plan_for(request: Request, machines: Sequence[Machine], python: str | None, 
     """`python` is as the user gave it. Their own CUDA and cuDNN are checked too, where `up` could use them."""
     version, installed = python_version(python)
     plan = make_plan(request, machines, python=version, installed=installed, progress=progress)
-    if (request.cuda_home or request.cudnn) and all(one.snapshot.system.os in ("linux", "wsl") for one in machines):
+    if (request.cuda_home or request.cudnn) and all(
+        machine.snapshot.system.os in ("linux", "wsl") for machine in machines
+    ):
         from ongpu._install.toolkit.user_cuda import check_given
 
         check_given(plan.manual, request, progress)
@@ -162,7 +164,7 @@ class _Planner:
         from ongpu._packages.recipes import source_only
 
         asked = [Requirement(line) for line in wants.others if name_in(line) in source_only()]
-        names, installed = {one.name for one in asked}, self._installed
+        names, installed = {line.name for line in asked}, self._installed
         found = {
             one.name
             for one in asked
@@ -182,7 +184,9 @@ class _Planner:
 
     def _problem(self, wants: Wants, base: Problem) -> Problem:
         sources = settled(self._request.sources, base.platform, base.python or base.own_python)
-        versions = {one.name: one.version for one in reversed(self._installed.distributions)} if self._installed else {}
+        versions = (
+            {found.name: found.version for found in reversed(self._installed.distributions)} if self._installed else {}
+        )
         note_installed(wants, versions, with_bystanders=base.on_gpu and any(map(wheel_major, versions)))
         is_assigned = any(is_from_vendor(tie.package) for tie in sources.assigned)
         problem = replace(
@@ -214,7 +218,7 @@ def _given_parts(request: Request) -> tuple[str, ...]:
 
 
 def _unused_copies(plan: Plan, request: Request) -> list[Finding]:
-    needed = {one.part for one in plan.manual}
+    needed = {part.part for part in plan.manual}
     copies = {"cuda": request.cuda_home and "--cuda-home", "cudnn": request.cudnn and "--cudnn"}
     unused = (option for part, option in copies.items() if option and part not in needed)
     summary = "{} is not used: it is for a part that no registry has, and this stack needs no such copy"

@@ -23,6 +23,7 @@ class LackingLibrary(Struct, kw_only=True):
     package: str
     library: str  # One of CUDA's, by the name that the package asks for.
     cuda: str | None
+    is_optional: bool  # Only some operations need it.
 
 
 class StackVerdict(Struct):

@@ -64,7 +64,9 @@ class Elf:
         entries = self._dynamic_entries(segments)
         tags = dict(entries)
         strings = self._offset_of(tags.get(_DT_STRTAB, -1), segments) if entries else 0
-        interpreter = next((self._string(one.offset) for one in segments if one.type == _PT_INTERP and one.size), None)
+        interpreter = next(
+            (self._string(part.offset) for part in segments if part.type == _PT_INTERP and part.size), None
+        )
 
         def search_path(tag: int) -> List[str]:
             return self._string(strings + tags[tag]).split(":") if tag in tags else []
@@ -116,7 +118,9 @@ class Elf:
             Segment(*self._unpack(layout, self._segments_at + index * self._segment_size))
             for index in range(self._segment_count)
         ]
-        self._require(max((one.offset + one.size for one in segments if one.type == _PT_LOAD and one.size), default=0))
+        self._require(
+            max((part.offset + part.size for part in segments if part.type == _PT_LOAD and part.size), default=0)
+        )
         return segments
 
     def _dynamic_entries(self, segments: List[Segment]) -> List[Tuple[int, int]]:

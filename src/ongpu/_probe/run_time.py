@@ -126,5 +126,7 @@ def _stale_signs(module: str, finds: Callable[[str], bool]) -> List[str]:
         return [f"{module} {error}"]
     folders = binary.get("rpath", []) + binary.get("runpath", [])
     wanted = (name for name in binary.get("needed", []) if is_cuda_library(name) and not name.startswith("libcuda.so"))
-    gone = (name for name in wanted if not finds(name) and not any(os.path.exists(f"{one}/{name}") for one in folders))
+    gone = (
+        name for name in wanted if not finds(name) and not any(os.path.exists(f"{folder}/{name}") for folder in folders)
+    )
     return [f"{module} was built against {name}, which is gone" for name in gone]

@@ -83,7 +83,7 @@ class SiteContents:
                 for library in self.libraries(distribution):
                     self._owners.setdefault(library, []).append(distribution)
         owners = self._owners.get(path, [])
-        return next((one for one in owners if self._is_intact(one, [path])), owners[0] if owners else None)
+        return next((owner for owner in owners if self._is_intact(owner, [path])), owners[0] if owners else None)
 
     def collisions(self, distributions: Sequence[Json]) -> List[Json]:
         """Groups that list the same libraries with different contents."""
@@ -98,9 +98,9 @@ class SiteContents:
         return [self._collision([distributions[index] for index in group], paths) for group, paths in shared.items()]
 
     def _collision(self, group: Sequence[Json], paths: Sequence[str]) -> Json:
-        intact = [one["name"] for one in group if self._is_intact(one, paths)]
+        intact = [owner["name"] for owner in group if self._is_intact(owner, paths)]
         return {
-            "packages": [{key: one[key] for key in ("name", "version", "site")} for one in group],
+            "packages": [{key: owner[key] for key in ("name", "version", "site")} for owner in group],
             "files": [os.path.relpath(path, group[0]["site"]) for path in paths[:_SHOWN_FILES]],
             "winner": intact[0] if len(intact) == 1 else None,
         }

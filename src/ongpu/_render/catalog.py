@@ -10,7 +10,9 @@ from ongpu._system.words import version_span
 def catalog_lines(report: CatalogReport) -> Iterator[Line]:
     yield styled(f"The catalog as of {report.date}", "bold")
     listed = [entry for entry in report.distributions if entry.versions]
-    yield from table([[one.name, f"{len(one.versions)} releases", version_span(one.versions)] for one in listed])
+    yield from table(
+        [[entry.name, f"{len(entry.versions)} releases", version_span(entry.versions)] for entry in listed]
+    )
     for entry in listed:
         if entry.releases:
             yield styled(entry.name, "bold")

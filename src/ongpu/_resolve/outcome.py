@@ -46,7 +46,11 @@ def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:
         asked=[Package(want.name, build.version) for want, build in active if want.name in wants.named],
         verdicts=[_verdict(want, build, problem) for want, build in active] + _given_verdicts(wants, problem),
         frameworks=[*(want.name for want, _ in active), *wants.given],
-        packages=[*chosen, *_beside_wheels(builds), *(Package(one.name, one.release.version) for one in libraries)],
+        packages=[
+            *chosen,
+            *_beside_wheels(builds),
+            *(Package(wheel.name, wheel.release.version) for wheel in libraries),
+        ],
         requirements=list(dict.fromkeys(requirements)),
         constraints=[
             *wants.constraints,
@@ -58,7 +62,7 @@ def plan_for(stack: Stack, problem: Problem, wants: Wants) -> Plan:
         as_of=problem.as_of or date,
         manual=manual,
         download_size=sum(
-            one.size for one in (*(build.release for build in builds), *(one.release for one in libraries))
+            row.size for row in (*(build.release for build in builds), *(row.release for row in libraries))
         )
         + sum(toolkit.size for toolkit in toolkits),
         settings={name: value for _, build in active for name, value in build.settings.items()} | wants.settings,

@@ -23,7 +23,9 @@ def resolve(problem: Problem, wants: Wants, *, vendor_index_url: str, call: Sequ
     if stack is None:
         near = alternatives(problem, vendor_index_url, call)
         findings = why_nothing_fits(problem)
-        findings[0].fix = [Step(reason=one.summary, argv=one.argv, grade="changes-environment") for one in near[:1]]
+        findings[0].fix = [
+            Step(reason=first.summary, argv=first.argv, grade="changes-environment") for first in near[:1]
+        ]
         return Plan(
             fits=False,
             python=problem.python,

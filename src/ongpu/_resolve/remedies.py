@@ -31,6 +31,11 @@ class Remedies(Struct):
     preloads: dict[str, list[str]] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
 
+    def fallback(self, earlier: "Remedies") -> "Remedies":
+        """Give what to settle for when the step from `earlier` to these led nowhere."""
+        # With no release that fits, the fault is told of the newest.
+        return earlier if earlier.limits == self.limits else Remedies()
+
     def __bool__(self) -> bool:
         return bool(self.limits or self.frameworks or self.preloads)
 

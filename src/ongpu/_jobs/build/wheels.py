@@ -29,7 +29,8 @@ def checked_code(built: Path, targets: Sequence[Target]) -> tuple[Coverage, list
     files = [file for file in inspection.files if file.coverage.has_code]
     if not files or has_error(inspection.findings):
         findings = [
-            replace(one, severity="error") if one.cause == "cpu-only-build" else one for one in inspection.findings
+            replace(found, severity="error") if found.cause == "cpu-only-build" else found
+            for found in inspection.findings
         ]
         raise OngpuError(
             f"The build ended well, but {built} has no code for the GPU. Nothing was installed.",

@@ -1,5 +1,6 @@
 """The order of `up`'s work. Nothing reaches the live environment until it has been checked in a stage."""
 
+import copy
 import os
 import platform
 import sys
@@ -104,18 +105,21 @@ class _Run:
 
     def outcome(self) -> Outcome:
         """Try until nothing that the downloaded packages show can be mended."""
+        earlier = None
         while True:
+            present = copy.deepcopy(self.remedies)
             try:
                 result = self._attempt()
+                break
             except TryAgain:
-                continue
-            if not self.remedies or (result.fits and not result.error):
-                return result
-            # The remedies led nowhere, so the fault is told of the packages that were first chosen.
-            tried, self.remedies, self.may_mend = self.remedies, None, False
-            failure, result = result, self._attempt()
-            result.findings += tried.account(failure)
+                earlier = present
+        tried = self.remedies
+        if not tried or (result.fits and not result.error):
             return result
+        self.remedies, self.may_mend = earlier and tried.fallback(earlier), False
+        failure, result = result, self._attempt()
+        result.findings += tried.account(failure)
+        return result
 
     def _attempt(self) -> Outcome:
         plan, wheels = self._choose()

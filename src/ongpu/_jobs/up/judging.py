@@ -99,9 +99,12 @@ class StackCheck(Struct, kw_only=True, dict=True):
         if remedies.add_earlier_release(self.lock, findings):
             raise TryAgain
         targets = [target for target in map(Target.of, self.order.machines) if target.gpus]
-        added = [remedies.add_library(self.lock, lack, self._modules(lack.package), targets) for lack in stack.lacking]
-        if any(added):
-            raise TryAgain
+        # What it can do without comes in a step of its own, which may fail alone.
+        for is_optional in (False, True):
+            lacking = [lack for lack in stack.lacking if lack.is_optional == is_optional]
+            added = [remedies.add_library(self.lock, lack, self._modules(lack.package), targets) for lack in lacking]
+            if any(added):
+                raise TryAgain
 
     def _accepting_cpu(self, finding: Finding) -> Finding:
         """A framework that was just chosen for the GPU must fit it. For the rest, --or-cpu accepts the CPU."""

@@ -19,7 +19,7 @@ def _builds(query: Query) -> Iterator[Build]:
     for jax in catalog.releases("jax", platform):
         # A few releases of jax have no jaxlib of their own, and take the one before.
         newest = version_key(jax.version)
-        jaxlib = next((one for one in catalog.releases("jaxlib", platform) if version_key(one.version) <= newest), None)
+        jaxlib = next((row for row in catalog.releases("jaxlib", platform) if version_key(row.version) <= newest), None)
         if jaxlib is None:
             continue
         packages = (Package("jax", jax.version), Package("jaxlib", jaxlib.version))
@@ -66,7 +66,7 @@ def _layout(installed: Installed) -> Layout:
         choices=_CHOICES,
         x86_needs=("avx",),
     )
-    major = next((one for one in _MAJORS if f"jax-cuda{one}-pjrt" in installed.versions), None)
+    major = next((number for number in _MAJORS if f"jax-cuda{number}-pjrt" in installed.versions), None)
     in_jaxlib = re.search(r"\+cuda(1[0-9])", installed.versions.get("jaxlib", ""))
     if major:
         folder = f"{{site}}/jax_plugins/xla_cuda{major}"
