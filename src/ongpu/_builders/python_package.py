@@ -15,6 +15,7 @@ from ongpu._model.step import Step
 from ongpu._model.versions import Capability
 from ongpu._packages.building.source import SourceTree
 from ongpu._packages.building.terms import GB, BuildContext, Builder, Needs, joined
+from ongpu._packages.gpu_package import oldest_capability
 from ongpu._packages.recipes import SourceOnly, source_only
 
 _BUILD_FILES = r"setup\.py|pyproject\.toml|CMakeLists\.txt|.*\.cmake|Makefile|meson\.build"
@@ -65,7 +66,7 @@ def package_needs(
         job_memory=int((recipe.job_gb or job_gb) * GB),
         packages=tuple(dict.fromkeys(packages)),
         libraries=tuple(sorted(recipe.libraries)),
-        oldest_capability=recipe.oldest_capability,
+        oldest_capability=oldest_capability(source.name, source.version),
         oldest_cuda=recipe.oldest_cuda,
     )
 

@@ -5,7 +5,7 @@ from ongpu._fit.verdict import LibraryCode, PackageCode
 from ongpu._model.coverage import Coverage
 from ongpu._model.installation import Installation
 from ongpu._model.versions import version_key
-from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.gpu_package import oldest_capability
 from ongpu._packages.registry import frameworks
 
 
@@ -26,8 +26,7 @@ def installed_code(installation: Installation) -> PackageCode:
     # The compiler that it finds may be a later one of the same major, which is a fact about its tools.
     compiler = cuda.partition(".")[0] if cuda and framework and framework.compiles_kernels else None
     pins_cuda = bool(framework and framework.pins_cuda)
-    known = gpu_package_of(installation.name)
-    oldest = known.oldest_capability if known else None
+    oldest = oldest_capability(installation.name, installation.version)
     return PackageCode(
         libraries=tuple(libraries), cuda=cuda, pins_cuda=pins_cuda, compiles_with=compiler, oldest_capability=oldest
     )

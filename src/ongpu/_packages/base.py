@@ -41,6 +41,7 @@ class Framework(Struct, frozen=True, kw_only=True):
     essential: tuple[str, ...] = ()
     gpu_modules: tuple[str, ...] = ()  # Those of other packages that load CUDA for it, and may be imported first.
     runs_on: str | None = None  # The framework through which it reaches the GPU.
+    oldest_capability: str | None = None  # It refuses older GPUs, whatever its CUDA knows.
     gpu_only: bool = False  # It cannot compute on the CPU.
     proven_with: str | None = None  # Most installs are meant for the CPU, unless this distribution is there too.
     pins_cuda: bool = False  # It runs only on the CUDA release that it was built with, not on a later minor.

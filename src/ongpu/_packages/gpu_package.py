@@ -9,7 +9,8 @@ from functools import cache
 from msgspec import Struct
 
 from ongpu._model.catalog import Release
-from ongpu._packages.registry import parts
+from ongpu._model.versions import version_key
+from ongpu._packages.registry import frameworks, parts
 
 
 class LibraryPerCuda(Struct, frozen=True, kw_only=True):
@@ -31,6 +32,7 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     stubs_fetch_from: str | None = None  # The host from which its source archives take the real wheels.
     main_libraries: tuple[str, ...] = ()  # Patterns for the paths in its wheel of those that must serve the GPU.
     oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
+    refuses_from: str = "0"  # The first version of which that is known.
     compiles_kernels: bool = False  # It does so as it runs, and so its wheel need hold no GPU code.
     optional_libraries: tuple[str, ...] = ()  # How the names begin of CUDA libraries that it opens and can do without.
     # The CUDA releases that its framework may be built with, for one of its catalog rows. Empty for any.
@@ -67,3 +69,11 @@ def builds_beside(distribution: str) -> tuple[str, ...]:
         if distribution in builds:
             return builds
     return ()
+
+
+def oldest_capability(name: str, version: str | None = None) -> str | None:
+    """Find the oldest GPU that a package or a framework accepts. With no version, its newest release is meant."""
+    if known := gpu_package_of(name):
+        is_earlier = () < version_key(version or "") < version_key(known.refuses_from)
+        return None if is_earlier else known.oldest_capability
+    return frameworks()[name].oldest_capability if name in frameworks() else None

@@ -70,7 +70,6 @@ class Quirks(Struct, frozen=True, kw_only=True):
     cpu_distributions: tuple[str, ...] = ()  # Those without CUDA that own the same files as one with it.
     has_own_index: bool = False  # A variant such as +cu126 is only on its makers' index.
     # CUDA's libraries and tools.
-    oldest_capability: str | None = None  # It refuses older GPUs, whatever its CUDA knows.
     serves: str | None = None  # The better-known feature that fails with it.
     finds_wheels: bool = False  # It finds NVIDIA's wheels with no help from `up`.
     tools_requirement: str | None = None  # What installs its compiler. `{major}` stands for CUDA's.

@@ -20,7 +20,6 @@ class SourceOnly(Struct, frozen=True, kw_only=True):
     has_cpu_wheel: bool = False
     packages: tuple[str, ...] = ()  # For the Python that builds.
     libraries: tuple[str, ...] = ()  # Of CUDA, that it links.
-    oldest_capability: str | None = None
     oldest_cuda: str | None = None
     job_gb: float | None = None  # What one compiler may take.
     variables: dict[str, str] = {}  # "{generations}" stands for the targets, as in "80;90".

@@ -1,5 +1,6 @@
 """Ask the judge about the catalog's releases, and word why one was not taken."""
 
+import re
 from collections.abc import Sequence
 
 from ongpu._catalog.toolkits import Toolkit
@@ -11,7 +12,9 @@ from ongpu._model.catalog import Release
 from ongpu._model.target import Target, TargetGpu
 from ongpu._model.versions import Capability, version_key
 from ongpu._packages.builds import Build
+from ongpu._packages.gpu_package import oldest_capability
 from ongpu._packages.registry import framework_of, is_essential
+from ongpu._packages.wants import name_in
 from ongpu._probe.cuda_libraries import plain_name
 from ongpu._resolve.problem import Misfit
 
@@ -49,6 +52,12 @@ def code_misfit(code: PackageCode, targets: Sequence[Target]) -> Misfit | None:
     if gap is None:
         return None
     return Misfit(gap.cause, reason(gap, among_machines=len(targets) > 1), tuple(evidence(gap)))
+
+
+def source_misfit(line: str, targets: Sequence[Target]) -> Misfit | None:
+    """Judge a requirement that is still to be compiled, by the oldest GPU that its source accepts."""
+    pin = re.search(r"== *([0-9][0-9.]*)", line.partition(";")[0])
+    return code_misfit(PackageCode(oldest_capability=oldest_capability(name_in(line), pin and pin[1])), targets)
 
 
 def system_misfit(release: Release, targets: Sequence[Target]) -> Misfit | None:

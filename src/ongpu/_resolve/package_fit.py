@@ -15,7 +15,7 @@ from ongpu._model.catalog import Release
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
 from ongpu._packages.cpu_only import is_for_cpu
-from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.gpu_package import gpu_package_of, oldest_capability
 from ongpu._packages.nvidia import is_nvidias
 from ongpu._packages.registry import framework_of
 from ongpu._resolve import fit
@@ -96,11 +96,13 @@ class PackageJudge:
 
     def _code(self, name: str, release: Release | None) -> PackageCode:
         known, major = gpu_package_of(name), named_major(name)
+        has_other_way = known is not None and bool(known.engines or known.compiles_kernels)
+        is_cpu_build = release is not None and not (release.code or release.needed or has_other_way)
         read = fit.release_code(release, release.cuda) if release else PackageCode()
         return PackageCode(
             libraries=read.libraries,
             cuda=read.cuda or (str(major) if major else None),
-            oldest_capability=known.oldest_capability if known else None,
+            oldest_capability=None if is_cpu_build else oldest_capability(name, release.version if release else None),
         )
 
     def _misfit(self, name: str, release: Release | None, code: PackageCode) -> Misfit | None:

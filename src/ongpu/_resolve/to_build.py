@@ -8,9 +8,9 @@ from ongpu._model.diagnosis import FrameworkVerdict
 from ongpu._model.finding import Finding, as_warning
 from ongpu._model.plan import Alternative, Package, Plan
 from ongpu._model.step import Step
-from ongpu._model.versions import Capability
 from ongpu._packages.wants import Wants, name_in
 from ongpu._resolve.alternatives import target_flags
+from ongpu._resolve.fit import source_misfit
 from ongpu._resolve.problem import Problem
 
 
@@ -66,11 +66,12 @@ def _offer_framework_builds(plan: Plan, problem: Problem, wants: Wants) -> None:
 def _require_build(plan: Plan, line: str, problem: Problem, *, is_typed: bool) -> None:
     from ongpu._packages.recipes import source_only
 
-    name, oldest = name_in(line), min(problem.capabilities, key=Capability.parse)
+    name = name_in(line)
     recipe = source_only()[name]
-    if recipe.oldest_capability and Capability.parse(oldest) < Capability.parse(recipe.oldest_capability):
-        summary = f"{name} needs capability {recipe.oldest_capability}, and the GPU is {oldest}"
-        plan.findings.insert(0, Finding(cause="gpu-too-old", summary=summary))
+    if misfit := source_misfit(line, problem.targets):
+        plan.findings.insert(0, Finding(cause=misfit.cause, summary=f"{name} {misfit.reason}", frameworks=[name]))
+        plan.verdicts.insert(0, FrameworkVerdict(name=name, version=None, verdict="broken", cause=misfit.cause))
+        plan.asked.insert(0, Package(name, ""))
         plan.fits = False
         return
     pins = [f"--with={package.name}=={package.version}" for package in plan.packages if package.name == recipe.extends]

@@ -13,7 +13,6 @@ from ongpu._fit.verdict import LibraryCode, PackageCode
 from ongpu._model.coverage import Coverage
 from ongpu._model.finding import Finding
 from ongpu._model.target import Target
-from ongpu._model.versions import Capability
 from ongpu._packages.images import image_rules
 from ongpu._packages.recipes import SourceOnly, source_only
 from ongpu._packages.wants import name_in
@@ -29,7 +28,7 @@ def source_build_findings(
         for word in install.packages:
             extension = source_only().get(name_in(word.value))
             if extension and not extension.has_cpu_wheel:
-                yield from _too_old(word, extension, targets)
+                yield from _too_old(word, targets)
                 if not (install.indexes or ".whl" in word.value):  # Its makers may serve wheels there.
                     yield from _without_cuda(word, extension, install, image, contents)
     builds = [install.command for install, _ in by_pip]
@@ -40,14 +39,10 @@ def source_build_findings(
             yield from _left_out(setting_it[-1], rules.arch_list_variable, targets)
 
 
-def _too_old(word: Word, extension: SourceOnly, targets: Sequence[Target]) -> Iterator[Finding]:
-    oldest = extension.oldest_capability
-    for card in fit.cards(targets):
-        if oldest and Capability.parse(card[1].capability) < Capability.parse(oldest):
-            name = fit.card_name(card, targets)
-            summary = f"{name_in(word.value)} needs capability {oldest} or later; {name} is {card[1].capability}"
-            yield found_at(word, "gpu-too-old", summary, fix="Leave it out for this GPU.", confidence="likely")
-            return
+def _too_old(word: Word, targets: Sequence[Target]) -> Iterator[Finding]:
+    if misfit := fit.source_misfit(word.value, targets):
+        summary = f"{name_in(word.value)} {misfit.reason}"
+        yield found_at(word, misfit.cause, summary, fix="Leave it out for this GPU.", confidence="likely")
 
 
 def _without_cuda(

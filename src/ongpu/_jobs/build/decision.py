@@ -7,6 +7,9 @@ from msgspec.structs import replace
 from ongpu._builders.host import BuildHost
 from ongpu._builders.registry import builder_for
 from ongpu._builders.toolchain import choose_toolchain
+from ongpu._fit.judge import first_obstacle
+from ongpu._fit.verdict import PackageCode
+from ongpu._fit.wording import reason
 from ongpu._jobs.build.wheels import published_fit
 from ongpu._jobs.build.work import Work
 from ongpu._jobs.plan import make_plan
@@ -15,7 +18,6 @@ from ongpu._model.finding import Finding
 from ongpu._model.plan import Request, Sources
 from ongpu._model.step import Step
 from ongpu._model.target import Target
-from ongpu._model.versions import Capability
 from ongpu._packages.building.source import SourceTree
 from ongpu._packages.building.terms import Builder, Needs
 from ongpu._packages.recipes import own_builds
@@ -40,14 +42,12 @@ def decide(work: Work, source: SourceTree, host: BuildHost) -> tuple[Builder, Ne
 
 
 def _refuse_old_gpu(source: SourceTree, needs: Needs, targets: Sequence[Target]) -> None:
-    for gpu in (gpu for target in targets for gpu in target.gpus):
-        if needs.oldest_capability and Capability.parse(gpu.capability) < Capability.parse(needs.oldest_capability):
-            summary = f"{source.name} needs capability {needs.oldest_capability}; the {gpu.name} is {gpu.capability}"
-            raise OngpuError(
-                "No build of this source would run on the GPU.",
-                "Do without it on this card, or look for an older release that supports it.",
-                [Finding(cause="gpu-too-old", summary=summary)],
-            )
+    if gap := first_obstacle(PackageCode(oldest_capability=needs.oldest_capability), targets):
+        raise OngpuError(
+            "No build of this source would run on the GPU.",
+            "Do without it on this card, or look for an older release that supports it.",
+            [Finding(cause=gap.cause, summary=f"{source.name} {reason(gap)}")],
+        )
 
 
 def _say_if_a_wheel_fits(work: Work) -> None:

@@ -1,8 +1,7 @@
 from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Finding, Step, Subject
-from ongpu._diagnose.code_gaps import gap_evidence
+from ongpu._diagnose.code_gaps import gap_evidence, gap_fault
 from ongpu._diagnose.steps import by_hand
 from ongpu._fit.wording import reason
-from ongpu._model.versions import Capability
 from ongpu._packages.quirks import advice_for, quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
 
@@ -16,14 +15,11 @@ bfloat16 and FlashAttention 2 need 8.0, and FP8 needs 8.9. No driver or build ch
 
 
 def _refused_gpus(subject: Subject) -> Faults:
-    quirks = quirks_of(subject.name)
-    if quirks.oldest_capability is None:
-        return
-    who = f"{subject.label}, and so {quirks.serves}," if quirks.serves else subject.label
-    for gpu in subject.target.gpus:
-        if Capability.parse(gpu.capability) < Capability.parse(quirks.oldest_capability) and subject.is_default(gpu):
-            summary = f"{who} needs capability {quirks.oldest_capability} or later"
-            yield CAUSE.fault(subject.facts(), summary, [f"the {gpu.name} is {gpu.capability}"], "kernel-fails")
+    """A package that serves one feature of another has no older build to go back to."""
+    feature = quirks_of(subject.name).serves
+    for gap in subject.fit.gaps:
+        if feature and gap.kind == "refused":
+            yield gap_fault(CAUSE, subject, gap, subject.facts(), "kernel-fails", f"{subject.label}, and so {feature},")
 
 
 def check_framework(subject: Subject) -> Faults:

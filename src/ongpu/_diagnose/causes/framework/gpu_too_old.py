@@ -9,6 +9,7 @@ from ongpu._diagnose.subject import Effect, is_older
 from ongpu._fit.verdict import Gap
 from ongpu._model.installation import Library
 from ongpu._model.versions import Capability
+from ongpu._packages.quirks import quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
 from ongpu._probe.cuda_libraries import is_cuda_library
 from ongpu._system.words import with_version
@@ -31,6 +32,8 @@ _OLDEST_FOR_THAT_CUDNN = (5, 0)
 
 def check_framework(subject: Subject) -> Faults:
     for gap in gaps_of(subject, CAUSE):
+        if gap.kind == "refused" and quirks_of(subject.name).serves:
+            continue  # That is gpu-lacks-feature.
         libraries, facts, what = gap_libraries(subject, gap), gap_facts(subject, gap), ""
         if libraries and all(library.name.startswith("libcudnn") for library in libraries):
             what = f"{with_version('cuDNN', libraries[0].version)} under {subject.label}"

@@ -5,7 +5,6 @@ from ongpu._packages.recipes import SourceOnly
 SOURCE_ONLY = SourceOnly(
     extends="torch",
     packages=("packaging",),
-    oldest_capability="7.5",
     oldest_cuda="11.6",
     variables={"CAUSAL_CONV1D_FORCE_BUILD": "TRUE"},
 )

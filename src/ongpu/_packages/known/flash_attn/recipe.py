@@ -5,7 +5,6 @@ from ongpu._packages.recipes import SourceOnly
 SOURCE_ONLY = SourceOnly(
     extends="torch",
     packages=("packaging", "psutil"),
-    oldest_capability="8.0",
     oldest_cuda="11.7",
     job_gb=5,  # Inferred from its 9 GB for a job with four targets.
     variables={"FLASH_ATTENTION_FORCE_BUILD": "TRUE", "FLASH_ATTN_CUDA_ARCHS": "{generations}"},

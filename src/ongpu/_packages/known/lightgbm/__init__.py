@@ -2,4 +2,4 @@
 
 from ongpu._packages.gpu_package import GpuPackage
 
-PACKAGE = GpuPackage(name="lightgbm", module="lightgbm", catalogued={"lightgbm": "4.0"})
+PACKAGE = GpuPackage(name="lightgbm", module="lightgbm", oldest_capability="6.0", catalogued={"lightgbm": "4.0"})

@@ -7,7 +7,6 @@ SOURCE_ONLY = SourceOnly(
     has_cpu_wheel=True,
     packages=("scikit-build-core", "cmake>=3.28"),
     libraries=("nccl",),
-    oldest_capability="6.0",
     oldest_cuda="11.8",
     # It looks for NCCL's static library otherwise, which conda-forge does not have.
     variables={"CMAKE_ARGS": "-DUSE_CUDA=ON -DBUILD_WITH_SHARED_NCCL=ON"},

@@ -25,6 +25,7 @@ FRAMEWORK = Framework(
     title="Triton",
     module="triton",
     distributions=("triton", "pytorch-triton"),
+    oldest_capability="7.0",
     gpu_only=True,
     comes_along=True,
     compiles_kernels=True,

@@ -7,7 +7,6 @@ RUN_EAGERLY = Step(reason="Have torch.compile run the code as it is.", env={"TOR
 
 QUIRKS = Quirks(
     judged_by_files=("triton",),
-    oldest_capability="7.0",
     serves="torch.compile",
     cache_folders={"triton": "~/.triton/cache"},
     advice={"gpu-lacks-feature": (RUN_EAGERLY,)},
