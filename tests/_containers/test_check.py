@@ -163,6 +163,28 @@ def test_what_plan_holds_against_a_build_is_said_under_the_same_cause(specs, gpu
         assert {finding.cause for finding in result.findings if finding.severity != "note"} == {cause}
 
 
+WHEEL_PATH = "ENV LD_LIBRARY_PATH=/usr/local/lib/python3.11/site-packages/nvidia/cublas/lib"
+
+
+@pytest.mark.parametrize(
+    ("text", "gpu", "expected"),
+    [
+        (CUDA + "RUN pip install faster-whisper", "t4", []),
+        (PYTHON + "RUN pip install faster-whisper", "t4", ["cuda-library-missing"]),
+        ("FROM nvidia/cuda:13.0.0-runtime-ubuntu24.04\nRUN pip install ctranslate2", "t4", ["cuda-library-missing"]),
+        (PYTHON + "RUN pip install ctranslate2 nvidia-cublas-cu12", "t4", ["cuda-library-missing"]),
+        (f"{PYTHON}RUN pip install ctranslate2 nvidia-cublas-cu12\n{WHEEL_PATH}", "t4", []),
+        ("FROM ours/base\nRUN pip install ctranslate2", "t4", ["could-not-check?"]),
+        (CUDA + "RUN pip install ctranslate2==0.1", "t4", ["could-not-check?"]),
+        (CUDA + "RUN pip install faster-whisper", "5.0", ["gpu-too-old"]),
+        (PYTHON + "RUN pip install torch==2.16.0 bitsandbytes==0.49.1", "t4", ["companion-mismatch"]),
+    ],
+)
+def test_a_known_gpu_package_must_fit_and_find_its_cuda(text, gpu, expected):
+    Path("Dockerfile").write_text(text)
+    assert causes(checked("Dockerfile", gpu=gpu, driver="580")) == expected
+
+
 def test_build_arguments_and_the_stage_are_honoured():
     Path("Dockerfile").write_text("ARG T=2.15.0\nFROM tensorflow/tensorflow:$T AS train\nFROM debian")
     assert [checked(".", stage="train", **given).fits for given in ({}, {"T": "2.15.0-gpu"})] == [False, True]

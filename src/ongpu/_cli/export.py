@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import click
@@ -24,6 +25,8 @@ def command(
 ) -> int:
     """Write a lock file as requirements.txt or pylock.toml, with its hashes.
 
+    What such a file cannot carry is said, with the line that makes up for it.
+
     \b
     Examples:
       ongpu export -o requirements.lock.txt
@@ -31,6 +34,7 @@ def command(
     """
     from ongpu._jobs.export import export
     from ongpu._render.json_output import show_json
+    from ongpu._render.terminal import WARN, show, styled
 
     path = Path(os.path.expanduser(output)).absolute() if output and output != "-" else None
     if path and os.path.realpath(path) == os.path.realpath(os.path.expanduser(lock)):
@@ -40,4 +44,9 @@ def command(
         show_json(exported)
     elif not path:
         click.echo(exported.text, nl=False)
+    if not as_json and (path or not sys.stdout.isatty()):  # Nobody sees the comments of a file.
+        for lack in exported.lacks:
+            show(
+                [[WARN, lack.what], *([["    ", styled(lack.command, "command")]] if lack.command else [])], sys.stderr
+            )
     return 0

@@ -13,6 +13,7 @@ from ongpu._catalog.pythons import uv_serves
 from ongpu._install.index.assignments import page_of
 from ongpu._install.index.references import with_login
 from ongpu._install.index.urls import is_local, local_path, without_credentials
+from ongpu._install.lacks import as_comments, lacks_of
 from ongpu._install.uv.resolver import compile_pylock, files_of, hashes_of
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import Lock, LockedPackage
@@ -99,20 +100,7 @@ def _with_files(lock: Lock, wheels: Sequence[LockedPackage], sources: Sources) -
 
 def _notes(lock: Lock) -> Iterator[str]:
     yield f"# Exported by ongpu, for Python {lock.python}."
-    for name, value in lock.plan.settings.items():
-        yield f"# Programs need this variable: {json.dumps(f'{name}={value}')[1:-1]}"
-    if lock.conda:
-        chosen = {package.name for package in lock.plan.packages} | {"python"}
-        specs = " ".join(f"{package.name}={package.version}" for package in lock.conda if package.name in chosen)
-        yield f"# This file cannot carry the packages from conda-forge, which must be there first: {specs}"
-    if lock.compilers:
-        specs = json.dumps(" ".join(lock.compilers.specs))[1:-1]
-        yield f"# Its packages compile as they run. Where it was locked, conda-forge supplied for that: {specs}"
-    for part in lock.plan.manual:
-        if part.part != "wheel":
-            yield f"# This file cannot carry your own copy of {json.dumps(part.file)[1:-1]}."
-    if provided := [wheel.requirement for wheel in lock.wheels if wheel.provided]:
-        yield f"# It builds on packages that were there already: {' '.join(provided)}"
+    yield from as_comments(lacks_of(lock))
 
 
 def _toml(value: Any, folder: Path) -> str:

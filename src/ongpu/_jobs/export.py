@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ongpu._install.environment.lock_file import read_lock
+from ongpu._install.lacks import lacks_of
 from ongpu._install.lock_formats import as_pylock, as_requirements
 from ongpu._model.lock import Export
 from ongpu._system.files import write_atomically
@@ -26,4 +27,4 @@ def export(
         text = as_requirements(stored)
     if path:
         write_atomically(path, text.encode())
-    return Export(format=format_name, output=str(path) if path else None, text=text)
+    return Export(format=format_name, output=str(path) if path else None, text=text, lacks=lacks_of(stored))

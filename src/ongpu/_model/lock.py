@@ -66,6 +66,13 @@ class Lock(Struct, kw_only=True):
     compilers: LockedCompilers | None = None
 
 
+class Lack(Struct, kw_only=True):
+    """Something that `up` gives an environment, and that no installer's file can carry."""
+
+    what: str
+    command: str = ""  # Makes up for it, in a shell in which the new environment is active.
+
+
 class Export(Struct, kw_only=True):
     """A lock in another tool's format."""
 
@@ -74,3 +81,4 @@ class Export(Struct, kw_only=True):
     format: str
     output: str | None  # The file that it was written to.
     text: str
+    lacks: list[Lack] = []  # The text has them too, as comments.

@@ -6,15 +6,20 @@ from msgspec.structs import replace
 
 from ongpu._catalog.releases import Releases
 from ongpu._containers.analysis.contents import ImageContents, ImagePart
+from ongpu._install.uv.graph import Resolved
+from ongpu._model.catalog import Release
 from ongpu._model.finding import Finding
+from ongpu._model.plan import Plan, Sources
 from ongpu._model.snapshot import OperatingSystem
 from ongpu._model.target import Target
 from ongpu._packages.builds import Build
 from ongpu._packages.wants import Want, Wants
 from ongpu._resolve.outcome import plan_for
+from ongpu._resolve.package_fit import PackageJudge
 from ongpu._resolve.problem import Misfit, NvidiaWheel, Problem, Stack
 from ongpu._resolve.search import offered
 from ongpu._resolve.stack import assemble
+from ongpu._resolve.verdicts import add_packages
 
 _USUAL_PYTHON = "3.12"
 
@@ -80,6 +85,17 @@ class Builds:
         is_alone = sum(part.origin != "archive" for part in self.contents.parts) == 1
         libraries = verdict.libraries if isinstance(verdict, Stack) and is_alone else ()
         return [library for library in libraries if library.skipped and not library.is_assumed]
+
+    def releases(self, name: str) -> list[Release]:
+        return self._problem.catalog.releases(name, self._problem.platform)
+
+    def package_plan(self, name: str, release: Release) -> Plan:
+        """What `plan` says of this release of a package that is no framework: its findings, and what it must load."""
+        plan, resolution = Plan(fits=True), {name: Resolved(name=name, version=release.version)}
+        sources = Sources(offline=True)
+        fits = PackageJudge(self._problem, sources).judge(resolution, [name])
+        add_packages(plan, resolution, fits, Wants(others=[name]), self._problem, sources)
+        return plan
 
     def first_fitting(self, part: ImagePart) -> Build | None:
         return next((build for build in self.offered(part) if not self.misfit(build)), None)

@@ -9,6 +9,7 @@ from ongpu._containers.files.source import Word
 from ongpu._containers.image_names import ImageFacts
 from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Confidence, Finding, Severity
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.images import ImageRules, rules_for
 from ongpu._packages.wants import name_in
 
@@ -76,7 +77,8 @@ class ImageContents(Struct, kw_only=True):
 
     @property
     def labels(self) -> list[str]:
-        return [self.base.shown, *(part.label for part in self.parts)]
+        packages = [line for line in self.requirements if gpu_package_of(name_in(line))]
+        return [self.base.shown, *(part.label for part in self.parts), *packages]
 
 
 def pin(version: str | None) -> str:

@@ -7,6 +7,7 @@ from ongpu._containers.analysis.base_image import base_findings
 from ongpu._containers.analysis.builds import Builds
 from ongpu._containers.analysis.contents import unchecked_at
 from ongpu._containers.analysis.frameworks import framework_findings
+from ongpu._containers.analysis.gpu_packages import known_packages, package_findings
 from ongpu._containers.analysis.source_builds import source_build_findings
 from ongpu._containers.files.dockerfile import BuildStage
 from ongpu._containers.files.source import Word
@@ -23,13 +24,14 @@ def judge_image(builds: Builds, stage: BuildStage | None, settings: Mapping[str,
     commands = stage.commands if stage else []
     findings = [
         *framework_findings(contents, builds, commands),
+        *package_findings(contents, builds, commands, settings),
         *base_findings(contents, builds, settings),
         *source_build_findings(contents, commands, targets),
     ]
     if stage:
         findings += [*driver_findings(stage), *stub_findings(stage, settings)]
     findings += setting_findings(settings, targets)
-    if not (contents.parts or contents.image.cuda or contents.unread):
+    if not (contents.parts or contents.image.cuda or contents.unread or known_packages(contents)):
         summary = "No framework and no CUDA that ongpu knows is named here"
         fix = "Build or pull the image, and give its name to `ongpu container check`."
         findings.append(unchecked_at(contents.base, summary, fix=fix))

@@ -12,6 +12,8 @@ from ongpu._catalog.pythons import uv_serves
 from ongpu._containers.engines.front_ends import service_keys
 from ongpu._containers.writing.formats import DOCKERIGNORE, as_compose, as_definition, as_dockerfile
 from ongpu._containers.writing.recipe import ImageOrder, recipe_for
+from ongpu._diagnose.steps import by_hand
+from ongpu._install.lacks import compiler_words
 from ongpu._model.container import Grant
 from ongpu._model.container_files import NewFiles
 from ongpu._model.errors import InputError
@@ -58,6 +60,16 @@ def _caveats(order: ImageOrder, secrets: Sequence[str], engine: str) -> Iterator
     if order.plan.as_of and not (order.is_complete or is_dated_by_uv):
         summary = f"This Python's pip cannot hold dependencies to {order.plan.as_of}. A lock from `up` would"
         yield Finding(cause="could-not-check", severity="warning", summary=summary)
+    for name, user in order.compilers.items():
+        if user.cuda:
+            summary = f"{name} compiles as it runs, and needs {compiler_words(user, order.plan.cuda)}"
+            fix = by_hand("Give --base an image that has this Python and that nvcc.")
+            yield Finding(cause="nvcc-missing", severity="warning", summary=summary, fix=[fix])
+    unread = [verdict.name for verdict in order.plan.verdicts if verdict.verdict == "unknown"]
+    if unread and not order.is_complete:
+        summary = f"The binaries of {', '.join(unread)} were not read, so the image may lack CUDA libraries for them"
+        fix = by_hand("Run `ongpu up` first, and write the files from its lock, which has all that they load.")
+        yield Finding(cause="could-not-check", severity="warning", summary=summary, fix=[fix])
     if secrets:
         form = "APPTAINERENV_{0}" if engine == "apptainer" else "--secret id={0},env={0}"
         how = " ".join(map(form.format, secrets))

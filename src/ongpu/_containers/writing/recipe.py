@@ -12,9 +12,12 @@ from ongpu._containers.writing.formats import WORKDIR, ImageRecipe, Layer, Shell
 from ongpu._install.index.assignments import index_options, settled
 from ongpu._install.index.references import with_login
 from ongpu._install.index.urls import is_url, without_credentials
+from ongpu._install.lacks import run_time_compilers
 from ongpu._model.errors import InputError, OngpuError
 from ongpu._model.lock import Lock
 from ongpu._model.plan import Package, Plan, Sources
+from ongpu._packages.compilers import Compiles
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.images import rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
@@ -72,6 +75,12 @@ class ImageOrder(Struct, kw_only=True):
         return [self.program, "-m", "pip", "install"]
 
     @property
+    def compilers(self) -> dict[str, Compiles]:
+        """The packages that were asked for and compile as they run, or compile for those."""
+        asked = [package.name for package in self.plan.asked] if self.plan.device == "gpu" else []
+        return run_time_compilers(asked, set(map(name_in, self.requirements)))
+
+    @property
     def needs_uv(self) -> bool:
         """Whether it takes what pip lacks: resolving as of a date, or leaving out a CPU build that is asked for."""
         has_rival = bool(frameworks().keys() & set(self.plan.excludes)) and not all(map(is_stack, self.requirements))
@@ -120,6 +129,8 @@ def _vendor_image(plan: Plan) -> str:
 
 def _tool_layers(order: ImageOrder, uses_conda: bool) -> Iterator[Layer]:
     tools = sorted({tool for name in order.plan.frameworks for tool in rules_for(name).system_packages})
+    if order.compilers:
+        tools = sorted({*tools, "g++"})
     if any("git+" in line for line in order.requirements):
         tools.append("git")
     if tools:
@@ -158,12 +169,17 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
         if plan.as_of and order.needs_uv:
             install += ["--exclude-newer", f"{plan.as_of[:10]}T23:59:59Z"]
     if stack:
-        commands = [*first, *_from_sources(order, install, stack, folder), *_wiring(plan)]
+        commands = [*first, *_from_sources(order, install, stack, folder)]
         yield Layer("The frameworks and their CUDA: large, and seldom changed.", commands)
         first = []
     if others:
         held = [] if order.is_complete else [line for line in stack if framework_of(name_in(line))]
+        if not order.is_complete:  # So that the file shows which releases were judged.
+            chosen = [package for package in plan.packages if gpu_package_of(package.name) and package.version]
+            held += [pin for package in chosen if (pin := f"{package.name}=={package.version}") not in others]
         yield Layer("The other packages.", [*first, *_from_sources(order, install, [*held, *others], folder)])
+    if wiring := list(_wiring(plan)):
+        yield Layer("For the packages that do not look into NVIDIA's wheels.", wiring)
 
 
 def _from_sources(order: ImageOrder, install: Sequence[str], lines: Sequence[str], folder: Path) -> list[Sequence[str]]:
@@ -218,9 +234,12 @@ def _in_image(word: str, folder: Path) -> str:
 
 
 def _wiring(plan: Plan) -> Iterator[Sequence[str]]:
-    """Tell the loader and PATH of NVIDIA's wheels, for the frameworks that do not look there."""
+    """Tell the loader and PATH of NVIDIA's wheels, for the packages that do not look there."""
     wirings = [known.wiring for name, known in frameworks().items() if known.wiring and name in plan.frameworks]
-    if wirings and any(wheel_major(package.name) for package in plan.packages):
+    has_wheels = any(wheel_major(package.name) for package in plan.packages)
+    # With no framework, NVIDIA's wheels are asked for only for a package that opens them by name.
+    are_added = not plan.frameworks and plan.verdicts and any(wheel_major(name_in(line)) for line in plan.requirements)
+    if (wirings and has_wheels) or plan.preloads or are_added:
         folders = ["find", _SITE, "-maxdepth", "2", "-type", "d", "-name", "lib"]
         yield [*folders, Shell(">"), "/etc/ld.so.conf.d/nvidia-wheels.conf"]
         yield ["ldconfig"]

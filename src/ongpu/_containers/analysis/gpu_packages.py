@@ -1,0 +1,181 @@
+"""Whether the known GPU packages of an image, beside its frameworks, fit the targets and find their CUDA."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
+from ongpu._containers.analysis.builds import Builds
+from ongpu._containers.analysis.contents import ImageContents, found_at, unchecked_at
+from ongpu._containers.files.installs import Install
+from ongpu._containers.files.shell import Command
+from ongpu._containers.files.source import Word
+from ongpu._diagnose.package_fix import newest_fitting_release
+from ongpu._diagnose.steps import by_hand
+from ongpu._fit.per_cuda import served_cudas
+from ongpu._model.catalog import Release
+from ongpu._model.finding import Finding
+from ongpu._model.versions import version_key
+from ongpu._packages.gpu_package import GpuPackage, gpu_package_of, gpu_packages
+from ongpu._packages.recipes import source_only
+from ongpu._packages.registry import frameworks
+from ongpu._packages.suppliers import supplier_of
+from ongpu._packages.wants import name_in
+
+_ASK_THE_IMAGE = "Build the image, and give its name to `ongpu container check`."
+
+
+class ImagePackage(NamedTuple):
+    known: GpuPackage
+    name: str  # Its distribution.
+    word: Word  # Names it, or the package whose engine it is.
+    specifier: SpecifierSet | None  # None when it comes from a file or a URL, or is compiled.
+
+
+def known_packages(contents: ImageContents) -> list[ImagePackage]:
+    """List those that pip is asked for, and the engines that come with them. One that only builds is judged apart."""
+    named: dict[str, ImagePackage] = {}
+    brought: dict[str, ImagePackage] = {}
+    for install, _ in contents.installs:
+        for word in install.packages if install.tool == "pip" else ():
+            name = name_in(word.value)
+            known = gpu_package_of(name)
+            if known is None or known.comes_along or name in source_only():
+                continue
+            package = ImagePackage(known, name, word, _specifier(word, install))
+            if package.specifier is None or len(package.specifier) or name not in named:
+                named[name] = package
+            for engine in () if install.is_bare else _engines(known):
+                brought[engine.name] = ImagePackage(engine, engine.name, word, SpecifierSet())
+    return list((brought | named).values())
+
+
+def package_findings(
+    contents: ImageContents, builds: Builds, commands: Sequence[Command], settings: Mapping[str, Word]
+) -> Iterator[Finding]:
+    tells_loader = _tells_loader(commands, settings)
+    for package in known_packages(contents):
+        if package.word not in contents.other_cpu_builds:
+            for finding in _findings(package, contents, builds, tells_loader=tells_loader):
+                yield replace(finding, frameworks=[package.name])
+
+
+def _tells_loader(commands: Sequence[Command], settings: Mapping[str, Word]) -> bool:
+    """Whether the folders of NVIDIA's wheels are put on the loader's path, or into its cache."""
+    if (path := settings.get("LD_LIBRARY_PATH")) and "-packages/nvidia" in path.value:
+        return True
+    names_wheels = any(re.search(r"/nvidia\b|nvidia\.\w", word.value) for command in commands for word in command.words)
+    return names_wheels and any(command.program == "ldconfig" for command in commands)
+
+
+def _specifier(word: Word, install: Install) -> SpecifierSet | None:
+    if any(argument.startswith("--no-binary") for argument in install.command.argv):
+        return None
+    try:
+        requirement = Requirement(word.value)
+    except (InvalidRequirement, RecursionError):
+        return None
+    return None if requirement.url else requirement.specifier
+
+
+def _engines(known: GpuPackage) -> Iterator[GpuPackage]:
+    for name in () if known.lacks_engine else known.engines:
+        if (engine := gpu_packages().get(name)) and not engine.comes_along:
+            yield engine
+            yield from _engines(engine)
+
+
+def _findings(
+    package: ImagePackage, contents: ImageContents, builds: Builds, *, tells_loader: bool
+) -> Iterator[Finding]:
+    known, name, word = package.known, package.name, package.word
+    if not (known.catalogued or known.builds):
+        yield from _lack_of_engine(package, contents)
+        return
+    release = _release(package, contents, builds)
+    if release is None:
+        yield unchecked_at(
+            word, f"Which build of {name} this gives is not known, so it was not judged", fix=_ASK_THE_IMAGE
+        )
+        return
+    label = f"{name} {release.version}"
+    if not (release.code or release.needed or known.compiles_kernels or known.engines):
+        fix = f"`ongpu plan {known.name}` names the build with CUDA."
+        yield found_at(word, "cpu-only-build", f"{label} is a build without CUDA", fix=fix, confidence="likely")
+        return
+    plan = builds.package_plan(name, release)
+    for finding in plan.findings:
+        finding.evidence.insert(0, f"{word.place}: {word.shown}")
+        if finding.severity == "error":
+            better = newest_fitting_release(name, builds.targets)
+            fix = f"Install {name}=={better}, which fits." if better else f"See `ongpu plan {known.name}`."
+            finding.fix = [by_hand(fix)]
+        yield finding
+    if known.per_cuda:
+        yield from _lack_of_own_library(package, release, contents, builds)
+    elif not any(engine in frameworks() for engine in known.engines):  # A framework loads CUDA for it.
+        required = set(map(name_in, release.required()))
+        for library in plan.preloads.get(known.module, ()):
+            if required.isdisjoint(map(name_in, supplier_of(library).wheels.values())):
+                yield from _lack_of_library(package, label, library, contents, builds, tells_loader=tells_loader)
+
+
+def _release(package: ImagePackage, contents: ImageContents, builds: Builds) -> Release | None:
+    """The release that pip takes, if its binaries were read."""
+    if package.specifier is None:
+        return None
+    for release in builds.releases(package.name):
+        if release.version in package.specifier and contents.python in (None, *(release.pythons or [contents.python])):
+            return release if release.evidence != "metadata" else None
+    return None
+
+
+def _lack_of_engine(package: ImagePackage, contents: ImageContents) -> Iterator[Finding]:
+    """A package with no code of its own is judged through its engine, which must then be in sight."""
+    known = package.known
+    in_sight = {part.framework for part in contents.parts} | {found.known.name for found in known_packages(contents)}
+    if in_sight.isdisjoint(known.engines):
+        summary = f"What {package.name} computes with here is not known, so it was not judged"
+        yield unchecked_at(package.word, summary, fix=_ASK_THE_IMAGE)
+
+
+def _lack_of_own_library(
+    package: ImagePackage, release: Release, contents: ImageContents, builds: Builds
+) -> Iterator[Finding]:
+    rule = package.known.per_cuda
+    parts = [part for part in contents.parts if part.framework in package.known.engines and not part.is_opaque]
+    build = builds.installed(parts[0]) if parts else None
+    if build is None or build.cuda is None:
+        summary = f"Which library {package.name} opens depends on a framework's CUDA, which is not known here"
+        yield unchecked_at(package.word, summary, fix=_ASK_THE_IMAGE)
+    elif rule and build.cuda not in served_cudas(rule, release, builds.targets):
+        summary = f"{package.name} {release.version} has no library that serves beside CUDA {build.cuda}"
+        fix = f"Pin the releases that `ongpu plan {parts[0].framework} {package.name}` picks."
+        yield found_at(package.word, "companion-mismatch", summary, fix=fix, confidence="likely")
+
+
+def _lack_of_library(
+    package: ImagePackage, label: str, library: str, contents: ImageContents, builds: Builds, *, tells_loader: bool
+) -> Iterator[Finding]:
+    supplier, image = supplier_of(library), contents.image
+    base_major = next(iter(version_key(image.cuda or "")), None)
+    is_in_flavour = library.endswith(f".so.{image.cudnn}") if "cudnn" in library else image.flavour != "base"
+    if image.kind == "cuda" and base_major in supplier.wheels and is_in_flavour:
+        return
+    named = set(map(name_in, contents.requirements)) & set(map(name_in, supplier.wheels.values()))
+    framework_builds = [builds.installed(part) for part in contents.parts if part.brings_cuda and not part.is_cpu]
+    comes_with_framework = any(build is None or build.cuda_major in supplier.wheels for build in framework_builds)
+    if tells_loader and (named or comes_with_framework):
+        return
+    opens = f"{label} opens {library}"
+    fix = f"Start from an image with {supplier.product}, or use what `ongpu container new {package.word.shown}` writes."
+    if image.kind in ("unknown", "official") or contents.unread or (contents.adds_cuda and not named):
+        yield unchecked_at(package.word, f"{opens}, and whether the image has it is not known", fix=_ASK_THE_IMAGE)
+    elif comes_with_framework:
+        yield unchecked_at(package.word, f"{opens}, which it finds only if a framework has loaded it before", fix=fix)
+    else:
+        lack = "which lies in NVIDIA's wheel, where the loader does not look" if named else "which the image lacks"
+        yield found_at(package.word, "cuda-library-missing", f"{opens}, {lack}", fix=fix, confidence="likely")
