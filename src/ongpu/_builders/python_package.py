@@ -101,7 +101,7 @@ def wheel_steps(context: BuildContext, of_build_system: Mapping[str, str]) -> It
     generations = ";".join(dict.fromkeys(f"{number[:-1]}0" for number in context.numbers))
     env = context.compiler_variables()
     for name, value in recipe_variables(source).items():
-        env[name] = os.environ.get(name) or value.format(generations=generations)
+        env[name] = os.environ.get(name) or value.format(generations=generations, cuda_home=context.toolchain.cuda_home)
     env |= of_build_system
     env |= {"MAX_JOBS": str(jobs), "MAKEFLAGS": f"-j{jobs}", "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs)}
     if context.is_users_checkout:

@@ -22,7 +22,7 @@ class SourceOnly(Struct, frozen=True, kw_only=True):
     libraries: tuple[str, ...] = ()  # Of CUDA, that it links.
     oldest_cuda: str | None = None
     job_gb: float | None = None  # What one compiler may take.
-    variables: dict[str, str] = {}  # "{generations}" stands for the targets, as in "80;90".
+    variables: dict[str, str] = {}  # "{generations}" stands for the targets, as in "80;90". "{cuda_home}" is known too.
 
 
 class Extensions(Struct, frozen=True, kw_only=True):

@@ -227,9 +227,9 @@ NEEDS_EVERY_LIBRARY = ""
 SHARES_MEMORY = r"NCCL (?:INFO|WARN|version)"
 
 # Names. Every known package is added to PACKAGE, and each that `up` has builds of to FRAMEWORK.
-PACKAGE = r"ctranslate|nvidia|mxnet"
+PACKAGE = r"nvidia|mxnet"
 FRAMEWORK = ""
-GPU_MODULE = r"\bpycuda|libmxnet|ctranslate"
+GPU_MODULE = r"\bpycuda|libmxnet"
 COMPILE_CACHE = ""
 
 # The words of a `guess`.

@@ -68,10 +68,6 @@ SIGNS = (
         r"device kernel image is invalid",
         odds=45,
     ),
-    possible(
-        "CTranslate2 fails like this on a GPU that is newer than its kernels.",
-        r"cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED",
-    ),
     guess(r"compute capabilit|GPU architecture|CUDA capabilit|\bsm_?\d\d", "<UNSUPPORTED>", "<MISMATCHED>", odds=54),
 )
 

@@ -9,5 +9,5 @@ SOURCE_ONLY = SourceOnly(
     libraries=("nccl",),
     oldest_cuda="11.8",
     # It looks for NCCL's static library otherwise, which conda-forge does not have.
-    variables={"CMAKE_ARGS": "-DUSE_CUDA=ON -DBUILD_WITH_SHARED_NCCL=ON"},
+    variables={"CMAKE_ARGS": "-DUSE_CUDA=ON -DBUILD_WITH_SHARED_NCCL=ON", "NCCL_ROOT": "{cuda_home}"},
 )
