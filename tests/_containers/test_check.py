@@ -174,6 +174,7 @@ WHEEL_PATH = "ENV LD_LIBRARY_PATH=/usr/local/lib/python3.11/site-packages/nvidia
         ("FROM nvidia/cuda:13.0.0-runtime-ubuntu24.04\nRUN pip install ctranslate2", "t4", ["cuda-library-missing"]),
         (PYTHON + "RUN pip install ctranslate2 nvidia-cublas-cu12", "t4", ["cuda-library-missing"]),
         (f"{PYTHON}RUN pip install ctranslate2 nvidia-cublas-cu12\n{WHEEL_PATH}", "t4", []),
+        (PYTHON + "RUN pip install lightgbm", "t4", ["cpu-only-build"]),
         ("FROM ours/base\nRUN pip install ctranslate2", "t4", ["could-not-check?"]),
         (CUDA + "RUN pip install ctranslate2==0.1", "t4", ["could-not-check?"]),
         (CUDA + "RUN pip install faster-whisper", "5.0", ["gpu-too-old"]),

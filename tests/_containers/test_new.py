@@ -53,6 +53,13 @@ def test_what_is_written_passes_the_check(specs, gpu, driver, wanted):
     assert (result.fits, [finding for finding in result.findings if finding.summary not in said_by_plan]) == (True, [])
 
 
+@pytest.mark.network
+def test_a_package_that_opens_a_cuda_library_gets_an_image_that_passes_the_check():
+    new, machines = made(["faster-whisper"], "t4", "580")
+    write_files(new, Path.cwd(), force=False)
+    assert ("ldconfig" in new.files["Dockerfile"], check(["Dockerfile"], machines, build_args={}).fits) == (True, True)
+
+
 def test_a_users_words_stay_words():
     layer = Layer("Print them.", [["printf", r"%s\n", *ODD]])
     recipe = ImageRecipe(

@@ -131,7 +131,7 @@ def _fitting_release(facts: Facts, name: str) -> list[Step]:
     if name in source_only() and facts.has_usable_gpu:
         folder = _folder_for_up(facts.environment)
         argv = ["ongpu", "build", name, *(["--env", folder] if folder else []), *_target_flags(facts)]
-        reason = f"Build {name} for this GPU and this environment: the index has no wheel of it."
+        reason = f"Build {name} for this GPU and this environment: the index has no wheel of it with CUDA."
         return [Step(reason=reason, argv=argv, grade="changes-environment", manual=folder is None)]
     targets = [facts.target] if facts.target and facts.target.gpus else []
     if targets and not runs_by_name(name, targets) and (others := siblings(name, targets)):

@@ -14,6 +14,7 @@ from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Confidence, Finding, Severity
 from ongpu._model.step import Step
 from ongpu._packages.builds import Build
+from ongpu._packages.gpu_package import gpu_packages
 from ongpu._packages.images import image_rules
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_major
 from ongpu._packages.registry import frameworks
@@ -29,8 +30,11 @@ def framework_findings(contents: ImageContents, builds: Builds, commands: Sequen
     yield from _missing_plugins(contents)
     yield from _removed_libraries(contents, commands)
     for word in contents.other_cpu_builds:
-        summary = f"{word.shown} is a CPU build, and ongpu does not know its GPU build"
-        yield found_at(word, "cpu-only-build", summary, severity="warning", confidence="likely")
+        summary, fix = f"{word.shown} is a CPU build, and ongpu does not know its GPU build", ""
+        for known in gpu_packages().values():
+            if name_in(word.value) in known.cpu_builds:
+                summary, fix = f"{word.shown} is a CPU build", f"Install what `ongpu plan {known.name}` picks."
+        yield found_at(word, "cpu-only-build", summary, fix=fix, severity="warning", confidence="likely")
     for word in contents.unread:
         summary = "What this installs was not read"
         yield found_at(word, "could-not-check", summary, severity="note" if contents.parts else "warning")

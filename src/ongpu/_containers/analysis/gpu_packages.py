@@ -17,8 +17,9 @@ from ongpu._diagnose.package_fix import newest_fitting_release
 from ongpu._diagnose.steps import by_hand
 from ongpu._fit.per_cuda import served_cudas
 from ongpu._model.catalog import Release
-from ongpu._model.finding import Finding
+from ongpu._model.finding import Finding, Severity
 from ongpu._model.versions import version_key
+from ongpu._packages.compilers import compiles
 from ongpu._packages.gpu_package import GpuPackage, gpu_package_of, gpu_packages
 from ongpu._packages.recipes import source_only
 from ongpu._packages.registry import frameworks
@@ -43,7 +44,7 @@ def known_packages(contents: ImageContents) -> list[ImagePackage]:
         for word in install.packages if install.tool == "pip" else ():
             name = name_in(word.value)
             known = gpu_package_of(name)
-            if known is None or known.comes_along or name in source_only():
+            if known is None or known.comes_along or _is_always_compiled(name):
                 continue
             package = ImagePackage(known, name, word, _specifier(word, install))
             if package.specifier is None or len(package.specifier) or name not in named:
@@ -59,8 +60,13 @@ def package_findings(
     tells_loader = _tells_loader(commands, settings)
     for package in known_packages(contents):
         if package.word not in contents.other_cpu_builds:
-            for finding in _findings(package, contents, builds, tells_loader=tells_loader):
+            findings = _findings(package, contents, builds, tells_loader=tells_loader)
+            for finding in (*findings, *_lack_of_nvcc(package, contents)):
                 yield replace(finding, frameworks=[package.name])
+
+
+def _is_always_compiled(name: str) -> bool:
+    return name in source_only() and not source_only()[name].has_cpu_wheel
 
 
 def _tells_loader(commands: Sequence[Command], settings: Mapping[str, Word]) -> bool:
@@ -103,8 +109,9 @@ def _findings(
         return
     label = f"{name} {release.version}"
     if not (release.code or release.needed or known.compiles_kernels or known.engines):
-        fix = f"`ongpu plan {known.name}` names the build with CUDA."
-        yield found_at(word, "cpu-only-build", f"{label} is a build without CUDA", fix=fix, confidence="likely")
+        summary, fix = f"{label} is a build without CUDA", f"`ongpu plan {known.name}` shows the way to one with it."
+        severity: Severity = "warning" if contents.parts else "error"  # Beside a framework, that is commonly meant.
+        yield found_at(word, "cpu-only-build", summary, fix=fix, severity=severity, confidence="likely")
         return
     plan = builds.package_plan(name, release)
     for finding in plan.findings:
@@ -140,6 +147,18 @@ def _lack_of_engine(package: ImagePackage, contents: ImageContents) -> Iterator[
     if in_sight.isdisjoint(known.engines):
         summary = f"What {package.name} computes with here is not known, so it was not judged"
         yield unchecked_at(package.word, summary, fix=_ASK_THE_IMAGE)
+
+
+def _lack_of_nvcc(package: ImagePackage, contents: ImageContents) -> Iterator[Finding]:
+    image, user = contents.image, compiles(package.known.name)
+    is_known = (image.kind == "plain" or image.cuda is not None) and not contents.unread
+    if not (user and user.cuda and is_known) or image.flavour == "devel" or contents.adds_cuda or contents.adds_nvcc:
+        return
+    if not any(name_in(line) in user.unless for line in contents.requirements):
+        summary = f"{package.name} compiles as it runs, and {image.repository}:{image.tag} has no nvcc"
+        severity: Severity = "error" if user.has_no_other_kernels else "warning"
+        fix = "Start from a -devel image of its framework's CUDA."
+        yield found_at(package.word, "nvcc-missing", summary, fix=fix, severity=severity, confidence="likely")
 
 
 def _lack_of_own_library(

@@ -153,6 +153,9 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
         install = ["uv", "pip", "install", "--system", "--break-system-packages", "--no-cache"]
     stack = [line for line in order.requirements if is_stack(line)]
     others = [line for line in order.requirements if line not in stack]
+    # The GPU packages stand in the command, so that the file shows which releases were judged.
+    chosen = {f"{package.name}=={package.version}" for package in plan.packages if gpu_package_of(package.name)}
+    shown = [line for line in plan.constraints if line in chosen and others and not order.is_complete]
     first: list[Sequence[str]] = []
     for index in dict.fromkeys(package.index for package in order.vendor):
         pins = [f"{package.name}=={package.version}" for package in order.vendor if package.index == index]
@@ -162,7 +165,8 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
         install.append("--no-deps")
     else:
         excludes = plan.excludes if order.needs_uv else []
-        for option, lines in (("constraint", plan.constraints), ("excludes", excludes)):
+        constraints = [line for line in plan.constraints if line not in shown]
+        for option, lines in (("constraint", constraints), ("excludes", excludes)):
             if lines:
                 first.append(_write(f"/opt/{option}.txt", lines))
                 install += [f"--{option}", f"/opt/{option}.txt"]
@@ -174,9 +178,8 @@ def _package_layers(order: ImageOrder, folder: Path) -> Iterator[Layer]:
         first = []
     if others:
         held = [] if order.is_complete else [line for line in stack if framework_of(name_in(line))]
-        if not order.is_complete:  # So that the file shows which releases were judged.
-            chosen = [package for package in plan.packages if gpu_package_of(package.name) and package.version]
-            held += [pin for package in chosen if (pin := f"{package.name}=={package.version}") not in others]
+        held += [line for line in shown if line not in others]
+        others = [line for line in others if line not in map(name_in, shown)]
         yield Layer("The other packages.", [*first, *_from_sources(order, install, [*held, *others], folder)])
     if wiring := list(_wiring(plan)):
         yield Layer("For the packages that do not look into NVIDIA's wheels.", wiring)
