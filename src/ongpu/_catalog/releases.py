@@ -1,6 +1,7 @@
 """Releases of the frameworks and NVIDIA's libraries, as read from their wheels."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,8 @@ from ongpu._model.catalog import Release
 from ongpu._system.files import cache_folder, write_atomically
 
 FORMAT = 1
+
+_version = cache(Version)
 
 
 class Listing(Struct, kw_only=True):
@@ -44,8 +47,8 @@ class Releases:
         return [release for release in self.listing(name).releases if release.platform in (platform, "any")]
 
     def find(self, name: str, version: str, platform: str) -> Release | None:
-        wanted = Version(version)
-        return next((found for found in self.releases(name, platform) if Version(found.version) == wanted), None)
+        wanted = _version(version)
+        return next((found for found in self.releases(name, platform) if _version(found.version) == wanted), None)
 
     def add(self, name: str, releases: Iterable[Release]) -> None:
         listing = self.listing(name)

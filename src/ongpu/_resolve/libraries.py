@@ -71,7 +71,8 @@ def _expanded(lines: Iterable[str], problem: Problem) -> Iterator[Requirement]:
             yield requirement
             continue
         toolkits = problem.catalog.releases("cuda-toolkit", problem.platform)
-        matching = [toolkit for toolkit in toolkits if toolkit.version in requirement.specifier]
+        versions = _matching(tuple(toolkit.version for toolkit in toolkits), requirement.specifier)
+        matching = [toolkit for toolkit in toolkits if toolkit.version in versions]
         if len(matching) == 1:
             yield from map(_parse, matching[0].required(sorted(requirement.extras)))
 
@@ -91,7 +92,9 @@ def _choose(
     name: str, wanted: Sequence[Demand], is_assumed: bool, under: str, problem: Problem
 ) -> NvidiaWheel | Misfit | None:
     known = problem.catalog.releases(name, problem.platform)
-    allowed = [release for release in known if all(_version(release.version) in accepted for _, accepted in wanted)]
+    versions = tuple(release.version for release in known)
+    accepted = set(versions).intersection(*(_matching(versions, specifiers) for _, specifiers in wanted))
+    allowed = [release for release in known if release.version in accepted]
     if not allowed:
         return _beyond_catalog(name, wanted, known, problem)
     is_pinned = len(allowed) == 1
@@ -106,6 +109,11 @@ def _choose(
         skipped.append((release.version, misfit))
     version, misfit = skipped[-1]
     return Misfit(misfit.cause, f"needs {name} {version}{'' if is_pinned else ' or later'}, which {misfit.reason}")
+
+
+@cache  # A search asks about the same few pins many times over.
+def _matching(versions: tuple[str, ...], specifiers: SpecifierSet) -> frozenset[str]:
+    return frozenset(version for version in versions if _version(version) in specifiers)
 
 
 def _can_be_had(name: str, release: Release, problem: Problem) -> bool:

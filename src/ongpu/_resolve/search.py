@@ -34,7 +34,8 @@ def offered(want: Want, problem: Problem) -> Iterator[Build]:
     specifier = SpecifierSet(want.specifier)
     for build in want.framework.builds(query):
         public, _, local = build.version.partition("+")
-        if not specifier.contains(public, prereleases=True) or build.release.uploaded > (problem.as_of or "9"):
+        is_excluded = bool(specifier) and not specifier.contains(public, prereleases=True)
+        if is_excluded or build.release.uploaded > (problem.as_of or "9"):
             continue
         if problem.on_gpu and (want.variant not in (None, local) or want.cuda_major not in (None, build.cuda_major)):
             continue

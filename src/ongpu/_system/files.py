@@ -14,6 +14,8 @@ def cache_folder(name: str) -> Path:
     """A folder in the user's private cache. It may not exist yet."""
     if chosen := os.environ.get("ONGPU_CACHE_DIR"):
         return for_its_owner(Path(chosen) / name)
+    if sys.platform == "linux" and "XDG_CACHE_HOME" not in os.environ:  # The usual case, which spares an import.
+        return for_its_owner(Path(os.path.expanduser("~/.cache/ongpu"), name))
     import platformdirs
 
     return for_its_owner(platformdirs.user_cache_path("ongpu") / name)

@@ -17,6 +17,8 @@ from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.builds import Build, Query, common_pythons
 from ongpu._packages.nvidia import wheel_name
 
+_specifiers, _version = cache(SpecifierSet), cache(Version)
+
 
 class Variant(Struct, frozen=True, kw_only=True):
     """A build on PyTorch's own index, for every patch release of a series."""
@@ -127,11 +129,10 @@ def _build(packages: list[Package], releases: list[Release], lacking: str | None
 
 def _companion(query: Query, name: str, torch: Release) -> Release | None:
     """The companion made for this torch: one that pins it, else one for the same CUDA, which they check at import."""
-    wanted = SpecifierSet(query.companions[name])
     candidates = [
         release
         for release in query.catalog.releases(name, query.platform)
-        if wanted.contains(release.version, prereleases=True)
+        if _allows(query.companions[name], release.version)
         and (query.catalog.is_available(name, release.version) or query.installed.get(name) == release.version)
         and release.version.partition("+")[2] == torch.version.partition("+")[2]
         and _accepts(release, torch)
@@ -164,5 +165,10 @@ def _torch_specifier(companion: Release) -> str:
 
 def _accepts(companion: Release, torch: Release) -> bool:
     """Whether a companion takes this torch. One that declares nothing needs a torch of at least its own number."""
-    specifier = _torch_specifier(companion) or f">={Version(companion.version).public}"
-    return SpecifierSet(specifier).contains(torch.version, prereleases=True)
+    specifier = _torch_specifier(companion) or f">={_version(companion.version).public}"
+    return _allows(specifier, torch.version)
+
+
+@cache  # Every torch is tried with every release of each companion, in each round of a plan.
+def _allows(specifier: str, version: str) -> bool:
+    return not specifier or _specifiers(specifier).contains(_version(version), prereleases=True)
