@@ -14,7 +14,9 @@ from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Package, Plan, Request
 from ongpu._model.target import Target
+from ongpu._model.versions import version_key
 from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.nvidia import WHEEL_MAJORS
 from ongpu._packages.routes import kept_on_cpu
 from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in, named_cuda
 from ongpu._resolve.asking_uv import Resolver, check_date, not_checked, not_looked_up, refused
@@ -67,7 +69,7 @@ def plan_with_dependents(
         notes += _add_brought(wants, resolution, marker_environment(base.platform, uv.python))
         limits = tuple(_cuda_limits(choice.fits.values(), problem.targets))
         plan, settled = negotiate(
-            uv, resolution, wants, replace(base, cuda_limits=limits), make_problem, plan_frameworks
+            uv, resolution, wants, replace(base, cuda_limits=limits), make_problem, plan_frameworks, choice.is_meant
         )
         is_settled = all(settled.get(name) == resolution.get(name) for name in {*choice.fits, *choice.asked})
         resolution = settled
@@ -127,3 +129,6 @@ def _cuda_limits(fits: Iterable[PackageFit], targets: tuple[Target, ...]) -> Ite
                 yield CudaLimit(known.engines[0], asker, releases)
         elif (framework := extended_framework(found)) and found.code.cuda:
             yield CudaLimit(framework, asker, (found.code.cuda.partition(".")[0],))
+        elif found.before and (framework := extended_framework(replace(found, release=found.before))):
+            least = version_key(found.before.cuda or "0")[0]
+            yield CudaLimit(framework, asker, tuple(str(major) for major in WHEEL_MAJORS if major >= least))

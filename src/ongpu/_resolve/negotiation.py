@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import product
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
@@ -25,10 +26,12 @@ def negotiate(
     base: Problem,
     make_problem: Callable[[Wants, Problem], Problem],
     plan_frameworks: Callable[[Problem, Wants], Plan],
+    is_meant: Callable[[Resolution], bool],
 ) -> tuple[Plan, Resolution]:
     """Offer uv only the versions that fit, and plan again for those that it takes.
 
     Pinning the plan's choice instead would make uv go back to some ancient release of the other packages.
+    `is_meant` turns down such releases where uv goes back to them all the same.
     """
     problem = make_problem(wants, base)
     plan = plan_frameworks(problem, wants)
@@ -39,8 +42,10 @@ def negotiate(
         taken = _disagreements(plan, wants, resolved)
         if not taken and python == plan.python:
             return plan
-        held = _held(wants, taken)
-        again = plan_frameworks(make_problem(held, replace(base, python=python)), held)
+        for held in _held(wants, _companions(wants, resolved) | taken):
+            again = plan_frameworks(make_problem(held, replace(base, python=python)), held)
+            if again.fits:
+                break
         if again.fits and taken:
             versions = ", ".join(f"{name} {version}" for name, version in taken.items())
             again.findings.append(
@@ -60,8 +65,9 @@ def negotiate(
     as_they_want = plan_at(resolution, uv.python)
     if not as_they_want.fits:
         with suppress(Unsatisfiable):
-            resolved, uv.python = uv.resolve(limits, python=plan.python), plan.python
-            return plan_at(resolved, uv.python), resolved
+            if is_meant(resolved := uv.resolve(limits, python=plan.python)):
+                uv.python = plan.python
+                return plan_at(resolved, uv.python), resolved
     return as_they_want, resolution
 
 
@@ -77,6 +83,12 @@ def _disagreements(plan: Plan, wants: Wants, resolution: Resolution) -> dict[str
         if builds[:1] != [Version(package.version).public]:
             found[name] = Version(package.version).public
     return found
+
+
+def _companions(wants: Wants, resolution: Resolution) -> dict[str, str]:
+    """Give uv's version of each companion. Even one that the plan agreed on could change with its framework."""
+    names = [name for want in wants.frameworks.values() for name in want.companions if name in resolution]
+    return {name: Version(resolution[name].version).public for name in names}
 
 
 def _limits(plan: Plan, problem: Problem) -> Iterator[str]:
@@ -103,13 +115,16 @@ def _is_within(resolution: Resolution, limits: list[str]) -> bool:
     return True
 
 
-def _held(wants: Wants, versions: dict[str, str]) -> Wants:
-    held = replace(wants, frameworks=copy.deepcopy(wants.frameworks))
-    for name, version in versions.items():
-        framework = chosen_framework(name)
-        assert framework
-        if name in framework.companions:
-            held.frameworks[framework.name].companions[name] = f"<={version}"
-        else:
-            held.frameworks[framework.name].specifier = f"=={version}"
-    return held
+def _held(wants: Wants, versions: dict[str, str]) -> Iterator[Wants]:
+    """Hold the frameworks at these versions. A companion's may be a pin, or merely the newest, so it gives way last."""
+    frameworks = {name: framework for name in versions if (framework := chosen_framework(name))}
+    companions = [name for name, framework in frameworks.items() if name in framework.companions]
+    for operators in product(("==", "<="), repeat=len(companions)):
+        held = replace(wants, frameworks=copy.deepcopy(wants.frameworks))
+        for name, framework in frameworks.items():
+            want = held.frameworks[framework.name]
+            if name in companions:
+                want.companions[name] = operators[companions.index(name)] + versions[name]
+            else:
+                want.specifier = f"=={versions[name]}"
+        yield held

@@ -13,6 +13,8 @@ from ongpu._model.finding import Finding
 from ongpu._model.plan import Alternative, Package, PassedOver, Plan, Sources
 from ongpu._model.step import Step
 from ongpu._model.versions import version_key
+from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.registry import framework_of
 from ongpu._packages.routes import all_required, passengers
 from ongpu._packages.wants import Wants, chosen_framework, name_in
 from ongpu._resolve.alternatives import newer_drivers, target_flags
@@ -80,8 +82,25 @@ class PackageChoice:
                 resolution = self._uv.resolve()
             except Unsatisfiable:
                 break
+            if not self.is_meant(resolution):
+                break
         self.refusal = self._refusal(self._obstacles[0])
         return resolution
+
+    def is_meant(self, resolution: Resolution) -> bool:
+        """Whether going back has left each package what it was. Releases that are old enough escape every limit."""
+        for name in filter(self._newest.__contains__, self.asked):
+            newest, taken = self._newest[name], resolution.get(name)
+            if taken is None or taken.version == newest.version:
+                continue
+            known = gpu_package_of(name)
+            first = known.catalogued.get(name, "0") if known else "0"
+            is_ancient = version_key(taken.version) < version_key(first) <= version_key(newest.version)
+            is_hollow = taken.is_pure and not self._gpu_needs(name, resolution)
+            if is_ancient or (is_hollow and self._gpu_needs(name, self._newest)):
+                log.info("%s %s is too old to stand in for %s", name, taken.version, newest.version)
+                return False
+        return True
 
     def tell_of_holding_back(self, plan: Plan, resolution: Resolution) -> None:
         """Say which packages are not at their newest release, why, and what would free them."""
@@ -108,10 +127,17 @@ class PackageChoice:
             if name in resolution and needed.intersection(plan.findings[0].frameworks):
                 plan.verdicts.insert(0, self._broken(name, resolution[name].version, plan.findings[0].cause))
                 plan.asked.insert(0, Package(plan.verdicts[0].name, resolution[name].version))
-                plan.alternatives = [near for near in plan.alternatives if near.driver or near.python != plan.python]
-        offered_commands = [near.argv for near in plan.alternatives]
-        plan.findings[0].fix = [step for step in plan.findings[0].fix if step.argv in offered_commands]
+        if plan.asked:
+            # A command that pins another release of a framework would send these packages back in time.
+            plan.alternatives = [near for near in plan.alternatives if _agrees(near, resolution)]
+            if plan.findings[0].cause == "driver-too-old" and not any(near.driver for near in plan.alternatives):
+                plan.alternatives += self._with_newer_driver()
+            plan.findings[0].fix = _as_fix(plan.alternatives)
         return plan
+
+    def _gpu_needs(self, name: str, resolution: Resolution) -> list[str]:
+        needed = all_required(name, {package.name: package.requires for package in resolution.values()})
+        return [need for need in needed if framework_of(need) or self._judge.may_use_gpu(resolution[need])]
 
     def _with_sibling(self, name: str) -> Resolution:
         """Take the first build of it that resolves, such as NAME-cu12. Empty, with nothing changed, if none does."""
@@ -161,7 +187,7 @@ class PackageChoice:
             cause=found.misfit.cause,
             summary=f"{subject} {found.misfit.reason}",
             evidence=[*found.misfit.evidence, tried if earlier else "No other release that is allowed fits."],
-            fix=[Step(reason=first.summary, argv=first.argv, grade="changes-environment") for first in near[:1]],
+            fix=_as_fix(near),
             frameworks=list(dict.fromkeys([*askers, found.name])),
         )
         asked = [Package(verdict.name, verdict.version or "") for verdict in verdicts]
@@ -171,22 +197,42 @@ class PackageChoice:
     def _alternatives(self, found: PackageFit, askers: list[str]) -> list[Alternative]:
         assert found.misfit
         near, flags = [], target_flags(self._problem)
-        rest = [line for line in self._wants.others if name_in(line) not in askers and not line.startswith("-")]
-        rest += [want.as_spec() for want in self._wants.frameworks.values() if not want.is_bystander]
+        rest = [spec for spec in self._specs() if name_in(spec) not in askers]
         for name in askers[:1]:
             for sibling in siblings(name, self._problem.targets)[:1] if named_major(name) else ():
                 summary = f"{sibling} is the build for a CUDA that runs here"
                 near.append(Alternative(summary=summary, argv=["ongpu", "up", sibling, *rest, *flags]))
-        if fitting := self._judge.newest_fitting(found.name):
+        fitting = self._judge.newest_fitting(found.name)
+        if fitting and found.name in askers:
             spec = f"{found.name}=={fitting}"
             rest_too = [name for name in askers if name != found.name]
             near.append(Alternative(summary=f"{spec} fits", argv=["ongpu", "up", spec, *rest_too, *rest, *flags]))
-        if found.misfit.cause == "driver-too-old":
-            for change, problem in newer_drivers(self._problem):
-                argv = ["ongpu", "up", *askers, *rest, *target_flags(problem)]
-                driver = str(version_key(problem.targets[0].driver or "0")[0])
-                near.append(Alternative(summary=change, driver=driver, argv=argv))
+        elif fitting and not set(askers).issubset(self._specs()):  # Which release brings that one is for uv to find.
+            summary = f"Another release may bring a {found.name} that fits, as {fitting} does"
+            near.append(Alternative(summary=summary, argv=["ongpu", "up", *askers, *rest, *flags]))
+        return near + (self._with_newer_driver() if found.misfit.cause == "driver-too-old" else [])
+
+    def _with_newer_driver(self) -> list[Alternative]:
+        near = []
+        for change, problem in newer_drivers(self._problem):
+            argv = ["ongpu", "up", *self._specs(), *target_flags(problem)]
+            driver = str(version_key(problem.targets[0].driver or "0")[0])
+            near.append(Alternative(summary=change, driver=driver, argv=argv))
         return near
+
+    def _specs(self) -> list[str]:
+        """Give the request again, without the frameworks that only came with it."""
+        named = [want.as_spec() for want in self._wants.frameworks.values() if want.name in self._wants.named]
+        return [*(line for line in self._wants.others if not line.startswith("-")), *named]
 
     def _broken(self, name: str, version: str, cause: str) -> FrameworkVerdict:
         return FrameworkVerdict(name=self._wants.typed.get(name, name), version=version, verdict="broken", cause=cause)
+
+
+def _agrees(near: Alternative, resolution: Resolution) -> bool:
+    shared = [package for package in near.packages if package.name in resolution]
+    return all(package.version.partition("+")[0] == resolution[package.name].version for package in shared[:1])
+
+
+def _as_fix(alternatives: list[Alternative]) -> list[Step]:
+    return [Step(reason=first.summary, argv=first.argv, grade="changes-environment") for first in alternatives[:1]]

@@ -35,6 +35,7 @@ class PackageFit(Struct, kw_only=True):
     name: str
     version: str
     release: Release | None = None  # None when its binaries were not read.
+    before: Release | None = None  # The catalog's newest, for an unread release that is newer still.
     code: PackageCode
     misfit: Misfit | None = None
 
@@ -65,6 +66,12 @@ class PackageJudge:
                 fits[name] = found
         return fits
 
+    def may_use_gpu(self, package: Resolved) -> bool:
+        """Whether its name, or a wheel that has been read, shows it to be a GPU package."""
+        release = self._release(package, is_asked=False)
+        has_code = release is not None and bool(release.code or release.needed)
+        return has_code or bool(gpu_package_of(package.name) or named_major(package.name))
+
     def limits(self, found: PackageFit) -> Iterator[str]:
         """Give the constraints that keep uv from this release, and from every other that is known not to fit."""
         rows = self._problem.catalog.releases(found.name, self._problem.platform)
@@ -89,10 +96,13 @@ class PackageJudge:
     def _fit(self, package: Resolved, release: Release | None) -> PackageFit:
         code = self._code(package.name, release)
         misfit = self._misfit(package.name, release, code)
+        before = None if release else self._before(package)
         # That its CUDA is older than the GPU is only a doubt, which its binaries will settle.
         if release is None and (misfit is None or misfit.cause == "gpu-too-new"):
-            misfit = self._unread_misfit(package)
-        return PackageFit(name=package.name, version=package.version, release=release, code=code, misfit=misfit)
+            misfit = self._unread_misfit(package.name, before) if before else None
+        return PackageFit(
+            name=package.name, version=package.version, release=release, before=before, code=code, misfit=misfit
+        )
 
     def _code(self, name: str, release: Release | None) -> PackageCode:
         known, major = gpu_package_of(name), named_major(name)
@@ -113,14 +123,18 @@ class PackageJudge:
             log.debug("%s %s %s", name, release.version if release else "", misfit.reason)
         return misfit
 
-    def _unread_misfit(self, package: Resolved) -> Misfit | None:
-        """A release that is newer than the catalog does not go back to older GPUs or drivers."""
+    def _before(self, package: Resolved) -> Release | None:
         rows = self._problem.catalog.releases(package.name, self._problem.platform)
         with suppress(InvalidVersion):
             if rows and Version(package.version) > Version(rows[0].version):
-                misfit = self._misfit(package.name, rows[0], self._code(package.name, rows[0]))
-                if misfit and misfit.cause != "gpu-too-new":
-                    return Misfit(misfit.cause, f"has not been read, and {rows[0].version} before it {misfit.reason}")
+                return rows[0]
+        return None
+
+    def _unread_misfit(self, name: str, before: Release) -> Misfit | None:
+        """A release that is newer than the catalog does not go back to older GPUs or drivers."""
+        misfit = self._misfit(name, before, self._code(name, before))
+        if misfit and misfit.cause != "gpu-too-new":
+            return Misfit(misfit.cause, f"has not been read, and {before.version} before it {misfit.reason}")
         return None
 
     def _release(self, package: Resolved, *, is_asked: bool) -> Release | None:
