@@ -16,7 +16,7 @@ from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import frameworks
-from ongpu._packages.routes import engines_of, installed_requires, kept_on_cpu, passengers, providers
+from ongpu._packages.routes import engines_of, installed_requires, kept_on_cpu, passengers, providers, spare_kernels
 
 
 class EnvironmentJudge:
@@ -49,7 +49,8 @@ class EnvironmentJudge:
         listed = [name for name in frameworks() if providers(name, self._requires)]
         known = [name for name in self._requires if _is_main_distribution(name) and self._engines(name)]
         through = [name for name in asked if name not in self._name_of and self._engines(name)]
-        names = list(dict.fromkeys([*through, *known, *self._subjects, *listed]))
+        spare = spare_kernels(self._requires) - set(asked)
+        names = [name for name in dict.fromkeys([*through, *known, *self._subjects, *listed]) if name not in spare]
         self._aside = self._came_along() - {name for name in typed if name not in frameworks()}
         idle = {self._name_of.get(name) for name in kept_on_cpu(self._requires)} - set(typed)
         self._aside -= {name for name in typed if name in frameworks() and not frameworks()[name].proven_with}

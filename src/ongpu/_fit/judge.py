@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ongpu._catalog import cuda
 from ongpu._fit.libraries import variant_families
 from ongpu._fit.runtime import compiler_of
-from ongpu._fit.targets import oldest_target, runs
+from ongpu._fit.targets import oldest_target, parse_target, runs
 from ongpu._fit.verdict import Fit, Gap, GapKind, LibraryCode, PackageCode
 from ongpu._model.target import Target, TargetGpu
 from ongpu._model.versions import Capability, version_key
@@ -101,8 +101,20 @@ def _deciding(found: dict[LibraryCode, Gap | None]) -> tuple[list[LibraryCode], 
     # A library that merely calls CUDA cannot stand in for the kernels of another.
     needs_code = any(library.coverage.has_code for library in own)
     if main or any(library.coverage.has_code or not needs_code for library in serving):
-        return [*essential, *serving], [library for library in best if fails(library)]
+        missed = [library for library in best if _is_missed(library, found[library], has_main=bool(main))]
+        return [*essential, *serving], missed
     return [*essential, *own], []
+
+
+def _is_missed(library: LibraryCode, gap: Gap | None, *, has_main: bool) -> bool:
+    """Whether the rest of a package would have used this library here. A fast path for other GPUs is no loss."""
+    if gap is None or not gap.fails:
+        return False
+    if gap.kind == "no-code" and has_main:  # Its makers built for this GPU, and chose to leave this one out.
+        return False
+    targets = library.coverage.sass + library.coverage.ptx
+    is_fast_path = all(parse_target(target).suffix for target in targets)
+    return not (is_fast_path and gap.kind in ("below-code", "no-code"))
 
 
 def _is_side(library: LibraryCode, libraries: Sequence[LibraryCode]) -> bool:

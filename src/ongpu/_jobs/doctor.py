@@ -25,21 +25,23 @@ def doctor(
 
     A snapshot's own environment is judged, unless it has none or `python` names one here.
     """
+    with_spare = bool(frameworks)
     if machines:
-        cases = [_with_environment(machine, python) for machine in machines]
+        cases = [_with_environment(machine, python, with_spare=with_spare) for machine in machines]
     else:
-        cases = [(examine(python, to_diagnose=True), None)]
+        cases = [(examine(python, to_diagnose=True, with_spare=with_spare), None)]
     from ongpu._diagnose.environment import diagnose
 
     diagnoses = [diagnose(snapshot, frameworks, machine_file=file) for snapshot, file in cases]
     return next((diagnosis for diagnosis in diagnoses if not diagnosis.ok), diagnoses[0])
 
 
-def examine(python: str | None = None, *, to_diagnose: bool = False) -> "Snapshot":
+def examine(python: str | None = None, *, to_diagnose: bool = False, with_spare: bool = True) -> "Snapshot":
     """This machine and one of its environments. Paths are real: `redact` it before others see it."""
     from ongpu._probe.machine import probe_machine
 
-    reading = Background(lambda: environment_fact(python, meanwhile=_prepare_diagnosis if to_diagnose else None))
+    meanwhile = _prepare_diagnosis if to_diagnose else None
+    reading = Background(lambda: environment_fact(python, meanwhile=meanwhile, with_spare=with_spare))
     facts = probe_machine(os.environ, meanwhile=reading.start)
     environment = reading.result()
     from ongpu._collect.snapshot import snapshot_of
@@ -49,7 +51,7 @@ def examine(python: str | None = None, *, to_diagnose: bool = False) -> "Snapsho
     return snapshot
 
 
-def _with_environment(machine: "Machine", python: str | None) -> "tuple[Snapshot, str | None]":
+def _with_environment(machine: "Machine", python: str | None, *, with_spare: bool) -> "tuple[Snapshot, str | None]":
     """The snapshot with an environment, and the file that a fix must name if that is here and the machine is not."""
     from msgspec.structs import replace
 
@@ -57,7 +59,8 @@ def _with_environment(machine: "Machine", python: str | None) -> "tuple[Snapshot
         return machine.snapshot, None
     # That machine's settings hold, such as JAX_PLATFORMS. Its paths would mean nothing here.
     settings = {name: value for name, value in machine.snapshot.variables.items() if not {"/", "~"} & set(value)}
-    return replace(machine.snapshot, environment=environment_fact(python, {**os.environ, **settings})), machine.file
+    environment = environment_fact(python, {**os.environ, **settings}, with_spare=with_spare)
+    return replace(machine.snapshot, environment=environment), machine.file
 
 
 def _prepare_diagnosis() -> None:
@@ -69,7 +72,11 @@ def _prepare_diagnosis() -> None:
 
 
 def environment_fact(
-    python: str | None, env: Mapping[str, str] | None = None, meanwhile: Callable[[], None] | None = None
+    python: str | None,
+    env: Mapping[str, str] | None = None,
+    meanwhile: Callable[[], None] | None = None,
+    *,
+    with_spare: bool = True,
 ) -> "Fact[Environment]":
     """Read a Python environment. A machine need not have one to be diagnosed, but one that was named must be there.
 
@@ -86,7 +93,7 @@ def environment_fact(
     if meanwhile:
         meanwhile()
     try:
-        return present(with_installations(reading.result(), env))
+        return present(with_installations(reading.result(), env, with_spare=with_spare))
     except InputError as error:
         if python is not None:
             raise

@@ -59,6 +59,15 @@ def passengers(requires: Requires) -> set[str]:
     return (found - engines) | kept_on_cpu(requires)
 
 
+def spare_kernels(requires: Requires) -> set[str]:
+    """Find the packages with no folder that came with one that picks its kernels. A server brings dozens of them."""
+    found: set[str] = set()
+    for name in requires:
+        if (known := gpu_package_of(name)) and known.picks_kernels:
+            found |= all_required(name, requires)
+    return {name for name in found if not (framework_of(name) or gpu_package_of(name))}
+
+
 def kept_on_cpu(requires: Requires) -> set[str]:
     """Find the frameworks that only ever run on the CPU for all that require them."""
     on_cpu: set[str] = set()

@@ -45,6 +45,7 @@ class LoaderHost:
         self._cache: Optional[Dict[str, List[str]]] = None
         self._cpu: Optional[Set[str]] = None
         self._variants: Dict[str, List[str]] = {}
+        self._listings: Dict[str, List[str]] = {}
         self._candidates: Dict[str, Optional[Candidate]] = {}
 
     def expand(self, text: str, origin: str) -> str:
@@ -80,6 +81,11 @@ class LoaderHost:
         for level in self._levels():
             best_first += [path for path in tuned if level in path]
         return best_first + [path for path in paths if path not in tuned]
+
+    def starting_with(self, folder: str, start: str) -> List[str]:
+        if folder not in self._listings:
+            self._listings[folder] = Tree().names(folder) or []
+        return sorted(f"{folder}/{name}" for name in self._listings[folder] if name.startswith(start))
 
     def candidate(self, path: str) -> Optional[Candidate]:
         if path not in self._candidates:

@@ -102,7 +102,7 @@ class StartUp:
         stem = name.partition(".so")[0] + ".so"
         same: Dict[str, Json] = {}
         other: Dict[str, Json] = {}
-        for path in (path for folder in self._usual_folders for path in _starting_with(folder, stem)):
+        for path in (path for folder in self._usual_folders for path in self._host.starting_with(folder, stem)):
             candidate = self._host.candidate(path)
             if candidate and candidate.binary:
                 is_same = name in (os.path.basename(path), candidate.binary["soname"])
@@ -135,13 +135,6 @@ def _cudnn_parts(link: Link, load: Json) -> List[Json]:
         for need, parts in _CUDNN_PARTS.get(major, {}).items()
         for part in parts.split()
     ]
-
-
-def _starting_with(folder: str, start: str) -> List[str]:
-    try:
-        return sorted(f"{folder}/{name}" for name in os.listdir(folder) if name.startswith(start))
-    except OSError:
-        return []
 
 
 def _version_of(path: str) -> Optional[str]:

@@ -39,9 +39,13 @@ class GpuFile(Struct):
         return [name for name in self.needed if leads_to_gpu(name)]
 
 
-def read_extensions(survey: Survey, frameworks: Mapping[str, FrameworkReading]) -> Iterator[Installation]:
+def read_extensions(
+    survey: Survey, frameworks: Mapping[str, FrameworkReading], skipped: Collection[str]
+) -> Iterator[Installation]:
     providers = {reading.installation.package.name for reading in frameworks.values()}
     for distribution in survey.environment.distributions:
+        if distribution.name in skipped:
+            continue
         name, owner = distribution.name, framework_of(distribution.name)
         is_companion = owner is not None and name in owner.companions
         if name in providers or (owner and not is_companion) or survey.environment.find(name) is not distribution:

@@ -16,6 +16,7 @@ from ongpu._model.environment import Environment
 from ongpu._model.installation import Installation
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import frameworks
+from ongpu._packages.routes import spare_kernels
 from ongpu._packages.spellings import leading_name, required_names
 from ongpu._probe.memo import Memo
 from ongpu._system.files import cache_folder
@@ -29,11 +30,18 @@ def survey_environment(interpreter: Path, env: Mapping[str, str] | None = None) 
     return with_installations(read_environment(interpreter, even_if_it_fails=True), env)
 
 
-def with_installations(environment: Environment, env: Mapping[str, str] | None = None) -> Environment:
+def with_installations(
+    environment: Environment, env: Mapping[str, str] | None = None, *, with_spare: bool = True
+) -> Environment:
+    """Add its GPU packages. Spare kernels are judged only when they are named, and need not be read otherwise."""
     memo = Memo(str(cache_folder("binaries") / f"{__version__}.memo"))
     survey = Survey(environment, os.environ if env is None else env, memo)
     readings = {name: reading for name, known in frameworks().items() if (reading := read_framework(known, survey))}
-    installations = [*(reading.installation for reading in readings.values()), *read_extensions(survey, readings)]
+    skipped = () if with_spare else spare_kernels(survey.requires)
+    installations = [
+        *(reading.installation for reading in readings.values()),
+        *read_extensions(survey, readings, skipped),
+    ]
     memo.save()
     _share_builds(installations)
     platform = f"linux-{os.uname().machine}" if sys.platform == "linux" else None
