@@ -153,6 +153,13 @@ class Trial(object):
         a, b = random_array(1024), random_array(1024)
         self.check(name, compute, [a, b], [math.exp(x) * b[i] + x for i, x in enumerate(a)])
 
+    def gated_activation(self, compute):
+        # type: (Callable[..., tuple[Any, bool]]) -> None
+        """silu(the first half of each row) * its second half, in 16 bits."""
+        rows = random_array(8, 256)
+        expected = [[gate / (1 + math.exp(-gate)) * row[128 + i] for i, gate in enumerate(row[:128])] for row in rows]
+        self.check("gated activation", compute, [rows], expected, HALF_TOLERANCE)
+
     def matrix_product(self, compute, name="matrix product", activation=float):
         # type: (Callable[..., tuple[Any, bool]], str, Callable[[float], float]) -> None
         a, b = random_array(48, 64), random_array(64, 32)

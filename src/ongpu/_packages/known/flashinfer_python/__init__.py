@@ -1,1 +1,13 @@
 """FlashInfer, which compiles its kernels when they are first used."""
+
+from ongpu._packages.gpu_package import GpuPackage
+
+PACKAGE = GpuPackage(
+    name="flashinfer-python",
+    module="flashinfer",
+    catalogued={"flashinfer-python": "0.6.0"},
+    oldest_capability="7.5",
+    compiles_kernels=True,
+    engines=("torch",),
+    picks_kernels=True,
+)
