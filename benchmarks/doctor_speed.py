@@ -4,6 +4,9 @@ Run it on a machine with a GPU, with the interpreter that has the frameworks, an
 importable. If ongpu has an environment of its own, as with `uv tool install`, name that one's Python in ONGPU_PYTHON.
 `--faults` needs root, for `unshare -m`. A fault lives in one process's variables or in a private mount namespace,
 so the machine stays as it is. `--keep DIR` saves every answer, to be read.
+
+`--env DIR`, once for each, times a plain warm `doctor` on these environments instead, such as one with vLLM and one
+with torch alone. With `--gpu NAME` too it needs no GPU, and counts processor time, which a real driver's start hides.
 """
 
 import argparse
@@ -11,6 +14,7 @@ import glob
 import importlib.util
 import json
 import os
+import resource
 import shlex
 import statistics
 import subprocess
@@ -63,6 +67,27 @@ def time_all(scratch: Path, peer_rounds: int) -> None:
         to_driver, to_doctor = median / medians["bare driver"], median / medians["doctor, warm cache"]
         each = " ".join(f"{one:.2f}" for one in times[name])
         print(f"{name:20} {median:6.2f} s {to_driver:6.1f}x the driver {to_doctor:6.1f}x warm doctor  ({each})")
+
+
+def processor_seconds(argv: list[str]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(argv, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def time_environments(environments: list[str], gpu: str | None) -> None:
+    commands = {} if gpu else {"bare driver": [sys.executable, "-I", "-S", "-c", BARE_DRIVER]}
+    target = ["--gpu", gpu, "--driver", "580"] if gpu else []
+    for environment in environments:
+        commands[environment] = [ONGPU_PYTHON, "-m", "ongpu", "doctor", "--python", environment, *target]
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(10):
+        for name, argv in commands.items():
+            times[name].append(processor_seconds(argv) if gpu else seconds(argv))
+    medians = {name: statistics.median(taken[1:]) for name, taken in times.items()}  # The first round fills the cache.
+    for name, median in medians.items():
+        print(f"{median:6.2f} s {median / next(iter(medians.values())):5.1f}x  {name}")
 
 
 def faults(scratch: Path) -> dict[str, str]:
@@ -118,7 +143,12 @@ def main() -> None:
     parser.add_argument("--faults", action="store_true")
     parser.add_argument("--peer-rounds", type=int, default=3, help="0 leaves the peers out.")
     parser.add_argument("--keep", type=Path, metavar="DIR")
+    parser.add_argument("--env", action="append", metavar="DIR")
+    parser.add_argument("--gpu", metavar="NAME")
     options = parser.parse_args()
+    if options.env:
+        time_environments(options.env, options.gpu)
+        return
     with tempfile.TemporaryDirectory() as folder:
         time_all(Path(folder), options.peer_rounds)
         if options.faults:
