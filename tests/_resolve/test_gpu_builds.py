@@ -83,3 +83,12 @@ def test_a_cpu_build_may_stand_beside_a_package_that_uses_the_gpu(lines, words, 
     result = plan("-r", "requirements.txt", *words)
     found = [finding["severity"] for finding in result.json["findings"] if finding["cause"] == "cpu-only-build"]
     assert (result.code, result.json["device"], found) == (code, "gpu", [severity])
+
+
+def test_a_package_is_held_to_the_engine_that_can_be_had():
+    wheel("paddlepaddle-gpu", "2.6.2", (80,)), plain("paddleocr", "2.10.0"), plain("paddleocr", "3.7.0")
+    result = plan("paddleocr")
+    assert (result.code, packages(result)["paddleocr"]) == (0, "2.10.0")
+    assert "The usual index has paddlepaddle-gpu only up to 2.6.2" in result.out
+    wheel("paddlepaddle-gpu", "3.3.0", (80,))
+    assert packages(plan("paddleocr"))["paddleocr"] == "3.7.0"

@@ -132,7 +132,7 @@ class _Planner:
         if wants.others:
             from ongpu._resolve.cpu_builds import judge_cpu_builds
             from ongpu._resolve.dependents import plan_with_dependents
-            from ongpu._resolve.gpu_builds import choose_builds, held_by_build
+            from ongpu._resolve.gpu_builds import choose_builds, held_by_build, point_to_makers
 
             installed = [found.name for found in self._installed.distributions] if self._installed else []
             choose_builds(wants, base, installed)
@@ -140,6 +140,8 @@ class _Planner:
             if plan.fits:
                 plan.findings += held_by_build(plan, wants, base)
                 judge_cpu_builds(plan, self._request, base, wants)
+            if on_gpu:
+                point_to_makers(plan, wants, base)
         else:
             plan = self._resolve(self._problem(wants, base), wants)
         if plan.fits:

@@ -29,11 +29,14 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     cpu_builds: tuple[str, ...] = ()  # Those without CUDA that own the same files.
     # The distributions that hold its GPU code, each with the first version that the catalog lists.
     catalogued: dict[str, str] = {}
+    later_builds_at: str | None = None  # Its makers' site, where that has newer builds than the usual index.
     stubs_fetch_from: str | None = None  # The host from which its source archives take the real wheels.
     main_libraries: tuple[str, ...] = ()  # Patterns for the paths in its wheel of those that must serve the GPU.
     oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
     refuses_from: str = "0"  # The first version of which that is known.
     compiles_kernels: bool = False  # It does so as it runs, and so its wheel need hold no GPU code.
+    # CUDA libraries that it opens by names which its binaries do not show, unless it requires NVIDIA's wheels.
+    hidden_libraries: tuple[str, ...] = ()
     optional_libraries: tuple[str, ...] = ()  # How the names begin of CUDA libraries that it opens and can do without.
     # The CUDA releases that its framework may be built with, for one of its catalog rows. Empty for any.
     framework_cudas: Callable[[Release], tuple[str, ...]] | None = None
@@ -41,6 +44,8 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
 
     engines: tuple[str, ...] = ()  # The packages that do its GPU work, by the names of their folders.
     lacks_engine: bool = False  # It requires none of them, and uses the first that is installed.
+    # From each of these releases on, it needs at least that release of its first engine, and does not say so.
+    oldest_engines: dict[str, str] = {}
     engine_variable: str | None = None  # Names the engine, where that is not the first.
     cpu_dependencies: tuple[str, ...] = ()  # Frameworks that it requires, and only ever runs on the CPU.
     picks_kernels: bool = False  # Of its other dependencies, it uses only those that serve the GPU.

@@ -51,6 +51,16 @@ def supplier_of(file: str) -> Supplier:
     return Supplier(f"CUDA {' or '.join(names)}", wheels)
 
 
+def numbered(file: str, cuda_version: str | None) -> str:
+    """Give the name that a wheel has for a library such as libcublas.so, which only a toolkit has without a number."""
+    if not (file.endswith(".so") and cuda_version):
+        return file
+    if file == "libcudnn.so":
+        return f"{file}.{_FIRST_CUDNN_IN_A_WHEEL if version_key(cuda_version)[0] == WHEEL_MAJORS[0] else 9}"
+    stem = file.removesuffix(".so")
+    return soname(stem[3:], cuda_version) if stem in WHEEL_OF_LIBRARY and stem not in _NUMBERED_BY_THEMSELVES else file
+
+
 def _cudnn_supplier(number: str) -> Supplier:
     cudnn = next(iter(version_key(number)), 0)
     if cudnn < _FIRST_CUDNN_IN_A_WHEEL:

@@ -36,6 +36,8 @@ class ImportFailure(Struct):
     @property
     def lacking_framework(self) -> str | None:
         modules = re.findall(r"No module named '?(\w+)'?$", self.output[-1]) if self.output else []
+        if "setuptools" in modules:  # Every environment once had it, so many packages never came to require it.
+            return "setuptools"
         return next((name for name, framework in frameworks().items() if framework.module in modules), None)
 
     def as_finding(self, name: str, *, is_for_gpu: bool, has_its_gpu: bool) -> Finding:

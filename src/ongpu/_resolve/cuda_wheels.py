@@ -9,7 +9,7 @@ from ongpu._model.plan import Package
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 from ongpu._packages.nvidia import wheel_major
-from ongpu._packages.suppliers import supplier_of
+from ongpu._packages.suppliers import numbered, supplier_of
 from ongpu._packages.wants import name_in
 from ongpu._resolve import fit
 
@@ -19,7 +19,7 @@ def wheel_for(library: str, cuda: str | None, present: Collection[str], targets:
 
     Where several majors have a library of that name, one that is there comes first, and then the package's own `cuda`.
     """
-    wheels = supplier_of(library).wheels
+    wheels = supplier_of(numbered(library, cuda)).wheels
     majors = [major for major in wheels if not _fails(PackageCode(cuda=str(major)), targets)]
     in_use = {wheel_major(name) for name in present}
 
@@ -27,6 +27,11 @@ def wheel_for(library: str, cuda: str | None, present: Collection[str], targets:
         return name_in(wheels[major]) in present, version_key(cuda or "")[:1] == (major,), major in in_use
 
     return wheels[max(reversed(majors), key=preference)] if majors else None
+
+
+def preloads_for(library: str, cuda: str | None) -> list[str]:
+    """Name what must be loaded. A name without a number comes with the one that it is made to stand for."""
+    return list(dict.fromkeys([numbered(library, cuda), library]))
 
 
 def newest_fitting(requirement: str, catalog: Releases, targets: Sequence[Target]) -> Package | None:

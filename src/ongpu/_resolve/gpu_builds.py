@@ -12,6 +12,7 @@ from ongpu._fit.verdict import PackageCode
 from ongpu._model.catalog import Release
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan
+from ongpu._model.step import Step
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 from ongpu._packages.gpu_package import GpuPackage, builds_beside, gpu_package_of, gpu_packages
@@ -64,6 +65,26 @@ def held_by_build(plan: Plan, wants: Wants, problem: Problem) -> Iterator[Findin
         if all(misfits) and (misfit := misfits[-1]):
             summary = f"{known.name} is held at {taken.version}: {newest.version} {misfit.reason}"
             yield Finding(cause=misfit.cause, severity="note", summary=summary, frameworks=[known.name])
+
+
+def point_to_makers(plan: Plan, wants: Wants, problem: Problem) -> None:
+    """Tell of the builds that only their makers serve, unless one of those was taken."""
+    for name in map(name_in, wants.others):
+        known = gpu_package_of(name)
+        rows = problem.catalog.releases(name, problem.platform) if known and known.later_builds_at else ()
+        if known is None or not rows:
+            continue
+        taken = [version_key(package.version) for package in plan.packages if package.name == name]
+        if taken and taken[0] > version_key(rows[0].version):
+            continue
+        summary = f"The usual index has {name} only up to {rows[0].version}"
+        reason = f"For a later one, download its wheel from {known.later_builds_at} and give --find-links."
+        fix = [Step(reason=reason, manual=True)]
+        if not plan.fits and not plan.findings[0].fix and name in plan.findings[0].frameworks:
+            plan.findings[0].evidence.append(f"{summary}.")
+            plan.findings[0].fix = fix
+        else:
+            plan.findings.append(Finding(cause="harmless", severity="note", summary=summary, evidence=[reason]))
 
 
 def _best_build(known: GpuPackage, specifier: SpecifierSet, problem: Problem, installed: Collection[str]) -> str:

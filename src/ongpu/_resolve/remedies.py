@@ -14,7 +14,7 @@ from ongpu._model.plan import Package, Plan, Request
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
 from ongpu._packages.wants import name_in
-from ongpu._resolve.cuda_wheels import held_to_fit, wheel_for
+from ongpu._resolve.cuda_wheels import held_to_fit, preloads_for, wheel_for
 from ongpu._resolve.package_choice import MOST_EARLIER_RELEASES
 
 log = logging.getLogger(__name__)
@@ -97,7 +97,7 @@ class Remedies(Struct):
         if name_in(requirement) not in present:
             self.libraries += held_to_fit(requirement, Releases(), targets)
         for module in lacking:
-            self.preloads.setdefault(module, []).append(lack.library)
+            self.preloads.setdefault(module, []).extend(preloads_for(lack.library, lack.cuda))
         return True
 
     def add_framework(self, package: str, framework: str) -> bool:

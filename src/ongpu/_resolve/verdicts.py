@@ -10,11 +10,12 @@ from ongpu._model.finding import Finding
 from ongpu._model.plan import Package, Plan, Sources
 from ongpu._model.step import Step
 from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.routes import engines_of, passengers
 from ongpu._packages.wants import Wants, name_in
 from ongpu._probe.cuda_libraries import is_cuda_library
-from ongpu._resolve.cuda_wheels import held_to_fit, newest_fitting, wheel_for
+from ongpu._resolve.cuda_wheels import held_to_fit, newest_fitting, preloads_for, wheel_for
 from ongpu._resolve.package_fit import PackageFit
 from ongpu._resolve.problem import Problem
 
@@ -152,12 +153,14 @@ def _add_libraries(plan: Plan, found: PackageFit, resolution: Resolution, proble
         return
     known = gpu_package_of(found.name)
     present = {*resolution, *(package.name for package in plan.packages)}
+    if known and not any(map(wheel_major, resolution[found.name].requires)):
+        needed += known.hidden_libraries
     for library in filter(is_cuda_library, needed):
         requirement = wheel_for(library, found.code.cuda, present, problem.targets)
         if requirement is None:
             continue
         if known:
-            plan.preloads.setdefault(known.module, []).append(library)
+            plan.preloads.setdefault(known.module, []).extend(preloads_for(library, found.code.cuda))
         lines = held_to_fit(requirement, problem.catalog, problem.targets)
         if name_in(requirement) in present:
             lines = lines[1:]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ongpu._collect.installations import packages
 from ongpu._collect.installations.frameworks import FrameworkReading
@@ -18,7 +19,7 @@ from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
 from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of
 from ongpu._packages.layout import PATHFINDER
-from ongpu._packages.nvidia import is_part_of_cuda
+from ongpu._packages.nvidia import is_part_of_cuda, wheel_major
 from ongpu._packages.registry import framework_of
 from ongpu._packages.registry import frameworks as known_frameworks
 from ongpu._packages.routes import all_required
@@ -156,11 +157,24 @@ def _load(
     need = "import" if is_linked else "gpu"
     survey.play(process, [{**load, "need": need, "target": file.path} for file in libraries], found)
     _excuse_optional(found.libraries, libraries, base_links, is_linked=is_linked)
-    for file in libraries:
+    for file in _with_hidden_names(libraries, distribution, survey):
         survey.play(process, list(_opened(file, {**load, "caller": file.path}, process, libraries)), found)
     known = gpu_package_of(distribution.name)
     optional = known.optional_libraries if known else ()
     found.libraries = [library for library in found.libraries if library.path or not library.name.startswith(optional)]
+
+
+def _with_hidden_names(files: Sequence[GpuFile], distribution: Distribution, survey: Survey) -> Iterator[GpuFile]:
+    """Add what its folder says that it opens. A name with no number leads where `up` has made it lead."""
+    known = gpu_package_of(distribution.name)
+    hidden = known.hidden_libraries if known and not any(map(wheel_major, survey.requires[distribution.name])) else ()
+    wired = survey.wiring["wired"]
+    wirings = [wired.get(module, {}) for module in (packages.modules_of(distribution) if wired else ())]
+    loaded = [os.path.basename(path) for wiring in wirings if wiring.get("aliases") for path in wiring["libraries"]]
+    for file in files:
+        names = [*file.opens, *(hidden if file is files[0] else ())]
+        opens = [next((real for real in loaded if real.startswith(f"{name}.")), name) for name in names]
+        yield replace(file, opens=opens)
 
 
 def _wiring_of(distribution: Distribution, survey: Survey) -> Json:

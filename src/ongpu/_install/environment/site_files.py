@@ -61,10 +61,15 @@ def startup_files(lock: Lock, environment: Environment, supplies: Supplies) -> S
     """With nothing to set or load there are none, and Python starts as it always does."""
     wired = _wired(lock, environment) if lock.plan.device == "gpu" else {}
     aliases = _aliases(supplies) if lock.plan.device == "gpu" else {}
+    supplied_aliases = [name for name, data in aliases.items() if data]
+    for module in wired.keys() & lock.plan.preloads.keys():
+        if own := _preload_aliases(module, lock.plan.preloads[module]):
+            wired[module]["aliases"] = list(own)
+            aliases = {**aliases, **own}
     for module in _users_of(supplies, lock):
         wired[module] = {
             "libraries": supplied_libraries(supplies),
-            "aliases": [name for name, data in aliases.items() if data],
+            "aliases": supplied_aliases,
             "programs": list(map(str, supplies.program_folders)),
             "compiler": wired.get(module, {}).get("compiler"),
         }
@@ -115,6 +120,15 @@ def _aliases(supplies: Supplies) -> SiteFiles:
     return {
         f"_ongpu_lib{name}.alias": alias_library(f"lib{name}.so", real) if real else None
         for name, real in reals.items()
+    }
+
+
+def _preload_aliases(module: str, names: Sequence[str]) -> SiteFiles:
+    """For each name with no number, a stand-in that leads to the numbered library which is loaded with it."""
+    return {
+        f"_ongpu_{module}_{bare}.alias": alias_library(bare, name)
+        for name in names
+        if (bare := f"{name.partition('.so')[0]}.so") != name and bare in names
     }
 
 

@@ -1,1 +1,15 @@
-"""PaddlePaddle, which is imported as `paddle`."""
+"""PaddlePaddle. The plain wheel is for the CPU, and the usual index has GPU builds only up to 2.6."""
+
+from ongpu._packages.gpu_package import GpuPackage
+
+PACKAGE = GpuPackage(
+    name="paddlepaddle",
+    module="paddle",
+    builds=("paddlepaddle-gpu",),
+    cpu_builds=("paddlepaddle",),
+    catalogued={"paddlepaddle-gpu": "2.5"},
+    later_builds_at="https://www.paddlepaddle.org.cn/packages/stable/",
+    main_libraries=("paddle/libs/libphi.so", "paddle/libs/libphi_gpu.so", "paddle/*/libpaddle.so"),
+    hidden_libraries=("libcublas.so", "libcublasLt.so", "libcudnn.so", "libcurand.so"),
+    optional_libraries=("libnccl",),
+)

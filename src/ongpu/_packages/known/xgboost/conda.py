@@ -1,0 +1,5 @@
+"""What conda calls XGBoost."""
+
+from ongpu._packages.conda import CondaNames
+
+NAMES = CondaNames(wheels={"py-xgboost": "xgboost", "py-xgboost-gpu": "xgboost"})
