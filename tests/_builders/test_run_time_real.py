@@ -18,7 +18,9 @@ PROGRAMS = ("sh", "which", "uname", "file")  # All that stays on PATH.
 # Each builds for an H100 without one, and loads what it built.
 BUILDS = {
     "triton": """
+import os, sys
 from triton.backends.nvidia.driver import CudaUtils
+sys.setdlopenflags(os.RTLD_LAZY)  # The stand-in driver lacks most calls.
 assert CudaUtils().load_binary
 """,
     "flashinfer-python": """

@@ -47,6 +47,12 @@ def test_a_package_that_requires_triton_wants_a_compiler_unless_the_user_names_o
     assert json.loads(Path("ongpu.lock").read_text()).get("compilers") is None
 
 
+def test_a_known_package_wants_the_compilers_of_its_engines():
+    triton(), torch("2.99.0"), plain("unsloth", "2099.1", requires=["torch", "triton"])
+    result = up("unsloth", target=A100, env={"PATH": os.path.abspath("bin")})
+    assert warnings(result) == ["The compilers that triton may run could not be supplied"]
+
+
 def test_nothing_is_fetched_for_the_triton_that_came_with_torch_but_the_lack_is_said():
     triton(), torch("2.99.0", requires=["triton"], code=FAKE_TORCH)
     result = up("torch", target=(), env={**adding_env(gpu="A100", capability="8.0"), "PATH": os.path.abspath("bin")})

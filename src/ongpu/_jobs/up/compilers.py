@@ -64,6 +64,7 @@ class CompilerSupply(Struct, kw_only=True):
         names = list(map(leading_name, self.lock.request.requirements))
         for name in list(names):
             known, distribution = gpu_package_of(name), self.environment.find(name)
+            names += known.engines if known else ()
             if distribution and not framework_of(name) and not (known and known.picks_kernels):
                 names += sorted(required_names(distribution, with_extras=False))
         for user in list(filter(None, map(compiles, map(folder_of, names)))):
