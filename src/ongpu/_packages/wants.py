@@ -212,7 +212,7 @@ def _add_engines(wants: Wants, markers: dict[str, str]) -> None:
         present = {*wants.frameworks, *wants.given, *(other.name for other in others if other)}
         engine = next((engine for engine in known.engines if engine in present), None)
         if engine is None:
-            _add_requirement(wants, known.engines[0], markers)
+            _add_requirement(wants, known.engines[0] + known.engine_limit, markers)
             wants.added[known.engines[0]] = name
         elif engine != known.engines[0] and known.engine_variable:
             wants.settings[known.engine_variable] = engine
