@@ -3,12 +3,11 @@
 All of it only sharpens the answer. A package with no folder is judged from its metadata and its binaries.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import cache
 
 from msgspec import Struct
 
-from ongpu._model.catalog import Release
 from ongpu._model.versions import version_key
 from ongpu._packages.registry import frameworks, parts
 
@@ -31,6 +30,7 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     catalogued: dict[str, str] = {}
     later_builds_at: str | None = None  # Its makers' site, where that has newer builds than the usual index.
     stubs_fetch_from: str | None = None  # The host from which its source archives take the real wheels.
+    placeholder: tuple[str, str] | None = None  # An empty release of the dependency that holds its kernels.
     main_libraries: tuple[str, ...] = ()  # Patterns for the paths in its wheel of those that must serve the GPU.
     oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
     refuses_from: str = "0"  # The first version of which that is known.
@@ -38,8 +38,6 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     # CUDA libraries that it opens by names which its binaries do not show, unless it requires NVIDIA's wheels.
     hidden_libraries: tuple[str, ...] = ()
     optional_libraries: tuple[str, ...] = ()  # How the names begin of CUDA libraries that it opens and can do without.
-    # The CUDA releases that its framework may be built with, for one of its catalog rows. Empty for any.
-    framework_cudas: Callable[[Release], tuple[str, ...]] | None = None
     per_cuda: LibraryPerCuda | None = None
 
     engines: tuple[str, ...] = ()  # The packages that do its GPU work, by the names of their folders.
@@ -55,6 +53,12 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     @property
     def distributions(self) -> tuple[str, ...]:
         return (self.name, *self.builds, *self.catalogued)
+
+    def lacks_kernels(self, required: Mapping[str, str | None]) -> str | None:
+        """Say why it has none beside these versions of what it requires, in words that read on from its name."""
+        if self.placeholder is None or required.get(self.placeholder[0]) != self.placeholder[1]:
+            return None
+        return f"takes its kernels from {self.placeholder[0]}, and {' '.join(self.placeholder)} is an empty placeholder"
 
 
 @cache

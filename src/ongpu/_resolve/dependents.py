@@ -124,9 +124,6 @@ def _cuda_limits(fits: Iterable[PackageFit], targets: tuple[Target, ...]) -> Ite
         known, asker = gpu_package_of(found.name), f"{found.name} {found.version}"
         if known and known.per_cuda and found.release and found.release.code:
             yield CudaLimit(known.engines[0], asker, served_cudas(known.per_cuda, found.release, targets))
-        elif known and known.framework_cudas and found.release:
-            if releases := known.framework_cudas(found.release):
-                yield CudaLimit(known.engines[0], asker, releases)
         elif (framework := extended_framework(found)) and found.code.cuda:
             yield CudaLimit(framework, asker, (found.code.cuda.partition(".")[0],))
         elif found.before and (framework := extended_framework(replace(found, release=found.before))):

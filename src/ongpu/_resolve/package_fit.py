@@ -63,7 +63,9 @@ class PackageJudge:
             if framework_of(name) or is_for_cpu(name) or (is_nvidias(name) and not is_asked):
                 continue
             found = self._fit(package, self._release(package, is_asked=is_asked))
-            found.misfit = found.misfit or _engine_misfit(package, resolution)
+            found.misfit = (
+                found.misfit or _engine_misfit(package, resolution) or self._hollow_misfit(package, resolution)
+            )
             is_doubtful = is_asked and found.release is None and not package.is_pure
             if gpu_package_of(name) or named_major(name) or found.has_gpu_code or is_doubtful:
                 fits[name] = found
@@ -128,6 +130,14 @@ class PackageJudge:
         if misfit:
             log.debug("%s %s %s", name, release.version if release else "", misfit.reason)
         return misfit
+
+    def _hollow_misfit(self, package: Resolved, resolution: Resolution) -> Misfit | None:
+        known = gpu_package_of(package.name)
+        if known is None or known.placeholder is None or not self._problem.on_gpu:
+            return None
+        versions = {name: resolution[name].version for name in package.requires if name in resolution}
+        reason = known.lacks_kernels(versions)
+        return Misfit("cpu-only-build", reason) if reason else None
 
     def _before(self, package: Resolved) -> Release | None:
         rows = self._problem.catalog.releases(package.name, self._problem.platform)

@@ -79,6 +79,8 @@ def _require_build(plan: Plan, line: str, problem: Problem, *, is_typed: bool) -
     if recipe.extends:
         summary = f"{name} has no wheel, so it must be built from source"
         plan.findings.append(Finding(cause="not-installed", severity="warning", summary=summary, fix=[step]))
+        plan.verdicts.insert(len(plan.asked), FrameworkVerdict(name=name, version=None, verdict="unknown"))
+        plan.asked.append(Package(name, ""))
     else:
         summary = f"{name} has no wheel, and an installer would compile it without CUDA"
         finding = Finding(cause="cpu-only-build", summary=summary, fix=[step], frameworks=[name])

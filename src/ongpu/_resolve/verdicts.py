@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ongpu._fit.judge import judge
+from ongpu._fit.verdict import PackageCode
 from ongpu._fit.wording import evidence, reason
 from ongpu._install.uv.graph import Resolution
 from ongpu._model.diagnosis import FrameworkVerdict, Verdict, worst_of
@@ -16,6 +17,7 @@ from ongpu._packages.routes import engines_of, passengers
 from ongpu._packages.wants import Wants, name_in
 from ongpu._probe.cuda_libraries import is_cuda_library
 from ongpu._resolve.cuda_wheels import held_to_fit, newest_fitting, preloads_for, wheel_for
+from ongpu._resolve.fit import code_misfit
 from ongpu._resolve.package_fit import PackageFit
 from ongpu._resolve.problem import Problem
 
@@ -35,6 +37,8 @@ def add_packages(
     verdicts = []
     for name in dict.fromkeys([*asked, *(name for name in fits if name not in aside)]):
         package, found = resolution[name], fits.get(name)
+        if name in asked and (compiler := _verdict_on_compiler(name, package.version, plan, problem)):
+            verdicts.append(compiler)
         if framework_of(name) or (verdict := judge_all.of(name)) is None:
             continue
         cuda = found.code.cuda if found else None
@@ -51,6 +55,19 @@ def add_packages(
     plan.asked += [Package(wants.typed.get(name, name), resolution[name].version) for name in asked]
     for name in asked:
         _tell_of_stubs(plan, name, resolution, problem, sources)
+
+
+def _verdict_on_compiler(name: str, version: str, plan: Plan, problem: Problem) -> FrameworkVerdict | None:
+    """Judge a framework that has no builds to choose from, and that serves only to compile for a GPU."""
+    framework = framework_of(name)
+    if framework is None or framework.builds or not (framework.gpu_only and problem.on_gpu):
+        return None
+    misfit = code_misfit(PackageCode(oldest_capability=framework.oldest_capability), problem.targets)
+    if misfit is None:
+        return FrameworkVerdict(name=framework.name, version=version, verdict="unknown")
+    plan.findings.insert(0, Finding(cause=misfit.cause, summary=f"{name} {misfit.reason}", frameworks=[name]))
+    plan.fits = False
+    return FrameworkVerdict(name=framework.name, version=version, verdict="broken", cause=misfit.cause)
 
 
 def _is_cpu_build(

@@ -57,7 +57,7 @@ def read_extensions(
         # NVIDIA's other wheels are bindings and tools, unless they hold kernels of a product of their own.
         if not is_companion and is_of_the_stack(name) and not any(file.has_code and file.loadable for file in files):
             continue
-        if files or is_companion or _should_have_code(name, survey):
+        if files or is_companion or _should_have_code(name, survey) or _why_hollow(name, survey):
             yield _read(distribution, files, survey, frameworks)
 
 
@@ -67,6 +67,13 @@ def _should_have_code(name: str, survey: Survey) -> bool:
     if known is None or known.compiles_kernels:
         return known is not None and name == known.name
     return not known.engines and set(known.distributions).isdisjoint(survey.requires[name])
+
+
+def _why_hollow(name: str, survey: Survey) -> str | None:
+    known = gpu_package_of(name)
+    if known is None:
+        return None
+    return known.lacks_kernels({required: survey.versions.get(required) for required in survey.requires[name]})
 
 
 def _base_of(distribution: Distribution, files: Sequence[GpuFile], required: Collection[str]) -> Framework | None:
@@ -92,7 +99,9 @@ def _read(
         files = _for_cuda(files, framework_cuda)
     copies = [copy for copy in environment.distributions if copy.name == distribution.name and copy is not distribution]
     has_gpu_code, evidence = _build_of(files)
-    if known and known.compiles_kernels and not has_gpu_code:
+    if reason := _why_hollow(distribution.name, survey):
+        has_gpu_code, evidence = False, f"it {reason}"
+    elif known and known.compiles_kernels and not has_gpu_code:
         has_gpu_code, evidence = True, "it compiles its kernels as it runs"
     elif known and known.engines and has_gpu_code is None:
         has_gpu_code = True

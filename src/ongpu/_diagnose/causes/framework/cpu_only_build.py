@@ -1,6 +1,7 @@
 from ongpu._diagnose.causes import Cause, Facts, Faults, Step, Subject
 from ongpu._diagnose.package_fix import fitting_build
 from ongpu._diagnose.steps import by_hand
+from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.signs import certain, guess, likely, possible
 
 CAUSE = Cause(
@@ -24,6 +25,8 @@ def check_framework(subject: Subject) -> Faults:
         hides_a_gpu_build = any(package.cuda for package in installation.shadows)
         facts = subject.facts(file=installation.location) if hides_a_gpu_build else subject.facts()
         yield CAUSE.fault(facts, f"{subject.label} is a build without CUDA", evidence, "no-device")
+    elif base and base.has_gpu_code and gpu_package_of(subject.name):
+        yield CAUSE.fault(subject.facts(), f"{subject.label} lacks its GPU kernels", evidence, "kernel-fails")
     elif base and base.has_gpu_code and installation.version.endswith("+cpu"):
         yield CAUSE.warning(subject.facts(), f"{subject.label} has no GPU operators of its own", evidence)
 

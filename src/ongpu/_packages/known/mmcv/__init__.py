@@ -2,4 +2,4 @@
 
 from ongpu._packages.gpu_package import GpuPackage
 
-PACKAGE = GpuPackage(name="mmcv", module="mmcv")
+PACKAGE = GpuPackage(name="mmcv", module="mmcv", builds=("mmcv", "mmcv-full"))

@@ -14,6 +14,8 @@ def prove(trial):
     # type: (Trial) -> None
     # It runs ninja from PATH, where an activated environment has it.
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
+    # A build that is cut short leaves a lock, on which the user's own job would wait for ever.
+    os.environ["TORCH_EXTENSIONS_DIR"] = trial.load("torch.compile").use_empty_caches()
     import deepspeed.ops.adam
     import torch
 

@@ -1,0 +1,66 @@
+"""The packages that train and run models through PyTorch, with made-up wheels under their real names."""
+
+import pytest
+from support.cli import ongpu
+from support.stacks import empty_environment, install, library, plain, torch
+
+A100, T4 = ("--gpu", "a100", "--driver", "580"), ("--gpu", "t4", "--driver", "580")
+
+
+@pytest.fixture(autouse=True)
+def _environment(monkeypatch, tmp_path):
+    empty_environment(monkeypatch, tmp_path)
+
+
+def plan(*specs, target=A100):
+    return ongpu("plan", *specs, *target, "--offline", "-f", "wheels", "--json")
+
+
+def verdicts(result, key="verdicts"):
+    return {found["name"]: (found["version"], found["verdict"]) for found in result.json[key]}
+
+
+def xformers(version, requires=(), **files):
+    return plain("xformers", version, files={"xformers/__init__.py": "", **files}, requires=["torch", *requires])
+
+
+@pytest.mark.parametrize("name", ["transformers", "diffusers", "torch-geometric"])
+def test_a_package_that_requires_no_framework_gets_torch(name):
+    torch(), plain(name, "1.0")
+    assert verdicts(plan(name)) == {name: ("1.0", "gpu"), "torch": ("2.7.1", "gpu")}
+
+
+def test_mmdet_is_pointed_to_a_build_of_the_mmcv_that_it_accepts():
+    torch(), plain("mmdet", "3.3.0")
+    result = plan("mmdet")
+    assert (verdicts(result)["mmdet"], verdicts(result)["mmcv"]) == (("3.3.0", "unknown"), (None, "unknown"))
+    assert result.json["steps"][-1]["argv"][:3] == ["ongpu", "build", "mmcv>=2.0.0rc4,<2.2.0"]
+
+
+@pytest.mark.parametrize(("spec", "verdict"), [("flash-attn", "broken"), ("flash-attn==1.0.9", "unknown")])
+def test_the_oldest_gpu_goes_by_the_release(spec, verdict):
+    torch()
+    assert verdicts(plan(spec, target=T4))["flash-attn"] == (None, verdict)
+
+
+@pytest.mark.parametrize(("gpu", "code", "verdict"), [("a100", 0, "unknown"), ("GTX 1080", 1, "broken")])
+def test_triton_is_a_gpu_package_when_it_is_asked_for(gpu, code, verdict):
+    plain("triton", "3.3.1")
+    result = plan("triton", target=("--gpu", gpu, "--driver", "580"))
+    assert (result.code, verdicts(result)) == (code, {"triton": ("3.3.1", verdict)})
+
+
+def test_a_release_whose_kernels_are_in_a_placeholder_is_passed_over():
+    torch(), plain("mslk", "0.0.0"), xformers("0.0.36", ["mslk"])
+    xformers("0.0.35", **{"xformers/_C.so": library((80,))})
+    assert verdicts(plan("xformers"))["xformers"] == ("0.0.35", "gpu")
+    plain("mslk", "1.0")
+    assert verdicts(plan("xformers"))["xformers"] == ("0.0.36", "gpu")
+
+
+@pytest.mark.parametrize("name", ["xformers", "flash-attn"])
+def test_an_extension_without_its_kernels_gets_no_tick(name):
+    install(torch(), plain("mslk", "0.0.0"), plain(name, "2.0", requires=["torch", "mslk"]))
+    result = ongpu("doctor", "--python", ".venv", *A100, "--json")
+    assert (result.code, result.causes) == (1, ["cpu-only-build"])
+    assert verdicts(result, "frameworks")[name] == ("2.0", "broken")
