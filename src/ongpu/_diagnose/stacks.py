@@ -114,7 +114,10 @@ def _as_far_as_judged(verdict: FrameworkVerdict, decisive: set[str]) -> Framewor
 def _lacking(found: Installation, *, is_here: bool) -> Iterator[LackingLibrary]:
     """Find the CUDA libraries that it needs, and that it is not sure to find in the environment."""
     for library in found.libraries:
-        if library.is_the_drivers or not is_cuda_library(library.name) or library.name.endswith(".so"):
+        if library.is_the_drivers or not is_cuda_library(library.name):
+            continue
+        # A name with no number takes a stand-in, which is made only where nothing else would serve.
+        if library.name.endswith(".so") and (library.path or library.need == "some" or found.cuda is None):
             continue
         # What only some operations need is worth a download if it is of its own CUDA, and serves a single GPU.
         majors = set(map(str, supplier_of(library.name).wheels))
