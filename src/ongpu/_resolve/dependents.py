@@ -17,6 +17,7 @@ from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.nvidia import WHEEL_MAJORS
+from ongpu._packages.registry import framework_of
 from ongpu._packages.routes import kept_on_cpu
 from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in, named_cuda
 from ongpu._resolve.asking_uv import Resolver, check_date, not_checked, not_looked_up, refused
@@ -61,12 +62,16 @@ def plan_with_dependents(
         return _with_unread(plan, wants)
     if uv.python != plan.python:
         base = replace(base, python=uv.python)
-    notes = []
+    notes: list[Finding] = []
+    toolkit_pins: list[str] = []
     for _ in range(_MOST_ROUNDS):
         resolution = choice.fitting(resolution)
         if choice.refusal:
             return choice.refusal
         notes += _add_brought(wants, resolution, marker_environment(base.platform, uv.python))
+        wants.limits = [line for line in wants.limits if line not in toolkit_pins]
+        toolkit_pins = _toolkit_pins(resolution)
+        wants.limits += toolkit_pins
         limits = tuple(_cuda_limits(choice.fits.values(), problem.targets))
         plan, settled = negotiate(
             uv, resolution, wants, replace(base, cuda_limits=limits), make_problem, plan_frameworks, choice.is_meant
@@ -116,6 +121,18 @@ def _add_brought(wants: Wants, resolution: Resolution, markers: dict[str, str]) 
             want.companions.setdefault(name, "")
     apply_constraints(wants, markers)
     return notes
+
+
+def _toolkit_pins(resolution: Resolution) -> list[str]:
+    """Give the versions at which cuda-toolkit holds NVIDIA's wheels, where it comes with one of the packages.
+
+    The plan would choose newer ones. A framework that pins its CUDA decides them itself.
+    """
+    askers = [framework_of(name) for name, package in resolution.items() if "cuda-toolkit" in package.requires]
+    if not askers or "cuda-toolkit" not in resolution or any(asker and asker.pins_cuda for asker in askers):
+        return []
+    parts = [name for name in resolution["cuda-toolkit"].requires if name in resolution]
+    return [f"{name}=={resolution[name].version}" for name in parts] if None in askers else []
 
 
 def _cuda_limits(fits: Iterable[PackageFit], targets: tuple[Target, ...]) -> Iterator[CudaLimit]:
