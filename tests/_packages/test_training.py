@@ -64,3 +64,12 @@ def test_an_extension_without_its_kernels_gets_no_tick(name):
     result = ongpu("doctor", "--python", ".venv", *A100, "--json")
     assert (result.code, result.causes) == (1, ["cpu-only-build"])
     assert verdicts(result, "frameworks")[name] == ("2.0", "broken")
+
+
+def test_transformers_goes_back_to_a_release_that_accepts_the_torch():
+    older, newest = torch("2.5.1", "12.4"), plain("transformers", "5.20.0")
+    torch(), plain("transformers", "5.19.0")
+    assert verdicts(plan("transformers", "torch==2.5.1"))["transformers"] == ("5.19.0", "gpu")
+    install(older, newest)
+    result = ongpu("doctor", "--python", ".venv", *A100, "--json")
+    assert (result.code, result.causes) == (1, ["companion-mismatch"])

@@ -54,6 +54,12 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     def distributions(self) -> tuple[str, ...]:
         return (self.name, *self.builds, *self.catalogued)
 
+    def unmet_floors(self, version: str, engine_version: str) -> list[tuple[str, str]]:
+        """List those of `oldest_engines` that hold for this version and that the engine is below, earliest first."""
+        own, engine = version_key(version), version_key(engine_version)
+        floors = sorted(self.oldest_engines.items(), key=lambda floor: version_key(floor[0]))
+        return [floor for floor in floors if own >= version_key(floor[0]) and engine < version_key(floor[1])]
+
     def lacks_kernels(self, required: Mapping[str, str | None]) -> str | None:
         """Say why it has none beside these versions of what it requires, in words that read on from its name."""
         if self.placeholder is None or required.get(self.placeholder[0]) != self.placeholder[1]:

@@ -78,6 +78,8 @@ def plan_with_dependents(
         )
         is_settled = all(settled.get(name) == resolution.get(name) for name in {*choice.fits, *choice.asked})
         resolution = settled
+        # A package may turn down the framework that fits, and not declare it.
+        is_settled = is_settled and not any(found.unfit_from for found in choice.judged(settled).values())
         if is_settled or not plan.fits:
             break
     plan.findings += notes

@@ -14,7 +14,6 @@ from ongpu._install.uv.graph import Resolution, Resolved
 from ongpu._model.catalog import Release
 from ongpu._model.errors import OngpuError
 from ongpu._model.plan import Sources
-from ongpu._model.versions import version_key
 from ongpu._packages.cpu_only import is_for_cpu
 from ongpu._packages.gpu_package import gpu_package_of, oldest_capability
 from ongpu._packages.nvidia import is_nvidias
@@ -40,6 +39,7 @@ class PackageFit(Struct, kw_only=True):
     before: Release | None = None  # The catalog's newest, for an unread release that is newer still.
     code: PackageCode
     misfit: Misfit | None = None
+    unfit_from: str | None = None  # The first release with that misfit, where it is known.
 
     @property
     def has_gpu_code(self) -> bool:
@@ -63,9 +63,8 @@ class PackageJudge:
             if framework_of(name) or is_for_cpu(name) or (is_nvidias(name) and not is_asked):
                 continue
             found = self._fit(package, self._release(package, is_asked=is_asked))
-            found.misfit = (
-                found.misfit or _engine_misfit(package, resolution) or self._hollow_misfit(package, resolution)
-            )
+            found.misfit = found.misfit or self._hollow_misfit(package, resolution)
+            _check_engine(found, resolution)
             is_doubtful = is_asked and found.release is None and not package.is_pure
             if gpu_package_of(name) or named_major(name) or found.has_gpu_code or is_doubtful:
                 fits[name] = found
@@ -80,8 +79,8 @@ class PackageJudge:
     def limits(self, found: PackageFit) -> Iterator[str]:
         """Give the constraints that keep uv from this release, and from every other that is known not to fit."""
         rows = self._problem.catalog.releases(found.name, self._problem.platform)
-        if found.misfit and found.misfit.cause == "dependency-mismatch":
-            yield f"{found.name}<{max(_engine_floors(found.name, found.version), key=version_key)}"
+        if found.unfit_from:
+            yield f"{found.name}<{found.unfit_from}"
             return
         if not rows and found.release is None:
             yield f"{found.name}<0"  # Its name says which CUDA it is for.
@@ -190,20 +189,12 @@ class PackageJudge:
         return release if release.evidence == "binaries" else None
 
 
-def _engine_floors(name: str, version: str) -> dict[str, str]:
-    """Give those of its `oldest_engines` that hold for this version."""
-    known = gpu_package_of(name)
-    floors = known.oldest_engines if known else {}
-    return {first: oldest for first, oldest in floors.items() if version_key(version) >= version_key(first)}
-
-
-def _engine_misfit(package: Resolved, resolution: Resolution) -> Misfit | None:
-    known, floors = gpu_package_of(package.name), _engine_floors(package.name, package.version)
-    if not (known and floors):
-        return None
-    oldest = max(floors.values(), key=version_key)
+def _check_engine(found: PackageFit, resolution: Resolution) -> None:
+    known = gpu_package_of(found.name)
+    if found.misfit or known is None or not known.oldest_engines:
+        return
     for engine in providers(known.engines[0], resolution)[:1]:
-        if version_key(resolution[engine].version) < version_key(oldest):
-            lack = f"needs {engine} {oldest} or later, and {resolution[engine].version} is the newest to be had"
-            return Misfit("dependency-mismatch", lack)
-    return None
+        version = resolution[engine].version
+        if floors := known.unmet_floors(found.version, version):
+            lack = f"needs {engine} {floors[-1][1]} or later, and {version} is the newest to be had"
+            found.misfit, found.unfit_from = Misfit("dependency-mismatch", lack), floors[0][0]

@@ -14,7 +14,7 @@ from ongpu._collect.installations.survey import Json, Survey, is_of_the_stack, p
 from ongpu._collect.installations.tools import kernel_compilers
 from ongpu._fit.per_cuda import chosen_cuda, cuda_of
 from ongpu._model.environment import Distribution
-from ongpu._model.installation import Installation, Library, Setting
+from ongpu._model.installation import Installation, Library, Setting, Unmet
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
 from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of
@@ -59,6 +59,23 @@ def read_extensions(
             continue
         if files or is_companion or _should_have_code(name, survey) or _why_hollow(name, survey):
             yield _read(distribution, files, survey, frameworks)
+        elif unmet := _outgrown_engine(distribution, survey):
+            package = packages.package_of(distribution)
+            yield Installation(
+                name=name, kind="extension", package=package, has_gpu_code=True, unmet=[unmet], runs_on=unmet.name
+            )
+
+
+def _outgrown_engine(distribution: Distribution, survey: Survey) -> Unmet | None:
+    """Find the limit that a package has on its framework and does not declare, if that is broken."""
+    known = gpu_package_of(distribution.name)
+    if known is None or not known.oldest_engines or framework_of(engine := known.engines[0]) is None:
+        return None
+    installed = survey.versions.get(engine)
+    floors = known.unmet_floors(distribution.version, installed) if installed else []
+    if not floors:
+        return None
+    return Unmet(required_by=known.name, name=engine, specifier=f">={floors[-1][1]}", installed=installed)
 
 
 def _should_have_code(name: str, survey: Survey) -> bool:
