@@ -171,7 +171,7 @@ class PackageChoice:
             for change, _ in newer_drivers(self._problem):
                 return f"{change}, `ongpu up --upgrade` can take {newest}."
         if misfit.cause in ("dependency-mismatch", "cpu-only-build"):
-            return f"With an index or folder that has what it needs, `ongpu up --upgrade` can take {newest}."
+            return f"Once what it needs can be installed, `ongpu up --upgrade` can take {newest}."
         return f"{newest} needs another GPU." if misfit.cause.startswith("gpu-") else f"{newest} needs a newer system."
 
     def _refusal(self, found: PackageFit) -> Plan:
