@@ -56,3 +56,12 @@ def test_only_the_kernels_that_a_server_would_use_are_warned_of():
     assert "_moe_C" in result.out
     assert "_mla_C" not in result.out
     assert ongpu("doctor", "spare", *A100, "--json").verdicts == {"spare": "broken"}
+
+
+def test_a_part_that_only_the_driver_holds_back_names_the_driver():
+    files = {"server/_C.so": library((80, 120)), "server/_attention.so": library((80,), (80,), "9.2")}
+    install(plain("server", "1.0", files=files, tag=PLATFORM))
+    target = ("--gpu", "RTX 5090", "--driver", "580")
+    for result in plan("server", target=target), ongpu("doctor", *target, "--json"):
+        assert (result.code, result.causes) == (0, ["gpu-lacks-feature"])
+        assert "With driver 595 or later" in result.out

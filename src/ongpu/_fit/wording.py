@@ -58,6 +58,12 @@ def needed_driver(gap: Gap) -> str | None:
     return next((release.driver(gap.target.os) for release in able), None)
 
 
+def way_out(gap: Gap) -> list[str]:
+    """Name the driver that would close a gap in a part of a package, if one would."""
+    needed = needed_driver(gap) if gap.cause == "driver-too-old" else None
+    return [f"With driver {version_key(needed)[0]} or later, that part runs too."] if needed else []
+
+
 def _newest_ptx(gap: Gap) -> str:
     return max((library.coverage.ptx_version or "" for library in gap.libraries), key=version_key, default="")
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ongpu._fit.judge import judge
 from ongpu._fit.verdict import PackageCode
-from ongpu._fit.wording import evidence, reason
+from ongpu._fit.wording import evidence, reason, way_out
 from ongpu._install.uv.graph import Resolution
 from ongpu._model.diagnosis import FrameworkVerdict, Verdict, worst_of
 from ongpu._model.finding import Finding
@@ -159,6 +159,7 @@ def _add_caveats(plan: Plan, found: PackageFit, problem: Problem) -> None:
         for gap in fit.partial:
             summary = f"Part of {label} {reason(gap, among_machines=among)}"
             finding = Finding(cause="gpu-lacks-feature", severity="warning", summary=summary, evidence=evidence(gap))
+            finding.evidence += way_out(gap)
             finding.frameworks = [found.name]
             plan.findings.append(finding)
 

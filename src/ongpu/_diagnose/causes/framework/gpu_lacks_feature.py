@@ -1,7 +1,7 @@
 from ongpu._diagnose.causes import Cause, Facts, Fault, Faults, Finding, Step, Subject
 from ongpu._diagnose.code_gaps import gap_evidence, gap_fault
 from ongpu._diagnose.steps import by_hand
-from ongpu._fit.wording import reason
+from ongpu._fit.wording import reason, way_out
 from ongpu._packages.quirks import advice_for, quirks_of
 from ongpu._packages.signs import certain, guess, likely, possible
 
@@ -27,7 +27,7 @@ def check_framework(subject: Subject) -> Faults:
     if any(gap.fails for gap in subject.fit.gaps):
         return
     for gap in subject.fit.partial:
-        summary, evidence = f"Part of {subject.label} {reason(gap)}", gap_evidence(subject, gap)
+        summary, evidence = f"Part of {subject.label} {reason(gap)}", [*gap_evidence(subject, gap), *way_out(gap)]
         yield Fault(Finding(cause=CAUSE.name, severity="warning", summary=summary, evidence=evidence))
     for gap in subject.fit.side:
         summary = f"A library for a few operations of {subject.label} {reason(gap)}"
