@@ -47,8 +47,11 @@ class Releases:
         return [release for release in self.listing(name).releases if release.platform in (platform, "any")]
 
     def find(self, name: str, version: str, platform: str) -> Release | None:
-        wanted = _version(version)
-        return next((found for found in self.releases(name, platform) if _version(found.version) == wanted), None)
+        listed = self.releases(name, platform)
+        for release in listed:  # It is nearly always spelled alike, and text is far quicker to compare.
+            if release.version == version:
+                return release
+        return next((release for release in listed if _version(release.version) == _version(version)), None)
 
     def add(self, name: str, releases: Iterable[Release]) -> None:
         listing = self.listing(name)

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from fnmatch import fnmatchcase
 from functools import cache
 from types import ModuleType
@@ -52,7 +53,9 @@ def owner_of_core(file_name: str) -> Framework | None:
 @cache
 def is_essential(file_name: str) -> bool:
     """Whether some framework cannot work without this library's code."""
-    return any(fnmatchcase(file_name, pattern) for pattern in _essential_patterns())
+    # To compile a pattern costs more than all else here, and how it begins rules out most.
+    likely = (pattern for pattern in _essential_patterns() if file_name.startswith(re.split(r"[*?[]", pattern)[0]))
+    return any(file_name == pattern or fnmatchcase(file_name, pattern) for pattern in likely)
 
 
 @cache

@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
@@ -13,7 +14,7 @@ from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build, Query
 from ongpu._packages.wants import Want
 from ongpu._resolve.problem import Misfit, Problem, Stack
-from ongpu._resolve.stack import assemble
+from ongpu._resolve.stack import assemble, mixed_majors
 
 _COST_OF_REPLACING = 10_000  # In days of age: what is installed and fits outweighs anything newer.
 
@@ -56,10 +57,15 @@ def solve(problem: Problem) -> Stack | None:
 
     def extend(chosen: Sequence[Build], cost: float) -> None:
         nonlocal best, least
-        for age, build in choices[len(chosen)]:
+        candidates = choices[len(chosen)]
+        for age, build in candidates:
             if cost + age >= least:
                 return
-            stack = assemble([*chosen, build], problem)
+            if mixed_majors([*chosen, build]):  # The usual obstacle, and the cheapest to see.
+                continue
+            stack = candidates.alone(build)
+            if chosen and isinstance(stack, Stack):
+                stack = assemble([*chosen, build], problem)
             if isinstance(stack, Misfit):
                 continue
             if len(stack.builds) == len(choices):
@@ -87,11 +93,13 @@ def _can_be_had(package: Package, problem: Problem) -> bool:
 
 
 class _Choices:
-    """One framework's builds that fit by themselves, each with its age. Judged only as far as the search looks."""
+    """One framework's builds from the newest that fits, each with its age. Judged only as far as the search looks."""
 
     def __init__(self, want: Want, problem: Problem) -> None:
+        self._problem = problem
+        self._judged: dict[int, tuple[Build, Stack | Misfit]] = {}  # By the build's id, which holding it keeps unique.
         self._seen: list[tuple[int, Build]] = []
-        self._rest = self._fitting(want, problem)
+        self._rest = self._with_ages(want)
 
     def __iter__(self) -> Iterator[tuple[int, Build]]:
         yield from list(self._seen)
@@ -99,13 +107,20 @@ class _Choices:
             self._seen.append(choice)
             yield choice
 
-    @staticmethod
-    def _fitting(want: Want, problem: Problem) -> Iterator[tuple[int, Build]]:
+    def alone(self, build: Build) -> Stack | Misfit:
+        if id(build) not in self._judged:
+            self._judged[id(build)] = build, assemble([build], self._problem)
+        return self._judged[id(build)][1]
+
+    def _is_unfit(self, build: Build) -> bool:
+        return isinstance(self.alone(build), Misfit)
+
+    def _with_ages(self, want: Want) -> Iterator[tuple[int, Build]]:
         if want.installed:
-            kept = (build for build in offered(want, problem) if want.has(build))
-            yield from ((0, build) for build in kept if not isinstance(assemble([build], problem), Misfit))
+            kept = filter(want.has, offered(want, self._problem))
+            yield from ((0, build) for build in kept if not self._is_unfit(build))
         age, newest = 0, None
-        for build in fitting_alone(want, problem):
+        for build in dropwhile(self._is_unfit, offered(want, self._problem)):
             if build.release.uploaded:
                 day = datetime.date.fromisoformat(build.release.uploaded).toordinal()
                 newest = newest or day

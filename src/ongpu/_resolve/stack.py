@@ -16,7 +16,7 @@ from ongpu._system.words import version_span
 
 def assemble(builds: Sequence[Build], problem: Problem) -> Stack | Misfit:
     """Make a stack of builds. Those before the last are known to fit, and a misfit is worded about the last."""
-    if misfit := _own_misfit(builds[-1], problem) or _mixed_majors(builds) or _mixed_toolkits(builds):
+    if misfit := _own_misfit(builds[-1], problem) or mixed_majors(builds) or _mixed_toolkits(builds):
         return misfit
     pythons = _pythons(builds, problem)
     if isinstance(pythons, Misfit):
@@ -79,7 +79,7 @@ def _unread_misfit(build: Build, problem: Problem) -> Misfit | None:
     return None
 
 
-def _mixed_majors(builds: Sequence[Build]) -> Misfit | None:
+def mixed_majors(builds: Sequence[Build]) -> Misfit | None:
     newcomer, ours = builds[-1], builds[-1].cuda_major
     for earlier in builds[:-1]:
         if ours and earlier.cuda_major not in (None, ours) and not _apart(newcomer, earlier):
