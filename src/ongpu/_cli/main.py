@@ -71,7 +71,6 @@ def root() -> None:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(200_000)  # Start-up makes many objects and no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
