@@ -48,11 +48,14 @@ def test_a_release_from_before_it_needed_a_gpu_is_no_answer(needs):
 def test_only_the_kernels_that_a_server_would_use_are_warned_of():
     libraries = {"_C.abi3.so": (70, 80, 120), "_moe_C.abi3.so": (75, 80, 120), "_mla_C.abi3.so": ("90a", "100a")}
     compiled("spare", "1.0", {"_C.so": (90,)})
-    compiled("vllm", "99.0", {**libraries, "_older_C.abi3.so": (70, 80, 90)}, requires=["spare"])
+    compiled("vllm", "99.0", {**libraries, "_older_C.abi3.so": (70, 80, 90)}, requires=["spare", "flashinfer-python"])
+    plain("flashinfer-python", "99.0")
     install(*Path("wheels").glob("*.whl"), torch("2.99.0", cuda="12.8", sass=(70, 80, 120)))
     for gpu, causes in {"A100": [], "RTX 5090": [], "V100": ["gpu-lacks-feature"]}.items():
         result = ongpu("doctor", "--gpu", gpu, "--driver", "580", "--json")
-        assert (result.code, result.causes, result.verdicts) == (0, causes, {"torch": "gpu", "vllm": "gpu"})
+        assert (result.code, result.causes, result.verdicts["vllm"]) == (0, causes, "gpu")
+        assert "spare" not in result.verdicts
+        assert not any(finding["fix"] for finding in result.json["findings"])
     assert "_moe_C" in result.out
     assert "_mla_C" not in result.out
     assert ongpu("doctor", "spare", *A100, "--json").verdicts == {"spare": "broken"}

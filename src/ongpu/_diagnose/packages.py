@@ -16,7 +16,15 @@ from ongpu._model.snapshot import Machine
 from ongpu._model.target import Target
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import frameworks
-from ongpu._packages.routes import engines_of, installed_requires, kept_on_cpu, passengers, providers, spare_kernels
+from ongpu._packages.routes import (
+    engines_of,
+    installed_requires,
+    kept_on_cpu,
+    optional_kernels,
+    passengers,
+    providers,
+    spare_kernels,
+)
 
 
 class EnvironmentJudge:
@@ -130,7 +138,10 @@ class EnvironmentJudge:
             fold_under(base, judgement, name)
         if self._environment.failure:
             judgement.verdict = "broken"
-        self._result.findings += excused(judgement) if name in self._aside else judgement.findings
+        findings = excused(judgement) if name in self._aside else judgement.findings
+        if findings and name in self._aside and name in optional_kernels(self._requires):
+            findings = [replace(finding, fix=[]) for finding in findings]  # What brought it does without.
+        self._result.findings += findings
         self._result.unchecked += [f"{name}: {line}" for line in unread(subject) if name not in self._aside]
         self._add_verdict(name, installation.version, judgement, installation.cuda)
         return judgement

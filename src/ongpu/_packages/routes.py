@@ -47,25 +47,28 @@ def engines_of(name: str, requires: Requires, with_code: Collection[str]) -> lis
 
 def passengers(requires: Requires) -> set[str]:
     """Find the distributions that came with others, with no sign that GPU work goes through them."""
-    found, engines = set(), set()
+    found, engines = optional_kernels(requires), set()
     for name in requires:
         framework, known = framework_of(name), gpu_package_of(name)
         if (framework and framework.comes_along) or (known and known.comes_along):
             found.add(name)
-        if known and known.picks_kernels:
-            found |= {required for required in all_required(name, requires) if not framework_of(required)}
         if known and not known.comes_along:
             engines.update(engines_of(name, requires, ()))
     return (found - engines) | kept_on_cpu(requires)
 
 
-def spare_kernels(requires: Requires) -> set[str]:
-    """Find the packages with no folder that came with one that picks its kernels. A server brings dozens of them."""
+def optional_kernels(requires: Requires) -> set[str]:
+    """Find what came with a package that uses only those of its dependencies that serve the GPU."""
     found: set[str] = set()
     for name in requires:
         if (known := gpu_package_of(name)) and known.picks_kernels:
             found |= all_required(name, requires)
-    return {name for name in found if not (framework_of(name) or gpu_package_of(name))}
+    return {name for name in found if not framework_of(name)}
+
+
+def spare_kernels(requires: Requires) -> set[str]:
+    """Find the optional kernels that have no folder. A server brings dozens of them."""
+    return {name for name in optional_kernels(requires) if not gpu_package_of(name)}
 
 
 def kept_on_cpu(requires: Requires) -> set[str]:
