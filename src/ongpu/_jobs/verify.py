@@ -116,7 +116,17 @@ def diagnose_failures(attempts: Sequence[Attempt], interpreter: Path, here: Mach
             names = [*(name for name in names if name != feature.name), feature.owner, feature.through]
 
     def diagnosis_of(subjects: list[str]) -> Diagnosis | None:
-        return doctor(subjects, python=str(interpreter), machines=[here] if here else None) if subjects else None
+        if not subjects:
+            return None
+        diagnosis = doctor(subjects, python=str(interpreter), machines=[here] if here else None)
+        # doctor misses a source tree with no metadata, which the proof has found.
+        found = {attempt.proof.framework for attempt in failed if attempt.proof.version}
+        diagnosis.findings = [
+            finding
+            for finding in diagnosis.findings
+            if finding.cause != "not-installed" or found.isdisjoint(finding.frameworks[:1])
+        ]
+        return diagnosis
 
     try:
         return diagnosis_of(names)
