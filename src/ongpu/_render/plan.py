@@ -59,7 +59,8 @@ def _verdict_lines(plan: Plan) -> Iterator[Line]:
         first = plan.findings[0].summary if plan.findings else ""
         failing = [verdict for verdict in shown if verdict.verdict != "gpu" and verdict.version]
         if failing and not first.startswith(_names(failing)):
-            yield [BAD, styled(f"{_names(failing)} will not run on {_where(plan)}", "bold")]
+            where = _where(plan) if any(target.gpus for target in plan.targets) else "a machine with no GPU"
+            yield [BAD, styled(f"{_names(failing)} will not run on {where}", "bold")]
         return
     stack = f"Python {plan.python}" + (f", CUDA {plan.cuda}" if plan.cuda else "")
     if not shown:

@@ -45,6 +45,17 @@ def choose_builds(wants: Wants, problem: Problem, installed: Collection[str]) ->
     for name in sorted(asked):
         if gpu_package_of(name) or name in wants.typed:
             wants.excludes += [build for build in builds_beside(name) if build not in asked]
+    wants.constraints += [floor for line in wants.others if (floor := _floor(line, problem))]
+
+
+def _floor(line: str, problem: Problem) -> str | None:
+    """Keep a build from going back to before its code was split off, where the catalog can no longer judge it."""
+    name = name_in(line)
+    known = gpu_package_of(name)
+    if known is None or name not in known.builds or name in known.catalogued or "@" in line:
+        return None
+    rows = _rows_of(name, known, problem)
+    return f"{name}>={rows[-1].version}" if any(row.version in _specifier(line) for row in rows) else None
 
 
 def held_by_build(plan: Plan, wants: Wants, problem: Problem) -> Iterator[Finding]:
@@ -147,4 +158,5 @@ def siblings(name: str, targets: Sequence[Target]) -> list[str]:
         sibling = f"{name[: suffix.start(1)]}{major}{name[suffix.end(1) :]}" if suffix else f"{name}-cu{major}"
         if sibling != name and runs_by_name(sibling, targets):
             names.append(sibling)
-    return names
+    known = gpu_package_of(name)
+    return [sibling for sibling in names if sibling in known.builds] if known and known.builds else names

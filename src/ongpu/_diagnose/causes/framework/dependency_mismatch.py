@@ -178,7 +178,7 @@ SIGNS = (
     ),
     possible(
         "A package fails as it is imported, most often because one that it uses is too new or too old.",
-        r"packages[\\/](?:mxnet|scipy|h5py|onnx|cudf)<FAILS_AT_IMPORT>",
+        r"packages[\\/](?:mxnet|scipy|h5py|onnx)<FAILS_AT_IMPORT>",
         odds=55,
         is_fallback=True,
         name="fails-at-import",

@@ -1,0 +1,3 @@
+"""The log lines of cuDF."""
+
+WORDINGS = {"dependency-mismatch/fails-at-import": r"packages[\\/]cudf<FAILS_AT_IMPORT>"}
