@@ -47,11 +47,10 @@ class Releases:
         return [release for release in self.listing(name).releases if release.platform in (platform, "any")]
 
     def find(self, name: str, version: str, platform: str) -> Release | None:
-        listed = self.releases(name, platform)
-        for release in listed:  # It is nearly always spelled alike, and text is far quicker to compare.
-            if release.version == version:
-                return release
-        return next((release for release in listed if _version(release.version) == _version(version)), None)
+        wanted = _version(version)
+        series = ".".join(map(str, wanted.release[:2])).removesuffix(".0")  # Text is far quicker to compare.
+        alike = (release for release in self.releases(name, platform) if series in release.version)
+        return next((release for release in alike if _version(release.version) == wanted), None)
 
     def add(self, name: str, releases: Iterable[Release]) -> None:
         listing = self.listing(name)

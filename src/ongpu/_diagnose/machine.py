@@ -14,13 +14,16 @@ _MACHINE_AREAS = ("hardware", "driver", "container")
 _CURED_BY_OPTIRUN = ("driver-not-loaded", "driver-missing")  # It loads the module, and adds the driver's folder.
 
 
-def machine_causes() -> dict[str, Cause]:
-    return {cause.name: cause for area in _MACHINE_AREAS for cause in causes_in(area)}
+def machine_causes(*, with_containers: bool = True) -> dict[str, Cause]:
+    areas = [area for area in _MACHINE_AREAS if with_containers or area != "container"]
+    return {cause.name: cause for area in areas for cause in causes_in(area)}
 
 
 def diagnose_machine(snapshot: Snapshot, with_asides: bool = False) -> list[Finding]:
     """The machine's findings, root cause first. An error means that no GPU is usable."""
-    case, causes = Case(snapshot=snapshot), machine_causes()
+    case = Case(snapshot=snapshot)
+    # Outside a container those causes are all asides, and a plan is spared their import.
+    causes = machine_causes(with_containers=with_asides or case.in_container)
     findings: list[Finding] = []
     for cause in causes.values():
         if with_asides or not cause.is_aside:
