@@ -32,7 +32,7 @@ def diagnose_machine(snapshot: Snapshot, with_asides: bool = False) -> list[Find
     errors = [finding for finding in findings if finding.severity == "error" and finding.confidence != "possible"]
     if not all(causes[error.cause].is_last_resort for error in errors):  # A guess only distracts from a shown cause.
         findings = [finding for finding in findings if finding.confidence != "possible"]
-    return rank(findings, causes)
+    return rank(findings, machine_causes()) if len(findings) > 1 else findings
 
 
 def blocking_faults(snapshot: Snapshot, *, has_optirun: bool) -> list[Finding]:
