@@ -68,3 +68,10 @@ def test_a_part_that_only_the_driver_holds_back_names_the_driver():
     for result in plan("server", target=target), ongpu("doctor", *target, "--json"):
         assert (result.code, result.causes) == (0, ["gpu-lacks-feature"])
         assert "With driver 595 or later" in result.out
+
+
+def test_a_rarely_used_library_does_not_tie_a_package_to_its_cuda():
+    files = {"flashinfer/__init__.py": "", "flashinfer/gin_host.so": library(needed=["libcudart.so.13"])}
+    install(plain("flashinfer-python", "99.0", files=files, requires=["torch"]), torch("2.99.0"))
+    assert versions(plan("flashinfer-python")) == {"flashinfer-python": "99.0", "torch": "2.99.0"}
+    assert not {"driver-too-old", "cuda-library-missing"} & set(ongpu("doctor", *A100, "--json").causes)

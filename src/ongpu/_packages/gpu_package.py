@@ -32,6 +32,7 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
     stubs_fetch_from: str | None = None  # The host from which its source archives take the real wheels.
     placeholder: tuple[str, str] | None = None  # An empty release of the dependency that holds its kernels.
     main_libraries: tuple[str, ...] = ()  # Patterns for the paths in its wheel of those that must serve the GPU.
+    rare_files: tuple[str, ...] = ()  # How the names begin of its binaries that few programs load. They are not judged.
     oldest_capability: str | None = None  # It refuses older GPUs, whatever code it holds.
     refuses_from: str = "0"  # The first version of which that is known.
     compiles_kernels: bool = False  # It does so as it runs, and so its wheel need hold no GPU code.
@@ -65,6 +66,11 @@ class GpuPackage(Struct, frozen=True, kw_only=True):
         if self.placeholder is None or required.get(self.placeholder[0]) != self.placeholder[1]:
             return None
         return f"takes its kernels from {self.placeholder[0]}, and {' '.join(self.placeholder)} is an empty placeholder"
+
+
+def is_rare_file(distribution: str, path: str) -> bool:
+    known = gpu_package_of(distribution)
+    return known is not None and path.rpartition("/")[2].startswith(known.rare_files)
 
 
 @cache

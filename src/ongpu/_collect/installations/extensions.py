@@ -17,7 +17,7 @@ from ongpu._model.environment import Distribution
 from ongpu._model.installation import Installation, Library, Setting, Unmet
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Framework
-from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of
+from ongpu._packages.gpu_package import LibraryPerCuda, gpu_package_of, is_rare_file
 from ongpu._packages.layout import PATHFINDER
 from ongpu._packages.nvidia import is_part_of_cuda, wheel_major
 from ongpu._packages.registry import framework_of
@@ -54,6 +54,7 @@ def read_extensions(
         if is_part_of_cuda(name):
             continue
         files = msgspec.convert(survey.contents.gpu_files(plain(distribution)), list[GpuFile])
+        files = [file for file in files if not is_rare_file(name, file.path)]
         # NVIDIA's other wheels are bindings and tools, unless they hold kernels of a product of their own.
         if not is_companion and is_of_the_stack(name) and not any(file.has_code and file.loadable for file in files):
             continue

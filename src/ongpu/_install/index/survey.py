@@ -70,7 +70,7 @@ def survey(name: str, outlines: Sequence[Outline], sources: Sources, progress: P
             settle(first, (first + last) // 2)
             settle((first + last) // 2, last)
 
-    unread = [position for position, row in enumerate(rows) if row.evidence == "metadata" and "linux" in row.platform]
+    unread = [at for at, row in enumerate(rows) if row.evidence == "metadata" and "windows" not in row.platform]
     for run in [list(run) for _, run in groupby(unread, key=lambda at: (rows[at].platform, rows[at].cuda))]:
         settle(run[0], run[-1])
     linux = {row.version: row for row in rows if row.platform == "linux-x86_64"}

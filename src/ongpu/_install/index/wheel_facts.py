@@ -25,7 +25,7 @@ from ongpu._model.catalog import Release
 from ongpu._model.environment import Distribution
 from ongpu._model.versions import version_key
 from ongpu._packages.base import Mark
-from ongpu._packages.gpu_package import gpu_package_of
+from ongpu._packages.gpu_package import gpu_package_of, is_rare_file
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import extension_links, framework_of, is_essential
 from ongpu._probe.binary import read_binary
@@ -118,6 +118,8 @@ def with_any_code(name: str, release: Release, contents: Contents) -> Release:
     code = {}
     variants: dict[str, list[tuple[set[str], str | None]]] = {}  # What each build of one library loads, and its CUDA.
     for path in library_files(contents):
+        if is_rare_file(name, path):
+            continue
         binary = contents.binary(path)
         if (coverage := coverage_of(binary.code)).has_code:
             code[path] = coverage

@@ -6,6 +6,7 @@ PACKAGE = GpuPackage(
     name="flashinfer-python",
     module="flashinfer",
     catalogued={"flashinfer-python": "0.6.0"},
+    rare_files=("gin_host.so",),  # For experts spread over several GPUs of one kind, and linked to CUDA 13.
     oldest_capability="7.5",
     compiles_kernels=True,
     engines=("torch",),
