@@ -91,6 +91,7 @@ def engine_that_opens_cublas():
 
 def test_a_library_that_is_opened_by_name_is_installed_and_found_by_plain_python():
     engine_that_opens_cublas()
+    assert "nvidia-cublas-cu12" in [package["name"] for package in plan("speech").json["packages"]]
     result = up("speech", target=A100)
     assert (result.code, verdicts(result)) == (0, {"speech": ("2.0", "gpu"), "engine": ("1.0", "gpu")})
     assert (python("import engine; print(engine.answer())"), result.json["imported"]) == ("42", ["speech"])
@@ -110,7 +111,7 @@ def test_a_library_that_no_wheel_can_supply_is_a_failure():
     engine_that_opens_cublas()
     next(Path("wheels").glob("nvidia*")).unlink()
     result = up("speech", target=A100)
-    assert (result.code, Path("ongpu.lock").exists()) == (1, False)
+    assert (result.code, result.causes, Path("ongpu.lock").exists()) == (1, ["cuda-library-missing"], False)
     assert "nvidia-cublas-cu12" in result.out
 
 

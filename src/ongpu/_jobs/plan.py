@@ -122,6 +122,7 @@ class _Planner:
             catalog=self._shelf,
             on_gpu=on_gpu,
             is_here=self._is_here,
+            is_installing=self._ask_index,
             python=own if wants.depends_on_python else self._python,
             requires_python=self._request.requires_python or "",
             own_python=own,

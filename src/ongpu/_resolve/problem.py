@@ -24,6 +24,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     catalog: Releases
     on_gpu: bool = True
     is_here: bool = False
+    is_installing: bool = False  # The packages will be read once they are downloaded.
     libraries: tuple[str, ...] = ()  # The user's own requirements on NVIDIA's wheels.
     limits: tuple[str, ...] = ()  # And constraints.
     cuda_limits: tuple[CudaLimit, ...] = ()

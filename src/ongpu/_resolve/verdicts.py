@@ -170,6 +170,8 @@ def _add_libraries(plan: Plan, found: PackageFit, resolution: Resolution, proble
     if extended_framework(found):
         return
     known = gpu_package_of(found.name)
+    if problem.is_installing and not known:  # Its search path may reach them, which only `up` can see.
+        needed = ()
     present = {*resolution, *(package.name for package in plan.packages)}
     if known and not any(map(wheel_major, resolution[found.name].requires)):
         needed += known.hidden_libraries

@@ -25,9 +25,9 @@ def build(order: BuildOrder, progress: Progress) -> BuildOutcome:
     work = Work(order, progress)
     result, runner = work.result, work.runner
     # A dry run need not wait for a build, unless it would move that build's checkout.
-    turn = work.folder / ("dry-turn" if work.dry_run and not work.origin.is_repository else "turn")
+    lock = work.folder / ("dry-turn" if work.dry_run and not work.origin.is_repository else "turn")
     try:
-        with file_lock(turn, lambda: progress("Waiting for another build of the same source")):
+        with file_lock(lock, lambda: progress("Waiting for another build of the same source")):
             with suppress(OSError):  # It gets a copy of the source, and git's record of a URL with its login.
                 work.folder.chmod(0o700)
             _carry_out(work)

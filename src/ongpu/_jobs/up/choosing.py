@@ -1,0 +1,187 @@
+"""Choose what `up` installs: the lock as it stands, or a new plan, resolved into a new lock."""
+
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ongpu._diagnose.readiness import readiness
+from ongpu._diagnose.stacks import lock_findings
+from ongpu._install.environment.changes import changes_for, same_version
+from ongpu._install.environment.home import require_python, survey
+from ongpu._install.environment.lock_choice import Locks
+from ongpu._install.environment.records import developed_distributions, is_editable, own_distributions
+from ongpu._install.environment.site_files import Supplies, are_written, inherit_file
+from ongpu._install.environment.supplies import conda_packages, from_user, with_conda, with_manual_wheels
+from ongpu._install.environment.upkeep import (
+    displaced,
+    needed_changes,
+)
+from ongpu._install.order import Order
+from ongpu._jobs.up.judging import to_prove
+from ongpu._model.environment import Distribution, Environment
+from ongpu._model.errors import OngpuError
+from ongpu._model.finding import as_warning, has_error
+from ongpu._model.lock import LOCK_FORMAT, LOCK_VERSION, CondaPackage, Lock, LockedPackage
+from ongpu._model.outcome import Changes
+from ongpu._model.plan import Plan
+from ongpu._model.versions import minor_version, version_key
+from ongpu._requests.joining import asks_the_same, joined, still_serves
+from ongpu._system.progress import Progress
+
+if TYPE_CHECKING:
+    from ongpu._resolve.remedies import Remedies
+
+
+class Choice:
+    def __init__(self, order: Order, root: Path, progress: Progress) -> None:
+        self.order, self.root, self.progress = order, root, progress
+        self.home = survey(order, root)
+        self.locks = Locks(order, root)
+        self.folder, self.earlier = self.locks.folder, self.locks.earlier()
+        self.request = (
+            joined(order.request, self.earlier.request, upgrade=order.upgrade) if self.earlier else order.request
+        )
+        self.ready = readiness(order.machines)
+        # Wheels that install on the oldest glibc install on them all.
+        self.target = min(self.ready.targets, key=lambda target: version_key(target.glibc or "99"))
+        self.links = inherit_file(self.home.base) if self.home.base else {}
+        self.supplies = Supplies()
+
+    def choose(self, remedies: "Remedies | None") -> tuple[Plan, list[LockedPackage] | None]:
+        """Give the plan, and its packages when the lock's still serve."""
+        lock, home = self.earlier, self.home
+        if lock and self.order.locked:
+            return self._locked_plan(lock), lock.wheels
+        if (
+            lock
+            and not (self.order.upgrade or remedies)
+            and minor_version(home.python or lock.python) == lock.python
+            and still_serves(lock, self.request, self.ready.targets, self.folder)
+            and (lock.plan.device == "cpu" or not self.ready.is_blocked)
+            and not self._not_provided(lock.wheels)
+            and not displaced(self.own(), lock.wheels, changes_for(lock.wheels, self.own()))
+            and not (home.base and not (home.live and are_written(self.links, Path(home.live.site))))
+        ):
+            return lock.plan, lock.wheels
+        from ongpu._jobs.plan import make_plan
+
+        known = home.live or home.base
+        kept = [found for found in self.own() if is_editable(found) or not self.order.upgrade] + self.inherited()
+        plan = make_plan(
+            remedies.request(self.request) if remedies else self.request,
+            self.order.machines,
+            python=home.python and minor_version(home.python),
+            installed=replace(known, distributions=kept) if known and kept else None,
+            ask_index=not self.order.dry_run,
+            progress=self.progress,
+        )
+        # Another machine may not have this one's toolkit.
+        if plan.fits and known and self.inherited() and all(machine.is_here for machine in self.order.machines):
+            from ongpu._collect.installations.reading import with_installations
+            from ongpu._resolve.inheriting import without_needless_wheels
+
+            plan = without_needless_wheels(plan, with_installations(home.base or known, {}))
+        return remedies.plan(plan) if remedies else plan, None
+
+    def _locked_plan(self, lock: Lock) -> Plan:
+        if not asks_the_same(self.request, lock, self.folder):
+            raise OngpuError(
+                f"{self.order.lock} was not made for this request.", "Drop --locked to bring it up to date."
+            )
+        require_python(self.home, lock.python, "The lock is for")
+        if missing := self._not_provided(lock.wheels):
+            raise OngpuError(
+                f"The lock builds on packages that are not here: {', '.join(missing)}.",
+                "Name the environment that has them with --inherit --python, or drop --locked.",
+            )
+        findings = [*self.ready.findings, *lock_findings(lock, self.ready.targets)]
+        if self.request.or_cpu:
+            findings = [found if found.cause == "python-unsupported" else as_warning(found) for found in findings]
+        return replace(lock.plan, fits=not has_error(findings), findings=findings, targets=list(self.ready.targets))
+
+    def own(self) -> list[Distribution]:
+        return own_distributions(self.home.live) if self.home.live else []
+
+    def inherited(self) -> list[Distribution]:
+        """List those that an import would reach: the environment's own copy of a package comes first."""
+        source = self.home.base or (self.home.live if self.home.inherits else None)
+        own = {found.name for found in self.own()}
+        seen = developed_distributions(self.home.live) if self.home.live else []
+        seen += source.distributions if source else []
+        first = {found.name: found for found in reversed(seen)}
+        return [found for name, found in first.items() if name not in own]
+
+    def _not_provided(self, wheels: Sequence[LockedPackage]) -> list[str]:
+        there = {found.name: found.version for found in (*self.inherited(), *self.own())}
+        provided = [wheel for wheel in wheels if wheel.provided]
+        return [wheel.requirement for wheel in provided if not same_version(there.get(wheel.name), wheel.version)]
+
+    def foreseen(self, plan: Plan, wheels: Sequence[LockedPackage] | None) -> Changes:
+        chosen = [LockedPackage(name=package.name, version=package.version) for package in plan.packages]
+        if self.home.live and wheels:
+            return needed_changes(self.root, self.home.live, wheels, (), {}, on_gpu=plan.device == "gpu")[0]
+        return changes_for(wheels or chosen, [*self.own(), *self.inherited()])
+
+    def refuse_other_platform(self) -> None:
+        for target in self.ready.targets:
+            if target.platform != f"linux-{platform.machine()}":
+                raise OngpuError(
+                    f"An environment made here would not run on {target.platform}.",
+                    "Run `ongpu up` on a machine of that kind. `ongpu plan` works anywhere.",
+                )
+
+    def supply(self, plan: Plan, *, is_locked: bool) -> list[CondaPackage]:
+        given = from_user(plan, self.request, self.root, self.progress, is_locked=is_locked)
+        conda = self.earlier.conda if self.earlier and not self.order.upgrade else []
+        if not is_locked:
+            python = minor_version(self.home.version_for(plan))
+            conda = conda_packages(plan, python, self.target, self.request, conda, self.progress)
+        self.supplies = with_conda(given, conda, self.request, self.progress)
+        return conda
+
+    def lock(
+        self, plan: Plan, wheels: list[LockedPackage] | None, conda: list[CondaPackage], live: Environment
+    ) -> Lock:
+        if wheels is None:
+            from ongpu._install.environment.hashes import require_hashes, with_given_hashes
+            from ongpu._resolve.locking import resolve_wheels
+
+            self.progress("Resolving")
+            own = {found.name for found in self.own()}
+            from_conda = {found.name: found for found in self.supplies.distributions if found.name not in own}
+            others = [found for found in self.inherited() if found.name not in from_conda]
+            wheels = resolve_wheels(
+                with_manual_wheels(plan),
+                self.request,
+                self.target,
+                live,
+                own=self.own(),
+                inherited=[*from_conda.values(), *others],
+                earlier=self.earlier.wheels if self.earlier and self.earlier.python == plan.python else (),
+                upgrade=self.order.upgrade,
+                progress=self.progress,
+            )
+            wheels = [wheel for wheel in wheels if not (wheel.provided and wheel.name in from_conda)]
+            if self.order.request.hashes:
+                require_hashes(wheels, self.request, self.own())
+            wheels = [with_given_hashes(wheel, self.request) for wheel in wheels]
+            versions = {row.name: row.version for row in conda} | {row.name: row.version for row in wheels}
+            packages = [
+                replace(chosen, version=versions.get(chosen.name) or chosen.version) for chosen in plan.packages
+            ]
+            asked = [replace(named, version=named.version or versions.get(named.name) or "") for named in plan.asked]
+            plan = replace(plan, packages=packages, asked=asked, frameworks=to_prove(plan, wheels))
+        python = minor_version(live.python)
+        return Lock(
+            format=LOCK_FORMAT,
+            version=LOCK_VERSION,
+            env=self.locks.label,
+            python=python,
+            request=self.request,
+            plan=plan,
+            wheels=wheels,
+            conda=conda,
+        )
