@@ -65,9 +65,8 @@ def compile_pylock(
             args.insert(2, _write(folder / "pyproject.toml", [project]))
         if excludes:
             args += ["--excludes", _write(folder / "excludes.in", excludes)]
-        if as_of:
-            # The plan has judged these by their releases' dates. Some files came later, and the vendor's have none.
-            args += dated(as_of, [package.name for package in vendor])
+        # The plan has judged these by their releases' dates. Some files came later, and the vendor's have none.
+        dates = dated(as_of, [package.name for package in vendor]) if as_of else []
         args += ["--python", str(interpreter or sys.executable), "--python-version", python]
         args += ["--python-platform", platform_of(target), *flags, *options]
         (mended := folder / "mended").mkdir()
@@ -83,25 +82,28 @@ def compile_pylock(
 
         def run_for_pylock(caps: Sequence[str], watch: Progress) -> None:
             # Written each time, since a run that was stopped may have written its own.
-            run(caps, watch, "--output-file", _write(output, _preferences(prefer or {})))
+            run(caps, watch, *dates, "--output-file", _write(output, _preferences(prefer or {})))
 
         unreadable.resolve(run_for_pylock, mended, as_of)
         packages = _read_pylock(output, unreadable)
         if with_requires:
-            _add_requires(packages, folder / "requirements.txt", lambda *more: run((), None, *more))
+            _add_requires(packages, folder / "requirements.txt", lambda pins, *more: run(pins, None, *more))
     for package in packages:
         package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
     return packages
 
 
 def _add_requires(packages: list[PylockPackage], output: Path, run: Callable[..., None]) -> None:
-    """A pylock.toml does not say who requires what, so uv writes the same resolution again with its comments."""
+    """A pylock.toml does not say who requires what, so uv writes the same resolution again with its comments.
+
+    The versions are pinned: as mere preferences, they let uv choose others this time, and the graph would be of those.
+    """
     pins = [f"{package['name']}=={package['version']}" for package in packages if "version" in package]
-    args = ["--output-file", _write(output, pins), "--annotation-style", "line"]
+    args = ["--output-file", str(output), "--annotation-style", "line"]
     try:
-        run(*args, "--offline")
-    except OngpuError:  # The user has turned uv's cache off.
-        run(*args)
+        run(pins, *args, "--offline")
+    except OngpuError:  # The cache is turned off, or the index forbids keeping some answer.
+        run(pins, *args)
     requires: dict[str, list[str]] = {package["name"]: [] for package in packages}
     for name, askers in re.findall(r"(?m)^([\w.-]+)[=\s].*# via (.*)", output.read_text(encoding="utf-8")):
         for asker in askers.split(", "):
