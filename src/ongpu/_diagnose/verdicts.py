@@ -90,6 +90,8 @@ def _own_effect(fault: Fault, subject: Subject) -> Effect | None:
     """One that stands on no framework, or has chosen a CUDA library, is not known to fall back to the CPU."""
     stands_alone = subject.framework is None and subject.installation.runs_on is None
     is_bound_to_gpu = stands_alone or bool(subject.installation.cuda_builds)
+    if subject.installation.has_gpu_code is False:
+        return fault.effect
     return "kernel-fails" if fault.effect == "no-device" and is_bound_to_gpu else fault.effect
 
 
