@@ -44,7 +44,7 @@ def causes(result):
             "570",
             ["cuda-library-missing"],
         ),
-        (CUDA + "RUN pip install vllm", "t4", "570", ["could-not-check?"]),
+        (CUDA + "RUN pip install vllm", "t4", "570", ["driver-too-old", "could-not-check?"]),
         (CUDA + "RUN pip install flash_attn", "t4", "570", ["gpu-too-old"]),
         (f"FROM {TORCH}\nRUN pip install flash-attn", "a100", "570", ["nvcc-missing"]),
         (f"{CUDA}RUN pip install flash-attn\nFROM {TORCH}\nCOPY --from=0 /opt/env /opt/env", "a100", "570", []),

@@ -76,7 +76,7 @@ def install_kernels(sass, code=""):
     install(*Path("wheels").glob("*.whl"))
 
 
-@pytest.mark.parametrize(("names", "imported"), [([], ["kernels"]), (["speech"], ["kernels", "speech"])])
+@pytest.mark.parametrize(("names", "imported"), [([], ["kernels"]), (["speech"], ["speech", "kernels"])])
 def test_a_package_with_no_proof_is_only_imported(names, imported, monkeypatch, tmp_path):
     empty_environment(monkeypatch, tmp_path)
     install_kernels((60,))

@@ -6,7 +6,7 @@ import sys
 
 from support.terminal import Terminal
 
-XTERM = {"TERM": "xterm", "NO_COLOR": "1"}
+XTERM = {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "120"}
 ERASE_LINE = b"\x1b[2K"
 
 # The real `inspect`, whose reading of a binary lasts until a key is pressed.

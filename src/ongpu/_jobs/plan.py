@@ -127,6 +127,7 @@ class _Planner:
             requires_python=self._request.requires_python or "",
             own_python=own,
             as_of=self._request.as_of and self._request.as_of[: len("YYYY-MM-DD")],
+            built=tuple(wheel.name for wheel in self._request.built),
             given=_given_parts(self._request),
         )
         to_build = set_aside(wants, self._at_hand(wants), or_cpu=self._request.or_cpu) if on_gpu else []

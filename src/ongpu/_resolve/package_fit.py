@@ -60,6 +60,8 @@ class PackageJudge:
         for package in resolution.values():
             name = package.name
             is_asked = name in asked
+            if name in self._problem.built:
+                continue
             if framework_of(name) or is_for_cpu(name) or (is_nvidias(name) and not is_asked):
                 continue
             found = self._fit(package, self._release(package, is_asked=is_asked))

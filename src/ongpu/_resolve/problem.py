@@ -32,6 +32,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     requires_python: str = ""
     own_python: str  # Preferred when the stack allows it.
     as_of: str | None = None
+    built: tuple[str, ...] = ()  # What `build` made. `up` judges those once they are installed, or replaces them.
     given: tuple[str, ...] = ()  # The manual parts of which the user has a copy.
     vendor_index_url: str | None = None
     installed: dict[str, str] = {}
