@@ -19,8 +19,9 @@ class UndeclaredLimit(Struct, frozen=True):
     before: str  # The first release that is free of it.
     dependency: str
     breaks_at: str
-    effect: Literal["import-fails", "no-device"] | None  # None when only some operations fail.
+    effect: Literal["import-fails", "no-device", "kernel-fails"] | None  # None when only some operations fail.
     reason: str
+    plugin: str | None = None  # The distribution that has the limit, where that is not the package's own.
 
 
 class Lockstep(Struct, frozen=True):

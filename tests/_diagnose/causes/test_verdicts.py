@@ -164,6 +164,12 @@ def test_numpy_2_under_a_build_for_numpy_1():
     assert_mended(result)
 
 
+@pytest.mark.parametrize(("numpy", "is_too_new"), [("2.4.2", False), ("2.5.2", True)])
+def test_a_plugin_can_have_a_limit_of_its_own(numpy, is_too_new):
+    install(plain("numba", "0.68.0"), plain("numba-cuda", "0.30.4"), plain("numpy", numpy))
+    assert ("dependency-mismatch" in doctor().causes) == is_too_new
+
+
 def test_a_companion_of_another_release():
     install(torch(), plain("torchvision", "0.21.0", requires=["torch==2.6.0"]))
     result = doctor("torch")

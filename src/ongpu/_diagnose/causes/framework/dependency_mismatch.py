@@ -61,7 +61,8 @@ def _is_judged_by_its_files(name: str) -> bool:
 
 def _beyond(subject: Subject, limit: UndeclaredLimit) -> Fault | None:
     found = subject.environment.find(limit.dependency)
-    if found is None or not subject.is_before(limit.before):
+    limited = subject.packages.get(limit.plugin or subject.installation.package.name)
+    if found is None or limited is None or not () < version_key(limited.version) < version_key(limit.before):
         return None
     if version_key(found.version) < version_key(limit.breaks_at):
         return None
