@@ -29,6 +29,7 @@ def frameworks() -> dict[str, Framework]:
     return {name: module.FRAMEWORK for name, module in parts("__init__").items() if hasattr(module, "FRAMEWORK")}
 
 
+@cache
 def framework_of(name: str) -> Framework | None:
     """The framework that this normalised SPEC name or distribution belongs to."""
     for framework in frameworks().values():

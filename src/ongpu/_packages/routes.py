@@ -96,6 +96,8 @@ def all_required(name: str, requires: Requires) -> set[str]:
 
 def _nearest(name: str, requires: Requires, with_code: Collection[str]) -> list[str]:
     """Walk down from a package that has no folder, and stop at each GPU package."""
+    if not requires.get(name):
+        return []
     skipped = passengers(requires)
     found, seen, waiting = [], {name}, [name]
     while waiting:

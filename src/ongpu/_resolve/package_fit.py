@@ -171,6 +171,10 @@ class PackageJudge:
     def _is_cheap(self, package: Resolved, *, is_asked: bool) -> bool:
         wheel = package.wheel
         assert wheel
+        problem = self._problem
+        is_there = problem.installed.get(package.name) == package.version
+        if problem.is_installing and is_there and (problem.on_gpu or package.is_pure):
+            return False  # `up` reads the installed files.
         if is_local(wheel.url):
             return os.path.isfile(path := local_path(wheel.url)) and os.path.getsize(path) <= _MOST_BYTES_HERE
         if package.is_pure or not is_asked or self._sources.offline or not 0 < (wheel.size or 0) <= _MOST_BYTES_AFAR:

@@ -87,13 +87,18 @@ def compile_pylock(
         unreadable.resolve(run_for_pylock, mended, as_of)
         packages = _read_pylock(output, unreadable)
         if with_requires:
-            _add_requires(packages, folder / "requirements.txt", lambda pins, *more: run(pins, None, *more))
+            _add_requires(
+                packages,
+                folder / "requirements.txt",
+                lambda pins, *more: run(pins, None, *more),
+                is_offline=sources.offline,
+            )
     for package in packages:
         package["assigned"] = None if _direct_source(package) else assignment_of(package["name"], sources)
     return packages
 
 
-def _add_requires(packages: list[PylockPackage], output: Path, run: Callable[..., None]) -> None:
+def _add_requires(packages: list[PylockPackage], output: Path, run: Callable[..., None], *, is_offline: bool) -> None:
     """A pylock.toml does not say who requires what, so uv writes the same resolution again with its comments.
 
     The versions are pinned: as mere preferences, they let uv choose others this time, and the graph would be of those.
@@ -101,7 +106,7 @@ def _add_requires(packages: list[PylockPackage], output: Path, run: Callable[...
     pins = [f"{package['name']}=={package['version']}" for package in packages if "version" in package]
     args = ["--output-file", str(output), "--annotation-style", "line"]
     try:
-        run(pins, *args, "--offline")
+        run(pins, *args, *([] if is_offline else ["--offline"]))  # uv refuses the flag twice.
     except OngpuError:  # The cache is turned off, or the index forbids keeping some answer.
         run(pins, *args)
     requires: dict[str, list[str]] = {package["name"]: [] for package in packages}
