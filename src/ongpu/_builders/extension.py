@@ -11,7 +11,7 @@ from ongpu._model.step import Step
 from ongpu._packages.building.source import SourceTree
 from ongpu._packages.building.terms import BuildContext, Builder, Needs
 from ongpu._packages.recipes import extensible
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 
 def extension_builder(framework: str) -> Builder:

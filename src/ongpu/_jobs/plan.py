@@ -23,7 +23,8 @@ from ongpu._model.versions import minor_version
 from ongpu._packages.index import is_from_vendor
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, parts
-from ongpu._packages.wants import Wants, keep_editable, name_in, note_installed, sort_request
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants, keep_editable, note_installed, sort_request
 from ongpu._resolve.planner import resolve
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import offered

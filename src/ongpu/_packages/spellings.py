@@ -24,6 +24,18 @@ def folder_of(distribution: str) -> str:
     return known.name if known else distribution
 
 
+def name_in(line: str) -> str:
+    """The normalised name that a requirement starts with; empty for a path or URL."""
+    match = re.match(r"([A-Za-z0-9][\w.-]*) *(?:$|[\[<>=!~;@(])", line)
+    return canonicalize_name(match[1]) if match else ""
+
+
+def owner_of(name: str) -> str:
+    """The framework of which this distribution is a build, or else the name itself."""
+    framework = framework_of(name)
+    return framework.name if framework and name in framework.distributions else name
+
+
 def leading_name(line: str) -> str:
     """The normalised name that a line of requirements starts with, however malformed the rest is."""
     return canonicalize_name(re.split(r"[^\w.-]", line.strip(), maxsplit=1)[0])

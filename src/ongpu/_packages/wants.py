@@ -15,6 +15,7 @@ from ongpu._packages.builds import Build
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
+from ongpu._packages.spellings import name_in
 
 _CUDA_EXTRA = r"(?:and-|with-)?(?:cuda|cudnn|gpu|cpu|ctk)([0-9]*)(?:-pip|-local)?"
 
@@ -112,12 +113,6 @@ def keep_editable(wants: Wants, editable: Iterable[Distribution]) -> None:
             del wants.frameworks[want.name]
             wants.given.append(want.name)
             wants.others += [f"{found.name}=={found.version}", *map("".join, want.companions.items())]
-
-
-def name_in(line: str) -> str:
-    """The normalised name that a requirement starts with; empty for a path or URL."""
-    match = re.match(r"([A-Za-z0-9][\w.-]*) *(?:$|[\[<>=!~;@(])", line)
-    return canonicalize_name(match[1]) if match else ""
 
 
 def named_cuda(distribution: str) -> int | None:

@@ -14,7 +14,7 @@ from ongpu._install.environment.edits import leaving_files
 from ongpu._install.environment.integrity import check_health, find_differences
 from ongpu._install.environment.records import own_distributions
 from ongpu._install.environment.stage import site_of
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._system.files import for_its_owner
 
 

@@ -13,11 +13,10 @@ from ongpu._install.index.settings import default_index, effective_settings
 from ongpu._model.errors import InputError, Unreachable
 from ongpu._model.plan import Sources
 from ongpu._packages.registry import framework_of
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in, owner_of
 from ongpu._requests.conda_names import SHARED_NUMBERS, CondaSpec, kind_of, parse_spec, pip_specifier, wheel_name
 from ongpu._requests.draft import Draft, located
 from ongpu._requests.pip_file import read_requirements
-from ongpu._requests.spec import owner_of
 from ongpu._system.words import first_few
 from ongpu._system.yaml_nodes import yaml_mappings
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
-from packaging.requirements import Requirement
 
 from ongpu._install.environment.lock_file import portable
 from ongpu._install.index.urls import is_local, is_url
@@ -14,9 +13,8 @@ from ongpu._model.lock import Lock
 from ongpu._model.plan import Plan, Request, Sources, Stated
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in, owner_of
 from ongpu._probe.secrets import with_references
-from ongpu._requests.spec import owner_of
 
 _STATED_LISTS = ("find_links", "extra_index_urls", "project_indexes", "trusted_hosts")  # Fields of Sources.
 _LISTS = (*_STATED_LISTS, "no_binary", "only_binary")
@@ -157,5 +155,7 @@ def refuse_unbuilt(plan: Plan) -> None:
 
 
 def _admits(line: str, version: str) -> bool:
+    from packaging.requirements import Requirement
+
     requirement = Requirement(line)
     return not requirement.url and requirement.specifier.contains(version, prereleases=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from ongpu._install.index.references import filled_outside_urls
 from ongpu._install.index.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._requests.draft import SIZE_LIMIT_MB, Draft, located
 from ongpu._requests.spec import plain_spaces, shown
 from ongpu._system.text import read_text

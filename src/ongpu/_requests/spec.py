@@ -12,7 +12,6 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from ongpu._install.index.references import expanded
 from ongpu._install.index.urls import as_url, is_local, is_url, local_path
 from ongpu._model.errors import InputError
-from ongpu._packages.registry import framework_of
 from ongpu._packages.spellings import real_name
 from ongpu._probe.secrets import redacted
 
@@ -43,12 +42,6 @@ def parsed(text: str) -> Requirement:
     requirement.name = canonicalize_name(requirement.name)
     requirement.extras = {canonicalize_name(extra) for extra in requirement.extras}
     return requirement
-
-
-def owner_of(name: str) -> str:
-    """The framework of which this distribution is a build, or else the name itself."""
-    framework = framework_of(name)
-    return framework.name if framework and name in framework.distributions else name
 
 
 def shown(text: str) -> str:

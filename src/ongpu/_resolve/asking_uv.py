@@ -10,7 +10,8 @@ from ongpu._install.uv.unreadable import UnreadableReleases
 from ongpu._model.errors import OngpuError
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan, Request
-from ongpu._packages.wants import Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants
 from ongpu._resolve.period import later_dates, move_date
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.stack import allowed_pythons

@@ -6,7 +6,8 @@ from ongpu._model.plan import Plan, Request
 from ongpu._model.step import Step
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.recipes import source_only
-from ongpu._packages.wants import Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants
 from ongpu._resolve.alternatives import target_flags
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.to_build import build_step

@@ -9,8 +9,8 @@ from ongpu._model.plan import Package
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 from ongpu._packages.nvidia import wheel_major
+from ongpu._packages.spellings import name_in
 from ongpu._packages.suppliers import numbered, supplier_of
-from ongpu._packages.wants import name_in
 from ongpu._resolve import fit
 
 

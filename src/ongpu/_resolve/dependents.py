@@ -19,7 +19,8 @@ from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.nvidia import WHEEL_MAJORS
 from ongpu._packages.registry import framework_of
 from ongpu._packages.routes import kept_on_cpu
-from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, name_in, named_cuda
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants, apply_constraints, chosen_framework, named_cuda
 from ongpu._resolve.asking_uv import Resolver, check_date, not_checked, not_looked_up, refused
 from ongpu._resolve.negotiation import negotiate
 from ongpu._resolve.package_choice import PackageChoice

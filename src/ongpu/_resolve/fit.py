@@ -14,7 +14,7 @@ from ongpu._model.versions import Capability, version_key
 from ongpu._packages.builds import Build
 from ongpu._packages.gpu_package import oldest_capability
 from ongpu._packages.registry import framework_of, is_essential
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._probe.cuda_libraries import plain_name
 from ongpu._resolve.problem import Misfit
 

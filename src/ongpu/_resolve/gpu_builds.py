@@ -18,7 +18,8 @@ from ongpu._model.versions import version_key
 from ongpu._packages.gpu_package import GpuPackage, builds_beside, gpu_package_of, gpu_packages
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_major
 from ongpu._packages.registry import framework_of
-from ongpu._packages.wants import Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants
 from ongpu._resolve import fit
 from ongpu._resolve.problem import Problem
 

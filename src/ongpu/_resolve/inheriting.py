@@ -10,7 +10,7 @@ from ongpu._model.installation import Installation
 from ongpu._model.plan import Plan
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import frameworks
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._probe.cuda_libraries import is_cuda_library
 
 

@@ -24,7 +24,7 @@ from ongpu._model.lock import LockedPackage
 from ongpu._model.plan import Plan, Request
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 log = logging.getLogger(__name__)
 

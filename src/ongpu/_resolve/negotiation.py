@@ -13,7 +13,8 @@ from ongpu._install.uv.graph import Resolution
 from ongpu._install.uv.process import Unsatisfiable
 from ongpu._model.finding import Finding
 from ongpu._model.plan import Plan
-from ongpu._packages.wants import Wants, chosen_framework, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants, chosen_framework
 from ongpu._resolve.asking_uv import Resolver
 from ongpu._resolve.problem import Problem
 from ongpu._resolve.search import fitting_alone

@@ -12,7 +12,8 @@ from ongpu._model.plan import Package, Plan
 from ongpu._model.target import Target
 from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build
-from ongpu._packages.wants import Want, Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Want, Wants
 from ongpu._resolve import fit
 from ongpu._resolve.libraries import belongs_to
 from ongpu._resolve.manual import manual_parts, manual_steps

@@ -16,7 +16,8 @@ from ongpu._model.versions import version_key
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.registry import framework_of
 from ongpu._packages.routes import all_required, passengers
-from ongpu._packages.wants import Wants, chosen_framework, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants, chosen_framework
 from ongpu._resolve.alternatives import newer_drivers, target_flags
 from ongpu._resolve.asking_uv import Resolver
 from ongpu._resolve.gpu_builds import named_major, runs_by_name, siblings, take_build

@@ -10,7 +10,8 @@ from ongpu._model.finding import Finding, note
 from ongpu._model.plan import Plan
 from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build
-from ongpu._packages.wants import Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants
 from ongpu._resolve.problem import Problem, Stack
 
 _DAYS_LATER = (45, 90, 180, 365, 730)

@@ -13,7 +13,7 @@ from ongpu._model.outcome import LackingLibrary, Outcome
 from ongpu._model.plan import Package, Plan, Request
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._resolve.cuda_wheels import held_to_fit, preloads_for, wheel_for
 from ongpu._resolve.package_choice import MOST_EARLIER_RELEASES
 

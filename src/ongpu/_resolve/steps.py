@@ -9,7 +9,7 @@ from ongpu._install.uv.flags import dated
 from ongpu._model.plan import Plan, Request
 from ongpu._model.step import Step
 from ongpu._packages.registry import framework_of
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 _ENV = ".venv"
 _WRITE_LINES = 'import sys; open(sys.argv[1], "w").write("\\n".join(sys.argv[2:]))'

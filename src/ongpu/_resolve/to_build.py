@@ -8,7 +8,8 @@ from ongpu._model.diagnosis import FrameworkVerdict
 from ongpu._model.finding import Finding, as_warning
 from ongpu._model.plan import Alternative, Package, Plan
 from ongpu._model.step import Step
-from ongpu._packages.wants import Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants
 from ongpu._resolve.alternatives import target_flags
 from ongpu._resolve.fit import source_misfit
 from ongpu._resolve.problem import Problem

@@ -14,7 +14,8 @@ from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
 from ongpu._packages.routes import engines_of, passengers
-from ongpu._packages.wants import Wants, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import Wants
 from ongpu._probe.cuda_libraries import is_cuda_library
 from ongpu._resolve.cuda_wheels import held_to_fit, newest_fitting, preloads_for, wheel_for
 from ongpu._resolve.fit import code_misfit

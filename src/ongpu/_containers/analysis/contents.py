@@ -11,7 +11,7 @@ from ongpu._diagnose.steps import by_hand
 from ongpu._model.finding import Confidence, Finding, Severity
 from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.images import ImageRules, rules_for
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 
 class ImagePart(Struct, kw_only=True):

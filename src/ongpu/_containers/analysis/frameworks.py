@@ -18,7 +18,7 @@ from ongpu._packages.gpu_package import gpu_packages
 from ongpu._packages.images import image_rules
 from ongpu._packages.nvidia import WHEEL_MAJORS, wheel_major
 from ongpu._packages.registry import frameworks
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._resolve.problem import Misfit
 
 

@@ -23,8 +23,8 @@ from ongpu._packages.compilers import compiles
 from ongpu._packages.gpu_package import GpuPackage, gpu_package_of, gpu_packages
 from ongpu._packages.recipes import source_only
 from ongpu._packages.registry import frameworks
+from ongpu._packages.spellings import name_in
 from ongpu._packages.suppliers import supplier_of
-from ongpu._packages.wants import name_in
 
 _ASK_THE_IMAGE = "Build the image, and give its name to `ongpu container check`."
 

@@ -16,7 +16,8 @@ from ongpu._model.errors import InputError
 from ongpu._packages.images import NamedWheel, Variants, image_rules, rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import frameworks
-from ongpu._packages.wants import chosen_framework, name_in
+from ongpu._packages.spellings import name_in
+from ongpu._packages.wants import chosen_framework
 from ongpu._requests.conda_names import parse_spec, pip_specifier, wheel_name
 
 _LONGEST = 1024

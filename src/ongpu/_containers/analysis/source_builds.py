@@ -15,7 +15,7 @@ from ongpu._model.finding import Finding
 from ongpu._model.target import Target
 from ongpu._packages.images import image_rules
 from ongpu._packages.recipes import SourceOnly, source_only
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._resolve import fit
 
 

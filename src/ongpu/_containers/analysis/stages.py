@@ -17,7 +17,7 @@ from ongpu._containers.image_names import ImageFacts, read_image
 from ongpu._packages.images import image_rules, rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import frameworks
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from ongpu._packages.gpu_package import gpu_package_of
 from ongpu._packages.images import rules_for
 from ongpu._packages.nvidia import wheel_major
 from ongpu._packages.registry import framework_of, frameworks
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 from ongpu._probe.secrets import without_passwords
 
 _CONDA_BASE = "condaforge/miniforge3:latest"

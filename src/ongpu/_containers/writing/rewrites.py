@@ -19,7 +19,7 @@ from ongpu._model.versions import version_key
 from ongpu._packages.builds import Build
 from ongpu._packages.images import CondaChannel, LibraryArchive, OfficialImages, Variants
 from ongpu._packages.registry import frameworks
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 _BY_HAND = "Choose a GPU build by hand; `ongpu plan {}` names one that fits."
 _USUAL_CUDA = "12.9"  # For conda, when no driver is known.

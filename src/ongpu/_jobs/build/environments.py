@@ -20,7 +20,7 @@ from ongpu._model.plan import Package, Request
 from ongpu._model.step import Step
 from ongpu._model.versions import minor_version, version_key
 from ongpu._packages.building.terms import Needs
-from ongpu._packages.wants import name_in
+from ongpu._packages.spellings import name_in
 
 _OWN_PYTHON = "{}.{}".format(*sys.version_info)
 
