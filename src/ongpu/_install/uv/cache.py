@@ -36,16 +36,23 @@ class UvCache:
 
     def unpacked(self, wheel: LockedPackage) -> list[Path]:
         """A folder for each wheel of this release that may serve, of whatever index."""
-        found = []
-        for source in self._sources:
-            with suppress(OSError):
-                names = [name for name in os.listdir(f"{source}/{wheel.name}") if name.startswith(f"{wheel.version}-")]
-                found += [Path(source, wheel.name, name) for name in names if not name.endswith(_NOTES)]
-        return [folder for folder in found if not self._for_other_python.search(folder.name) and folder.is_dir()]
+        key = (wheel.name, wheel.version)
+        if key not in self._unpacked:
+            self._unpacked[key] = [folder for source in self._sources for folder in self._in(source, wheel)]
+        return self._unpacked[key]
+
+    def _in(self, source: str, wheel: LockedPackage) -> list[Path]:
+        try:
+            names = [name for name in os.listdir(f"{source}/{wheel.name}") if name.startswith(f"{wheel.version}-")]
+        except OSError:
+            return []
+        folders = [Path(source, wheel.name, name) for name in names if not name.endswith(_NOTES)]
+        return [folder for folder in folders if not self._for_other_python.search(folder.name) and folder.is_dir()]
 
     def look_again(self) -> None:
         """Find the folders of the indexes, each of which has one for every package."""
         self._sources: list[str] = []
+        self._unpacked: dict[tuple[str, str | None], list[Path]] = {}
         for bucket in self.folder.glob("wheels-v*/*") if self.folder else ():
             self._sources += map(str, bucket.iterdir()) if bucket.name in ("index", "url", "path") else [str(bucket)]
 
