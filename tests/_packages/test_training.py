@@ -4,6 +4,8 @@ import pytest
 from support.cli import ongpu
 from support.stacks import empty_environment, install, library, plain, torch
 
+from ongpu._packages.gpu_package import gpu_packages
+
 A100, T4 = ("--gpu", "a100", "--driver", "580"), ("--gpu", "t4", "--driver", "580")
 
 
@@ -73,3 +75,11 @@ def test_transformers_goes_back_to_a_release_that_accepts_the_torch():
     install(older, newest)
     result = ongpu("doctor", "--python", ".venv", *A100, "--json")
     assert (result.code, result.causes) == (1, ["companion-mismatch"])
+
+
+@pytest.mark.parametrize("name", sorted(gpu_packages()))
+def test_a_package_that_is_not_installed_gets_no_tick_from_its_engine(name):
+    install(torch())
+    result = ongpu("doctor", name, "--python", ".venv", *A100, "--json")
+    assert (result.code, result.causes) == (1, ["not-installed"])
+    assert verdicts(result, "frameworks") == {name: (None, "broken")}

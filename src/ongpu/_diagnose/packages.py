@@ -85,6 +85,8 @@ class EnvironmentJudge:
         return aside | cpu_builds if self._subjects.keys() - aside - cpu_builds else aside
 
     def _engines(self, name: str) -> list[str]:
+        if name not in self._subjects and not providers(name, self._requires):
+            return []  # An engine that works says nothing for a package that is not there.
         with_code = [package for package, own in self._name_of.items() if self._can_serve(own)]
         engines = [self._name_of.get(engine, engine) for engine in engines_of(name, self._requires, with_code)]
         # One that merely opens the driver is its way to the GPU only if it has no other.
