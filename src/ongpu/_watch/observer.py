@@ -86,6 +86,9 @@ class Observer:
         """Take the Python that loaded most for the job, and any others for its launchers."""
         self.packages |= packages
         if len(packages) >= self._most_packages and (env := variables_of(pid)):
-            path = os.path.join(os.path.realpath(f"/proc/{pid}/cwd"), program) if "/" in program else program
+            try:
+                path = os.path.join(os.readlink(f"/proc/{pid}/cwd"), program) if "/" in program else program
+            except OSError:  # It has just ended.
+                return
             if found := located(path, env):
                 self.python, self.env, self._most_packages = os.path.abspath(found), env, len(packages)
