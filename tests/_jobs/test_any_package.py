@@ -71,6 +71,23 @@ def test_earlier_releases_are_tried_once_the_download_does_not_fit(unread):
     assert unread("--locked", "--env", "new", target=GTX_1080).json["changes"]["install"] == []
 
 
+def test_going_back_does_not_settle_for_a_release_that_only_reserves_the_name(unread):
+    plain("kernels", "1.0"), kernels("2.0", (80, 90))
+    assert plan("kernels", target=GTX_1080).code == 1
+    result = unread("kernels", target=GTX_1080)
+    assert (result.code, result.causes, verdicts(result)) == (1, ["gpu-too-old"], {"kernels": ("2.0", "broken")})
+    assert "No module named" in python("import kernels")
+
+
+def test_an_old_cuda_in_a_name_is_a_doubt_that_the_binaries_settle(unread):
+    kernels("1.0", (120,), name="kernels-cu117")
+    card = ("--gpu", "RTX 5090", "--driver", "580")
+    for options, said in ((["--dry-run"], ["warning"]), ([], [])):
+        result = unread("kernels-cu117", *options, target=card)
+        severities = [found["severity"] for found in result.json["findings"] if "older than" in found["summary"]]
+        assert (result.code, severities) == (0, said)
+
+
 def test_only_five_earlier_releases_are_tried(unread):
     kernels("1.0", (60, 80))
     for version in range(2, 8):

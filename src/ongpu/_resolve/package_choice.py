@@ -98,7 +98,10 @@ class PackageChoice:
             first = known.catalogued.get(name, "0") if known else "0"
             is_ancient = version_key(taken.version) < version_key(first) <= version_key(newest.version)
             is_hollow = taken.is_pure and not self._gpu_needs(name, resolution)
-            if is_ancient or (is_hollow and self._gpu_needs(name, self._newest)):
+            was_for_gpu = self._gpu_needs(name, self._newest) or (
+                not newest.is_pure and self._judge.may_use_gpu(newest)
+            )
+            if is_ancient or (is_hollow and was_for_gpu):
                 log.info("%s %s is too old to stand in for %s", name, taken.version, newest.version)
                 return False
         return True

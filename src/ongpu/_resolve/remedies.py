@@ -7,12 +7,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ongpu._catalog.releases import Releases
+from ongpu._model.diagnosis import FrameworkVerdict
 from ongpu._model.finding import Finding
 from ongpu._model.lock import Lock
 from ongpu._model.outcome import LackingLibrary, Outcome
 from ongpu._model.plan import Package, Plan, Request
 from ongpu._model.target import Target
 from ongpu._packages.registry import framework_of
+from ongpu._packages.routes import providers
 from ongpu._packages.spellings import name_in
 from ongpu._resolve.cuda_wheels import held_to_fit, preloads_for, wheel_for
 from ongpu._resolve.package_choice import MOST_EARLIER_RELEASES
@@ -85,6 +87,14 @@ class Remedies(Struct):
             self.libraries, self.preloads = [], {}
             return True
         return False
+
+    def went_too_far(self, lock: Lock, verdicts: Sequence[FrameworkVerdict]) -> bool:
+        """Whether going back ended at a release with no way to the GPU, such as one that only reserves the name."""
+        held = {wheel.name for wheel in lock.wheels}.intersection(map(name_in, self.limits))
+        for verdict in verdicts:
+            if verdict.verdict != "cpu":
+                held -= {verdict.name, *providers(verdict.name, held)}
+        return bool(held)
 
     def add_library(self, lock: Lock, lack: LackingLibrary, modules: Sequence[str], targets: Sequence[Target]) -> bool:
         """Install the wheel that has a library, and load it before these modules."""

@@ -154,9 +154,10 @@ def _add_caveats(plan: Plan, found: PackageFit, problem: Problem) -> None:
         fit = judge(found.code, target)
         for gap in fit.gaps:
             summary = f"{label} {reason(gap, among_machines=among)}"
-            plan.findings.append(
-                Finding(cause=gap.cause, severity=gap.severity, summary=summary, frameworks=[found.name])
-            )
+            finding = Finding(cause=gap.cause, severity=gap.severity, summary=summary, frameworks=[found.name])
+            if found.release is None and gap.severity == "error":  # Only its name says so. Its binaries will settle it.
+                finding.cause, finding.severity = "could-not-check", "warning"
+            plan.findings.append(finding)
         for gap in fit.partial:
             summary = f"Part of {label} {reason(gap, among_machines=among)}"
             finding = Finding(cause="gpu-lacks-feature", severity="warning", summary=summary, evidence=evidence(gap))

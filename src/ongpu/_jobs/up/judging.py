@@ -65,6 +65,9 @@ class StackCheck(Struct, kw_only=True, dict=True):
     def _judge_binaries(self) -> None:
         result, stack = self.result, self._stack_verdict()
         findings = [finding for finding in stack.findings if finding.frameworks != [self.order.rebuilding]]
+        if self.remedies and self.remedies().went_too_far(self.lock, stack.verdicts):
+            result.ok = result.fits = False
+            return
         if self.remedies and (stack.lacking or has_error(findings)):
             self._look_for_remedy(self.remedies(), stack, findings)
         if self.lock.request.or_cpu:
