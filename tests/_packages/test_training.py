@@ -1,5 +1,7 @@
 """The packages that train and run models through PyTorch, with made-up wheels under their real names."""
 
+from pathlib import Path
+
 import pytest
 from support.cli import ongpu
 from support.stacks import empty_environment, install, library, plain, torch
@@ -68,6 +70,17 @@ def test_an_extension_without_its_kernels_gets_no_tick(name):
     assert verdicts(result, "frameworks")[name] == ("2.0", "broken")
 
 
+@pytest.mark.parametrize("name", ["vllm", "bitsandbytes", "flash-attn"])
+def test_a_build_with_no_kernels_fails_unless_they_may_lie_in_its_source_tree(name):
+    install(torch(), plain(name, "2.0", requires=["torch"]))
+    result = ongpu("doctor", "--python", ".venv", *A100, "--json")
+    assert (result.code, result.causes) == (1, ["cpu-only-build"])
+    info = next(Path(".venv").glob(f"lib/*/site-packages/{name[:4]}*.dist-info"))
+    (info / "direct_url.json").write_text('{"url": "file:///src", "dir_info": {"editable": true}}')
+    result = ongpu("doctor", "--python", ".venv", *A100, "--json")
+    assert (result.causes, verdicts(result, "frameworks")[name]) == (["could-not-check"], ("2.0", "unknown"))
+
+
 def test_transformers_goes_back_to_a_release_that_accepts_the_torch():
     older, newest = torch("2.5.1", "12.4"), plain("transformers", "5.20.0")
     torch(), plain("transformers", "5.19.0")
@@ -83,3 +96,10 @@ def test_a_package_that_is_not_installed_gets_no_tick_from_its_engine(name):
     result = ongpu("doctor", name, "--python", ".venv", *A100, "--json")
     assert (result.code, result.causes) == (1, ["not-installed"])
     assert verdicts(result, "frameworks") == {name: (None, "broken")}
+
+
+def test_a_package_is_not_called_absent_when_its_engine_is():
+    install(plain("transformers", "5.19.0"))
+    said = ongpu("doctor", "transformers", "--python", ".venv", *A100).out
+    assert "transformers 5.19.0 will not use the A100" in said
+    assert "torch is not installed" in said

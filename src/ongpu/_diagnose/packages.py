@@ -95,7 +95,9 @@ class EnvironmentJudge:
 
     def _only_opens_driver(self, name: str) -> bool:
         subject = self._subjects.get(name)
-        return subject is not None and subject.framework is None and subject.installation.has_gpu_code is None
+        if subject is None or subject.framework or "its build" in subject.installation.unknown:
+            return False
+        return subject.installation.has_gpu_code is None
 
     def _can_serve(self, name: str) -> bool:
         """Whether a package that requires this one may mean it for the GPU. Most that require Numba do not."""

@@ -107,7 +107,7 @@ def _gpu_words(diagnosis: Diagnosis) -> str:
 
 def _verdict(framework: FrameworkVerdict, gpu: str) -> str:
     subject = with_version(framework.name, framework.version)
-    if framework.cause == "not-installed":
+    if framework.cause == "not-installed" and framework.version is None:
         return f"{subject} is not installed"
     return {
         "gpu": f"{subject} should run on {gpu}",

@@ -41,7 +41,8 @@ def _report(diagnosis: Diagnosis, clean: Callable[[str], str]) -> Iterator[str]:
     for framework in diagnosis.frameworks:
         subject = with_version(framework.name, framework.version)
         build = f", built for CUDA {_code(clean(framework.cuda))}" if framework.cuda else ""
-        verdict = "not installed" if framework.cause == "not-installed" else _VERDICTS[framework.verdict]
+        is_absent = framework.cause == "not-installed" and framework.version is None
+        verdict = "not installed" if is_absent else _VERDICTS[framework.verdict]
         yield f"- {_code(clean(subject))}{build}: **{verdict}**"
     if not diagnosis.frameworks:
         yield "- No framework was judged."

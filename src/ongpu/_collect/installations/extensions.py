@@ -84,7 +84,10 @@ def _should_have_code(name: str, survey: Survey) -> bool:
     known = gpu_package_of(name)
     if known is None or known.compiles_kernels:
         return known is not None and name == known.name
-    return not known.engines and set(known.distributions).isdisjoint(survey.requires[name])
+    if known.placeholder and known.placeholder[0] in survey.requires[name]:
+        return False
+    has_own_kernels = not known.engines or name in known.catalogued
+    return has_own_kernels and set(known.distributions).isdisjoint(survey.requires[name])
 
 
 def _why_hollow(name: str, survey: Survey) -> str | None:
@@ -136,6 +139,8 @@ def _read(
         wrong_python=packages.wrong_python(distribution, environment),
         unmet=list(packages.unmet(distribution.name, distribution.requires, environment)),
     )
+    if known and not files and not has_gpu_code and packages.is_editable(distribution):
+        found.has_gpu_code, found.unknown["its build"] = None, "it is installed for development, from its source tree"
     if rule:
         files = _choose_by_rule(rule, files, framework_cuda, survey, found)
     if process := survey.start(found):

@@ -73,7 +73,7 @@ class FrameworkReading:
 
     def _note_no_files(self) -> None:
         found = self.installation
-        if '"editable"' in read_text(os.path.join(self._own.site, self._own.info, "direct_url.json")):
+        if packages.is_editable(self._own):
             found.unknown["its build"] = "it is installed for development, through an import hook"
             return
         path = os.path.join(found.location, "__init__.py")
