@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,4 +76,5 @@ def _places_of_program(pid: int) -> Iterator[str]:
         program = shutil.which(program, path=variables.get("PATH")) or ""
     # A relative path holds for the folder that it started in, which it may have left.
     for folder in (f"/proc/{pid}/cwd", f"/proc/{parent_of(pid)}/cwd", variables.get("PWD", "/")):
-        yield os.path.join(os.path.realpath(folder), program)
+        with suppress(OSError):  # The process has ended, or is another user's.
+            yield os.path.join(os.path.realpath(folder), program)
