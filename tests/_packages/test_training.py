@@ -76,6 +76,8 @@ def test_a_build_with_no_kernels_fails_unless_they_may_lie_in_its_source_tree(na
     result = ongpu("doctor", "--python", ".venv", *A100, "--json")
     assert (result.code, result.causes) == (1, ["cpu-only-build"])
     info = next(Path(".venv").glob(f"lib/*/site-packages/{name[:4]}*.dist-info"))
+    (info / "direct_url.json").write_text('{"url": "file:///src", "dir_info": {"editable": false}}')
+    assert ongpu("doctor", "--python", ".venv", *A100, "--json").causes == ["cpu-only-build"]
     (info / "direct_url.json").write_text('{"url": "file:///src", "dir_info": {"editable": true}}')
     result = ongpu("doctor", "--python", ".venv", *A100, "--json")
     assert (result.causes, verdicts(result, "frameworks")[name]) == (["could-not-check"], ("2.0", "unknown"))

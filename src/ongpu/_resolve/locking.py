@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from ongpu._catalog.pythons import uv_serves
+from ongpu._collect.origins import is_editable, origin
 from ongpu._install.environment.changes import collide, same_version
 from ongpu._install.environment.other_packages import is_version, needs_of
-from ongpu._install.environment.records import is_editable, origin
 from ongpu._install.index.client import open_wheel
 from ongpu._install.index.listings import WheelLink
 from ongpu._install.uv.process import Unsatisfiable

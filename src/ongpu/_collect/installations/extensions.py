@@ -12,6 +12,7 @@ from ongpu._collect.installations import packages
 from ongpu._collect.installations.frameworks import FrameworkReading
 from ongpu._collect.installations.survey import Json, Survey, is_of_the_stack, plain
 from ongpu._collect.installations.tools import kernel_compilers
+from ongpu._collect.origins import is_editable
 from ongpu._fit.per_cuda import chosen_cuda, cuda_of
 from ongpu._model.environment import Distribution
 from ongpu._model.installation import Installation, Library, Setting, Unmet
@@ -139,7 +140,7 @@ def _read(
         wrong_python=packages.wrong_python(distribution, environment),
         unmet=list(packages.unmet(distribution.name, distribution.requires, environment)),
     )
-    if known and not files and not has_gpu_code and packages.is_editable(distribution):
+    if known and not files and not has_gpu_code and is_editable(distribution):
         found.has_gpu_code, found.unknown["its build"] = None, "it is installed for development, from its source tree"
     if rule:
         files = _choose_by_rule(rule, files, framework_cuda, survey, found)

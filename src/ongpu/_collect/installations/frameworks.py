@@ -12,6 +12,7 @@ import msgspec
 from ongpu._collect.installations import packages
 from ongpu._collect.installations.survey import Json, Survey, plain
 from ongpu._collect.installations.tools import find_tool, supplied_tool
+from ongpu._collect.origins import is_editable
 from ongpu._model.environment import Distribution
 from ongpu._model.installation import CompileCache, Installation, InstalledPackage, Library, Setting, Tool
 from ongpu._model.versions import minor_version, version_key
@@ -73,7 +74,7 @@ class FrameworkReading:
 
     def _note_no_files(self) -> None:
         found = self.installation
-        if packages.is_editable(self._own):
+        if is_editable(self._own):
             found.unknown["its build"] = "it is installed for development, through an import hook"
             return
         path = os.path.join(found.location, "__init__.py")

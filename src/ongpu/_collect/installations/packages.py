@@ -94,7 +94,3 @@ def is_published_for_x86(distribution: Distribution) -> bool:
     # TensorFlow 1's wheels are not tagged manylinux inside.
     from_index = read_text(f"{info}/INSTALLER") in ("pip", "uv") and not os.path.exists(f"{info}/direct_url.json")
     return is_x86 and (from_index or any("manylinux" in tag for tag in wheel_tags(distribution)))
-
-
-def is_editable(distribution: Distribution) -> bool:
-    return '"editable"' in read_text(os.path.join(distribution.site, distribution.info, "direct_url.json"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from packaging.utils import canonicalize_version
 
-from ongpu._install.environment.records import origin
+from ongpu._collect.origins import origin
 from ongpu._install.index.references import is_same_place
 from ongpu._model.environment import Distribution
 from ongpu._model.lock import LockedPackage

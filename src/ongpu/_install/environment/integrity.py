@@ -15,15 +15,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from ongpu._collect.origins import has_other_keeper
 from ongpu._install.environment.borders import Borders
-from ongpu._install.environment.records import (
-    file_hash,
-    has_hash,
-    has_other_keeper,
-    info_folder,
-    record_as_is,
-    record_rows,
-)
+from ongpu._install.environment.records import file_hash, has_hash, info_folder, record_as_is, record_rows
 from ongpu._model.environment import Distribution
 from ongpu._system.files import cache_folder, make_folders, write_atomically
 

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+from ongpu._collect.origins import has_other_keeper, is_editable, read_info
 from ongpu._model.environment import Distribution, Environment
 from ongpu._probe.distributions import read_distributions
 from ongpu._system.files import write_atomically
@@ -34,15 +34,10 @@ def info_folder(distribution: Distribution) -> Path:
     return Path(distribution.site, distribution.info)
 
 
-def _read(distribution: Distribution, name: str) -> bytes:
-    with open(f"{distribution.site}/{distribution.info}/{name}", "rb", buffering=0) as file:
-        return file.read()
-
-
 def record_rows(distribution: Distribution) -> Sequence[Sequence[str]]:
     """Each file's path from the site folder, its hash and its size. Empty when there is no RECORD to read."""
     try:
-        return _rows(_read(distribution, "RECORD"))
+        return _rows(read_info(distribution, "RECORD"))
     except (OSError, csv.Error):
         return []
 
@@ -62,7 +57,7 @@ def recorded_paths(distribution: Distribution) -> list[str]:
 def recorded_libraries(distribution: Distribution) -> list[str]:
     """The paths with ".so" in them, without parsing the thousands of other rows."""
     with suppress(OSError, csv.Error):
-        record = _read(distribution, "RECORD") + b"\n"
+        record = read_info(distribution, "RECORD") + b"\n"
         starts = dict.fromkeys(record.rfind(b"\n", 0, match.start()) + 1 for match in re.finditer(rb"\.so\b", record))
         return [row[0] for row in _rows(b"".join(record[start : record.index(b"\n", start) + 1] for start in starts))]
     return []
@@ -133,33 +128,6 @@ def _conda_files(distribution: Distribution, root: Path) -> dict[str, str]:
     return {}
 
 
-def has_other_keeper(distribution: Distribution) -> bool:
-    """Whether it came from conda or a system packager, which move and patch files without keeping a RECORD true."""
-    if not distribution.info.endswith(".dist-info"):
-        return True
-    try:
-        return _read(distribution, "INSTALLER").strip() == b"conda"
-    except OSError:
-        return False
-
-
-def origin(distribution: Distribution) -> str | None:
-    """The URL that it was installed from, spelled as in a lock. None when it came from an index."""
-    direct = _direct_url(distribution)
-    try:
-        url: str = direct["url"]
-        if vcs := direct.get("vcs_info"):
-            url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    except (KeyError, TypeError):
-        return None
-    return f"{url}#subdirectory={direct['subdirectory']}" if direct.get("subdirectory") else url
-
-
-def is_editable(distribution: Distribution) -> bool:
-    folder = _direct_url(distribution).get("dir_info")
-    return isinstance(folder, dict) and bool(folder.get("editable"))
-
-
 def editable_distributions(environment: Environment) -> list[Distribution]:
     return [*filter(is_editable, environment.distributions), *developed_distributions(environment)]
 
@@ -171,12 +139,3 @@ def developed_distributions(environment: Environment) -> list[Distribution]:
         source = os.fsdecode(link.read_bytes()).partition("\n")[0].strip()
         sources.add(os.path.realpath(link.parent / source))
     return [found for found in environment.distributions if sources and os.path.realpath(found.site) in sources]
-
-
-def _direct_url(distribution: Distribution) -> dict[str, Any]:
-    try:
-        direct = json.loads(_read(distribution, "direct_url.json"))
-    except (OSError, ValueError):
-        return {}
-    # conda's packages name the folder that they were built in.
-    return direct if isinstance(direct, dict) and not has_other_keeper(distribution) else {}

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ongpu._collect.origins import has_other_keeper, origin
 from ongpu._install.environment.borders import Borders
 from ongpu._install.environment.changes import changes_for
 from ongpu._install.environment.integrity import Differences, Health, check_health, find_differences
-from ongpu._install.environment.records import has_other_keeper, origin, own_distributions, owned_files
+from ongpu._install.environment.records import own_distributions, owned_files
 from ongpu._install.environment.stage import files_under, site_of
 from ongpu._model.environment import Distribution, Environment
 from ongpu._model.finding import Finding, note

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from ongpu._collect.origins import is_editable
 from ongpu._diagnose.readiness import readiness
 from ongpu._diagnose.stacks import lock_findings
 from ongpu._install.environment.changes import changes_for, same_version
 from ongpu._install.environment.home import require_python, survey
 from ongpu._install.environment.lock_choice import Locks
-from ongpu._install.environment.records import developed_distributions, is_editable, own_distributions
+from ongpu._install.environment.records import developed_distributions, own_distributions
 from ongpu._install.environment.site_files import Supplies, are_written, inherit_file
 from ongpu._install.environment.supplies import conda_packages, from_user, with_conda, with_manual_wheels
 from ongpu._install.environment.upkeep import (
